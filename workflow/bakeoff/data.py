@@ -1,0 +1,182 @@
+"""What passes between scenarios, models and metrics."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Floats: TypeAlias = NDArray[np.float64]
+Arms: TypeAlias = NDArray[np.int8]
+Mask: TypeAlias = NDArray[np.bool_]
+Estimand: TypeAlias = Literal["ate", "att"]
+LeftOut: TypeAlias = frozenset[int]
+
+
+@dataclass(frozen=True)
+class Design:
+    """What is known of a scenario before any seed is drawn. Name tuples are sorted."""
+
+    outcome: str
+    binary_outcome: bool
+    treatment: str | None
+    covariates: tuple[str, ...]
+    """Every observed variable that a model may ask for."""
+    default_covariates: tuple[str, ...]
+    n_rows: int
+    fresh_rows: bool
+    """Each seed draws new rows, so seeds are independent replications."""
+    truth_known: bool
+    categorical: tuple[str, ...] = ()
+    edges: tuple[tuple[str, str], ...] | None = None
+    hidden: tuple[str, ...] = ()
+    randomised: bool = False
+    assignment_probability: float | None = None
+    notes: tuple[str, ...] = ()
+    """Sentences for `bakeoff check` and the report, such as the count of rows left out."""
+
+    @property
+    def needs_evidence(self) -> bool:
+        """Effects can be judged only against cross-fitted pseudo-outcomes."""
+        return self.treatment is not None and not self.truth_known
+
+
+@dataclass(frozen=True)
+class Rows:
+    """All that a model may learn from. It has no place for the truth."""
+
+    covariates: pd.DataFrame
+    """Columns sorted by name, each float64 (NaN for missing) or categorical; a RangeIndex."""
+    outcome: Floats
+    binary_outcome: bool = False
+    treatment: Arms | None = None
+    """0 or 1. None makes the task plain supervised learning."""
+    treatment_name: str = ""
+    weights: Floats | None = None
+    assignment_probability: float | None = None
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    def take(self, which: Mask | NDArray[np.intp]) -> Rows:
+        index = np.flatnonzero(which) if which.dtype == bool else which
+        return replace(
+            self,
+            covariates=self.covariates.take(index).reset_index(drop=True),
+            outcome=self.outcome[index],
+            treatment=None if self.treatment is None else self.treatment[index],
+            weights=None if self.weights is None else self.weights[index],
+        )
+
+    def with_columns(self, columns: Sequence[str]) -> Rows:
+        if list(columns) == list(self.covariates.columns):
+            return self
+        return replace(self, covariates=self.covariates[list(columns)])
+
+    def supervised(self, target: Floats, binary: bool, weights: Floats | None = None) -> Rows:
+        """The task of predicting `target` from these covariates alone."""
+        return Rows(self.covariates, np.asarray(target, np.float64), binary, weights=weights)
+
+
+@dataclass(frozen=True)
+class Folds:
+    """A fold label for each row, and the labels that take a turn as test rows.
+
+    K folds: labels 0..K-1, all held out. Train and test: test rows are 0, training rows
+    are 1 (or 1..K, so that a model can be chosen inside them), and only 0 is held out.
+    """
+
+    label: NDArray[np.int8]
+    held_out: tuple[int, ...]
+
+    def mask(self, labels: Sequence[int] | LeftOut) -> Mask:
+        chosen = np.zeros(len(self.label), bool)
+        for label in labels:
+            chosen |= self.label == label
+        return chosen
+
+    @property
+    def test(self) -> Mask:
+        """The rows that get a held-out prediction."""
+        return self.mask(self.held_out)
+
+    @property
+    def outer(self) -> list[LeftOut]:
+        return [frozenset({label}) for label in self.held_out]
+
+    @property
+    def inner(self) -> list[LeftOut]:
+        """Pairs to leave out, which cross-validate inside every outer training set."""
+        labels = np.unique(self.label).tolist()
+        pairs = {frozenset({a, b}) for a in self.held_out for b in labels if a != b}
+        return sorted(pairs, key=sorted)
+
+    @property
+    def main(self) -> LeftOut:
+        """What the fit behind average effects leaves out: the test rows, or nothing."""
+        return frozenset(self.held_out if len(self.held_out) == 1 else ())
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One seed of a scenario."""
+
+    rows: Rows
+    folds: Folds
+    true_effect: Floats | None = None
+    """For the rows of `folds.test`, in row order."""
+
+
+@dataclass(frozen=True)
+class Population:
+    """True average effects, and the standard error of computing them (0 where exact)."""
+
+    ate: float
+    att: float
+    error: float = 0.0
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Values for each row asked about. A model leaves out what it can't give."""
+
+    outcome: Floats | None = None
+    """Expected outcome at the observed treatment: a probability if the outcome is binary."""
+    effect: Floats | None = None
+    baseline: Floats | None = None
+    """Expected outcome without treatment. Only the nuisance model needs to give it."""
+    propensity: Floats | None = None
+    """Chance of treatment. Only the nuisance model needs to give it."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An average effect, with its standard error and 95% interval where the model has them."""
+
+    estimand: Estimand
+    estimate: float
+    se: float = float("nan")
+    lower: float = float("nan")
+    upper: float = float("nan")
+
+    @classmethod
+    def normal(cls, estimand: Estimand, estimate: float, se: float) -> Estimate:
+        reach = 1.959963984540054 * se
+        values = (estimate, se, estimate - reach, estimate + reach)
+        return cls(estimand, *map(float, values))
+
+
+@dataclass(frozen=True)
+class FitReport:
+    """How one replication of one model went."""
+
+    failure: str | None = None
+    estimates: tuple[Estimate, ...] = ()
+    """The model's own estimand first."""
+    diagnostics: dict[str, float] = field(default_factory=dict)

@@ -1,0 +1,41 @@
+"""The failures that Bakeoff explains to its user."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+
+Place = tuple[str | int, ...]
+
+
+class BakeoffError(Exception):
+    """Shown as it is, with no traceback: say where, what and how to cure it."""
+
+
+class SettingError(BakeoffError, ValueError):
+    """A bad setting. `place` is its key path, relative to the part that raises."""
+
+    def __init__(self, message: str, *place: str | int) -> None:
+        super().__init__(message)
+        self.place: Place = place
+
+
+class FitError(Exception):
+    """The model has no trustworthy answer on these rows. Recorded as a failed replication."""
+
+    def __init__(self, cause: str, diagnostics: Mapping[str, float] | None = None) -> None:
+        super().__init__(cause)
+        self.diagnostics = dict(diagnostics or {})
+
+
+class MachineError(Exception):
+    """The machine, not the model, stopped a fit. The next run tries it again."""
+
+
+def unknown(what: str, word: object, choices: Iterable[str]) -> str:
+    """Say that `word` is not one of `choices`, and name the nearest one."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(word).casefold(), by_folded, n=1, cutoff=0.5)
+    if nearest:
+        return f"unknown {what} '{word}'. Did you mean '{by_folded[nearest[0]]}'?"
+    names = sorted(by_folded.values())
+    listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
+    return f"unknown {what} '{word}'. The choices are: {listed or 'none'}."

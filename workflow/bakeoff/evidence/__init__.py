@@ -1,0 +1,1 @@
+"""Choosing and valuing a policy where the truth is unknown."""

@@ -1,0 +1,1 @@
+"""Shapley explanations of a fit's own output."""

@@ -1,0 +1,1 @@
+"""Causal graphs and valid adjustment."""

@@ -1,0 +1,11 @@
+"""The largest study that Bakeoff accepts. docs/config.md states them."""
+
+MAX_SEEDS = 100_000
+MAX_SEED = 2**31 - 1
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 2_000
+MAX_VALUES = 500_000_000
+MAX_SCENARIOS = 1_000
+MAX_MODELS = 100
+MAX_JOBS = 100_000
+MAX_CONFIG_BYTES = 1_000_000

@@ -1,0 +1,1 @@
+"""Metrics: predictions and a reference in, a number out."""

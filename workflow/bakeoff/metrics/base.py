@@ -1,0 +1,71 @@
+"""The metric contract: predictions and a reference in, a number out."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Literal, TypeAlias
+
+import numpy as np
+
+from bakeoff.data import Arms, Estimate, Floats, Population, Predictions
+from bakeoff.decision import Decision
+
+Question: TypeAlias = Literal["prediction", "individual_effects", "average_effect", "decision"]
+Direction: TypeAlias = Literal["lower", "higher", "zero"]
+Status: TypeAlias = Literal["ok", "failed", "not_applicable"]
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What one seed's held-out rows are judged against. Shared by all models."""
+
+    outcome: Floats
+    binary_outcome: bool = False
+    treatment: Arms | None = None
+    true_effect: Floats | None = None
+    population: Population | None = None
+    nuisance: Predictions | None = None
+    """Cross-fitted baseline, effect and propensity, where the truth is unknown."""
+    decision: Decision = Decision()
+    fresh_rows: bool = True
+    """If False, uncertainty comes from the rows, so a metric should give `Score.rows`."""
+
+    @cached_property
+    def pseudo_effect(self) -> Floats | None:
+        """Doubly robust scores: unbiased, noisy stand-ins for each row's effect."""
+        known = self.nuisance
+        if known is None or self.treatment is None:
+            return None
+        assert known.baseline is not None and known.effect is not None
+        assert known.propensity is not None
+        residual = self.outcome - known.baseline - self.treatment * known.effect
+        weight = np.where(self.treatment == 1, 1 / known.propensity, -1 / (1 - known.propensity))
+        return known.effect + weight * residual
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What one model said about those rows."""
+
+    outcome: Floats | None = None
+    effect: Floats | None = None
+    estimates: tuple[Estimate, ...] = ()
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float
+    rows: Floats | None = None
+    """Each row's contribution: their mean is `value`, and their spread gives its error."""
+    status: Status = "ok"
+    cause: str = ""
+
+
+class Metric(ABC):
+    question: ClassVar[Question]
+    better: ClassVar[Direction] = "lower"
+    needs: ClassVar[tuple[str, ...]] = ()
+    """Names from `metrics.scoring.NEEDS`. Where one is unmet, the metric doesn't apply."""
+
+    @abstractmethod
+    def score(self, answers: Answers, reference: Reference) -> Score | float: ...

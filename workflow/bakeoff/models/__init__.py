@@ -1,0 +1,1 @@
+"""Models: training rows in, a reloadable fit out."""

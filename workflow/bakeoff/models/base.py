@@ -1,0 +1,163 @@
+"""The model contract: training rows in, a reloadable fit out."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
+
+import numpy as np
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator
+
+from bakeoff import registry
+from bakeoff.data import Arms, Design, Estimate, Floats, Predictions, Rows
+from bakeoff.errors import SettingError, unknown
+from bakeoff.parts import Part, build
+from bakeoff.randomness import stream
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+T = TypeVar("T")
+Memo = Callable[[Callable[..., Any], tuple[Any, ...], "Context"], Any]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a fit may use besides its rows. Fits run on one thread."""
+
+    seed: int
+    executables: Mapping[str, Path] = field(default_factory=dict)
+    """The compiled form of each source text in `Model.stan_programs`."""
+    memo: Memo | None = None
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        return stream(self.seed, "fit", purpose)
+
+    def random_state(self, purpose: str) -> int:
+        """A seed for a library that wants an integer."""
+        return int(self.rng(purpose).integers(1, 2**31 - 1))
+
+    def shared(self, function: Callable[..., T], *args: Any) -> T:
+        """`function(*args, context)`, computed once for all the models of all studies here.
+
+        The function must be defined at the top of a module. Arguments may be parts, rows,
+        arrays and plain values.
+        """
+        result: T = self.memo(function, args, self) if self.memo else function(*args, self)
+        return result
+
+
+class Fit:
+    """A trained model. It must pickle, and must pick its own columns from wider tables."""
+
+    def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
+        """After training with a treatment: effects, and outcomes too if `treatment` is given.
+
+        After training without one: outcomes.
+        """
+        return Predictions()
+
+    def estimates(self, rows: Rows) -> tuple[Estimate, ...]:
+        """Average effects, given the training rows. By default, means of predicted effects."""
+        effect = None if rows.treatment is None else self.predict(rows.covariates).effect
+        if effect is None:
+            return ()
+        treated = effect[rows.treatment == 1]
+        return Estimate("ate", float(effect.mean())), Estimate("att", float(treated.mean()))
+
+    def diagnostics(self) -> dict[str, float]:
+        return {}
+
+
+class OutcomeFit(Fit, ABC):
+    """A fit of E[outcome | covariates, treatment]. Its effect is the difference between arms."""
+
+    has_treatment: bool
+
+    @abstractmethod
+    def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:
+        """Expected outcomes with everyone in `arm`, which is None without a treatment."""
+
+    def both_arms(self, covariates: pd.DataFrame) -> tuple[Floats, Floats]:
+        return self.expected(covariates, 0), self.expected(covariates, 1)
+
+    def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
+        if not self.has_treatment:
+            return Predictions(outcome=self.expected(covariates, None))
+        control, treated = self.both_arms(covariates)
+        outcome = None if treatment is None else np.where(treatment == 1, treated, control)
+        return Predictions(outcome=outcome, effect=treated - control)
+
+
+class Model(Part):
+    """A model's settings. Import heavy libraries inside methods: planning imports this class."""
+
+    predicts: ClassVar[bool] = True
+    """False for a model that gives only average effects, and so needs no held-out fits."""
+    needs_treatment: ClassVar[bool] = False
+
+    covariates: tuple[str, ...] | None = Field(
+        None, description="The columns that the model sees. By default, a valid adjustment set."
+    )
+
+    @field_validator("covariates")
+    @classmethod
+    def _canonical_order(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return None if names is None else tuple(sorted(set(names)))
+
+    @abstractmethod
+    def fit(self, rows: Rows, context: Context) -> Fit:
+        """Raise `FitError` where there is no trustworthy answer. Honour `rows.weights`."""
+
+    def train(self, rows: Rows, context: Context) -> Fit:
+        """`fit` on this model's own covariates. Call this on a model inside another."""
+        own = rows if self.covariates is None else rows.with_columns(self.covariates)
+        return self.fit(own, context)
+
+    def columns(self, design: Design) -> tuple[str, ...]:
+        """The covariates that this model adjusts for, sorted."""
+        return design.default_covariates if self.covariates is None else self.covariates
+
+    def check(self, design: Design) -> None:
+        """Raise `SettingError` for a setting that can't work here. Runs once, before any job.
+
+        It is called for models inside other models too.
+        """
+
+    def stan_programs(self) -> tuple[str, ...]:
+        """The source of each Stan program that `fit` may run."""
+        return ()
+
+
+def check_covariates(names: tuple[str, ...], design: Design, key: str) -> None:
+    for name in names:
+        if name in (design.treatment, design.outcome):
+            role = "treatment" if name == design.treatment else "outcome"
+            raise SettingError(f"'{name}' is the {role}, not a covariate. Remove it.", key)
+        if name in design.hidden:
+            raise SettingError(f"'{name}' is hidden, so no model may see it. Remove it.", key)
+        if name not in design.covariates:
+            raise SettingError(unknown("variable", name, design.covariates), key)
+
+
+def _model(settings: Any, info: ValidationInfo) -> Model:
+    if isinstance(settings, Model):
+        return settings
+    if isinstance(settings, str):
+        settings = {"kind": settings}
+    if isinstance(settings, Mapping):
+        for wrapper, keys in reversed(registry.MODEL_WRAPPERS.items()):
+            if own := {key: settings[key] for key in keys if key in settings}:
+                rest = {key: value for key, value in settings.items() if key not in own}
+                wrapped: Model = registry.load(wrapper).model_validate(
+                    {**own, "base": _model(rest, info)}, context=info.context
+                )
+                return wrapped
+    return build(Model, registry.MODELS, settings, info)  # type: ignore[type-abstract]
+
+
+AnyModel = Annotated[SerializeAsAny[Model], BeforeValidator(_model)]
+"""A setting that holds a model of any kind: `{kind: lightgbm, ...}`, or just `lightgbm`."""

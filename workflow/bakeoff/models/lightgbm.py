@@ -1,0 +1,119 @@
+"""Gradient-boosted trees from LightGBM, with the treatment as a categorical feature."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import ConfigDict
+
+from bakeoff.data import Design, Floats, Rows
+from bakeoff.errors import SettingError, unknown
+from bakeoff.models.base import Context, Model, OutcomeFit
+from bakeoff.models.encoding import category_codes, levels_of
+from bakeoff.models.tree_cells import predict_by_cell
+
+if TYPE_CHECKING:
+    import lightgbm
+    import pandas as pd
+
+# LightGBM otherwise picks its histogram layout by timing both, which can change the sums.
+REPRODUCIBLE = {"deterministic": True, "force_col_wise": True, "num_threads": 1, "verbosity": -1}
+
+
+class LightGBM(Model):
+    """LightGBM with its own defaults. Any other key is passed on as a LightGBM parameter."""
+
+    model_config = ConfigDict(extra="allow")
+
+    def parameters(self) -> dict[str, Any]:
+        """The user's parameters under their main names, so that aliases can't conflict."""
+        given = self.model_extra or {}
+        return {_main_names().get(name, name): value for name, value in given.items()}
+
+    def check(self, design: Design) -> None:
+        if not self.model_extra:
+            return
+        import lightgbm
+        import pandas as pd
+
+        for name in self.model_extra:
+            if name not in _main_names():
+                choices = [*_main_names(), "covariates", "tune", "interactions", "select"]
+                raise SettingError(unknown("LightGBM parameter", name, choices), name)
+        if self.parameters().get("early_stopping_round"):
+            raise SettingError("early stopping needs validation rows. Tune num_iterations.")
+        rng = np.random.default_rng(0)
+        toy = Rows(pd.DataFrame({"x": rng.random(50)}), np.arange(50) % 2.0)
+        # Lists have a value for each feature, so they can't be tried on a toy table.
+        scalars = {k: v for k, v in self.parameters().items() if not isinstance(v, list)}
+        if int(scalars.get("num_iterations", 1)) < 1:
+            raise SettingError("the number of trees must be at least 1.")
+        try:
+            LightGBM(**{**scalars, "num_iterations": 1}).fit(toy, Context(1))
+        except (lightgbm.basic.LightGBMError, TypeError, ValueError) as error:
+            reason = str(error).partition(" at /")[0].strip()
+            raise SettingError(f"LightGBM refuses these parameters: {reason}") from error
+
+    def fit(self, rows: Rows, context: Context) -> LightGBMFit:
+        import lightgbm
+
+        layout = FeatureLayout(tuple(rows.covariates.columns), levels_of(rows.covariates))
+        features = layout.matrix(rows.covariates, rows.treatment)
+        categorical = [i for i, name in enumerate(layout.columns) if name in layout.levels]
+        if rows.treatment is not None:
+            categorical.append(len(layout.columns))
+        parameters = {
+            "objective": "binary" if rows.binary_outcome else "regression",
+            "seed": context.random_state("lightgbm"),
+            **REPRODUCIBLE,
+            **self.parameters(),
+        }
+        if parameters.get("force_row_wise"):
+            del parameters["force_col_wise"]
+        table = lightgbm.Dataset(
+            features, rows.outcome, weight=rows.weights, categorical_feature=categorical
+        )
+        return LightGBMFit(lightgbm.train(parameters, table), layout, rows.treatment is not None)
+
+
+@dataclass(frozen=True)
+class FeatureLayout:
+    """The booster's features: the covariates, with categories as codes, then the treatment."""
+
+    columns: tuple[str, ...]
+    levels: dict[str, pd.Index[Any]]
+
+    def matrix(self, covariates: pd.DataFrame, treatment: Any = None) -> Floats:
+        width = len(self.columns) + (treatment is not None)
+        # LightGBM needs a feature; a constant one makes it predict the mean.
+        matrix = np.zeros((len(covariates), max(width, 1)))
+        for i, name in enumerate(self.columns):
+            if name in self.levels:
+                codes = category_codes(covariates[name], self.levels[name])
+                matrix[:, i] = np.where(codes < 0, np.nan, codes)
+            else:
+                matrix[:, i] = covariates[name].to_numpy(np.float64)
+        if treatment is not None:
+            matrix[:, -1] = treatment
+        return matrix
+
+
+@dataclass(frozen=True)
+class LightGBMFit(OutcomeFit):
+    booster: lightgbm.Booster
+    layout: FeatureLayout
+    has_treatment: bool
+
+    def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:
+        return predict_by_cell(self.booster, self.layout.matrix(covariates, arm))
+
+
+@cache
+def _main_names() -> dict[str, str]:
+    from lightgbm.basic import _ConfigAliases
+
+    aliases = _ConfigAliases._get_all_param_aliases()
+    return {alias: main for main, names in aliases.items() for alias in names}
