@@ -1,0 +1,60 @@
+"""The config's `explain` key."""
+
+from typing import Literal, Self, TypeAlias
+
+from pydantic import Field, model_validator
+
+from bakeoff.errors import SettingError
+from bakeoff.parts import Part
+
+Method: TypeAlias = Literal["shapley", "weighted_sum"]
+Algorithm: TypeAlias = Literal["auto", "exact", "sampled"]
+
+
+class ExplainSettings(Part):
+    """Shapley values of held-out predictions. Changing these settings refits nothing."""
+
+    models: tuple[str, ...] | None = Field(
+        None, min_length=1, description="The models to explain. By default, all that predict."
+    )
+    seeds: int = Field(5, ge=1, description="Explain the first so many seeds.")
+    output: Literal["auto", "outcome", "effect"] = Field(
+        "auto",
+        description="What to explain. `auto` is the effect if there is a treatment, and "
+        "otherwise the outcome (its probability, if binary).",
+    )
+    features: Literal["columns", "terms"] = Field(
+        "columns",
+        description="Credit the original `columns`, or the `terms` that a model's "
+        "`interactions` and `select` made from them.",
+    )
+    methods: tuple[Method, ...] = Field(
+        ("shapley",),
+        description="Add `weighted_sum` to measure how far the correlation-weighted sum of a "
+        "stack's bases' values is from the stack's own.",
+    )
+    algorithm: Algorithm = Field(
+        "auto", description="`auto` is `exact` where that is cheap, and `sampled` elsewhere."
+    )
+    error: float = Field(
+        0.05,
+        ge=0.001,
+        le=0.5,
+        description="Sample until a row's expected absolute error is at most this share of "
+        "the sum of its absolute values.",
+    )
+    rows: int = Field(
+        200, ge=1, le=100_000, description="Held-out rows to explain for each seed, at most."
+    )
+    background: int = Field(
+        50, ge=1, le=1_000, description="Training rows that stand in for an absent feature."
+    )
+
+    @model_validator(mode="after")
+    def _keep_the_yardstick(self) -> Self:
+        if "shapley" not in self.methods:
+            raise SettingError(
+                "other methods are measured against shapley. Write [shapley, weighted_sum].",
+                "methods",
+            )
+        return self
