@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bakeoff.data import Arms, Estimate, Floats, Population, Predictions
 from bakeoff.decision import Decision
@@ -15,7 +16,7 @@ Direction: TypeAlias = Literal["lower", "higher", "zero"]
 Status: TypeAlias = Literal["ok", "failed", "not_applicable"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reference:
     """What one seed's held-out rows are judged against. Shared by all models."""
 
@@ -29,6 +30,8 @@ class Reference:
     decision: Decision = Decision()
     fresh_rows: bool = True
     """If False, uncertainty comes from the rows, so a metric should give `Score.rows`."""
+    fold: NDArray[np.int8] | None = None
+    """Each row's fold, if several fits made the predictions. Rows are ranked within folds."""
 
     @cached_property
     def pseudo_effect(self) -> Floats | None:
@@ -42,8 +45,15 @@ class Reference:
         weight = np.where(self.treatment == 1, 1 / known.propensity, -1 / (1 - known.propensity))
         return known.effect + weight * residual
 
+    @cached_property
+    def gain(self) -> Floats:
+        """Each row's net gain from treatment: the true one, or else its doubly robust score."""
+        effect = self.pseudo_effect if self.true_effect is None else self.true_effect
+        assert effect is not None
+        return self.decision.net_gain(effect)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Answers:
     """What one model said about those rows."""
 
@@ -59,9 +69,13 @@ class Score:
     """Each row's contribution: their mean is `value`, and their spread gives its error."""
     status: Status = "ok"
     cause: str = ""
+    se: float = float("nan")
+    """The standard error on fixed rows, for a value that is not a mean over held-out rows."""
 
 
 class Metric(ABC):
+    """One number for one model on one seed. A subclass's docstring describes it in the report."""
+
     question: ClassVar[Question]
     better: ClassVar[Direction] = "lower"
     needs: ClassVar[tuple[str, ...]] = ()

@@ -1,0 +1,52 @@
+"""Scores that are means over rows, with each row's contribution where that is wanted."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bakeoff.data import Floats
+from bakeoff.metrics.base import Reference, Score
+
+
+def mean(values: Floats, reference: Reference) -> Score:
+    return Score(float(values.mean()), None if reference.fresh_rows else values)
+
+
+def mean_product(left: Floats, right: Floats) -> float:
+    # Not `@`: the last digits of a BLAS sum depend on its number of threads.
+    return float(np.einsum("i,i->", left, right)) / len(left)
+
+
+def root_mean_square(errors: Floats, reference: Reference) -> Score:
+    root = mean_product(errors, errors) ** 0.5
+    if reference.fresh_rows:
+        return Score(root)
+    # The delta method: a root changes by half the relative change of what is under it.
+    return Score(root, (root + errors**2 / root) / 2 if root else np.zeros(len(errors)))
+
+
+class Ranking:
+    """Rows grouped by equal scores, lowest first, so that their order in the table is moot."""
+
+    def __init__(self, scores: Floats) -> None:
+        self.order = np.argsort(scores)
+        ranked = scores.take(self.order)
+        self.edges: NDArray[np.intp] = np.flatnonzero(
+            np.concatenate(([True], ranked[1:] != ranked[:-1], [True]))
+        )
+
+    def count_below(self) -> Floats:
+        """For each group, the rows with a lower score, and half of its own."""
+        return (self.edges[1:] + self.edges[:-1]) * 0.5
+
+    def totals(self, values: Floats) -> Floats:
+        """For each group, the sum of its rows' values."""
+        ranked = values.take(self.order)
+        untied = len(self.edges) > len(values)
+        return ranked if untied else np.add.reduceat(ranked, self.edges[:-1])
+
+    def total_below(self, values: Floats) -> Floats:
+        """For each row, the sum of the values of rows with a lower score, and half of its ties'."""
+        totals = self.totals(values)
+        below = np.empty(len(values))
+        below[self.order] = np.repeat(np.cumsum(totals) - totals / 2, np.diff(self.edges))
+        return below

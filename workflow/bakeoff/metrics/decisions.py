@@ -1,0 +1,129 @@
+"""What is gained by treating whom the model says to treat?
+
+The one-entry caches share work between the metrics of a model, and the models of a seed.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from bakeoff.data import Floats, Mask
+from bakeoff.metrics.averages import Ranking, mean, mean_product
+from bakeoff.metrics.base import Answers, Metric, Reference, Score
+
+
+def _folds(reference: Reference) -> Iterator[Mask | slice]:
+    """Each fit's rows. A fit trained on the other folds' luck would be ranked against its own."""
+    if reference.fold is None:
+        yield slice(None)
+    else:
+        yield from (reference.fold == label for label in np.unique(reference.fold))
+
+
+def _gain_from_following(effect: Floats, reference: Reference) -> Floats:
+    gained = reference.gain.copy()
+    for rows in _folds(reference):
+        gained[rows] *= reference.decision.policy(effect[rows])
+    return gained
+
+
+@lru_cache(maxsize=1)
+def _best_possible(reference: Reference) -> Floats:
+    assert reference.true_effect is not None
+    return _gain_from_following(reference.true_effect, reference)
+
+
+@lru_cache(maxsize=1)
+def _gained(answers: Answers, reference: Reference) -> Floats:
+    assert answers.effect is not None
+    return _gain_from_following(answers.effect, reference)
+
+
+@lru_cache(maxsize=1)
+def _expected_gain(answers: Answers, reference: Reference) -> Floats:
+    assert answers.effect is not None
+    return reference.decision.net_gain(answers.effect)
+
+
+@lru_cache(maxsize=1)
+def _uplift_area(answers: Answers, reference: Reference) -> Score:
+    """The area under the uplift curve: a row's gain counts once for each row ranked below it."""
+    expected = _expected_gain(answers, reference)
+    area = 0.0
+    contributions = None if reference.fresh_rows else np.empty(len(expected))
+    for rows in _folds(reference):
+        gain, ranking = reference.gain[rows], Ranking(expected[rows])
+        totals, size = ranking.totals(gain), len(gain)
+        own = mean_product(totals, ranking.count_below()) * len(totals) / size**2
+        area += own * size / len(expected)
+        if contributions is not None:
+            # A U-statistic: a row adds its own gain, and moves the ranks of the others.
+            share_below = ranking.total_below(np.ones(size)) / size
+            gain_above = gain.mean() - ranking.total_below(gain) / size
+            contributions[rows] = gain * share_below + gain_above - own
+    return Score(area, contributions)
+
+
+class WrongChoice(Metric):
+    """Share of rows whose estimated and true net gains have opposite signs."""
+
+    question = "decision"
+    needs = ("true_effect", "effect")
+
+    def score(self, answers: Answers, reference: Reference) -> Score:
+        wrong = reference.gain * _expected_gain(answers, reference) < 0
+        rows = None if reference.fresh_rows else wrong.astype(np.float64)
+        return Score(np.count_nonzero(wrong) / len(wrong), rows)
+
+
+class Regret(Metric):
+    """Net gain a row that is lost by following the model instead of the true effects."""
+
+    question = "decision"
+    needs = ("true_effect", "effect")
+
+    def score(self, answers: Answers, reference: Reference) -> Score:
+        return mean(_best_possible(reference) - _gained(answers, reference), reference)
+
+
+class PolicyValue(Metric):
+    """Net gain a row from following the model, against treating no one."""
+
+    question = "decision"
+    better = "higher"
+    needs = ("gain", "effect")
+
+    def score(self, answers: Answers, reference: Reference) -> Score:
+        return mean(_gained(answers, reference), reference)
+
+
+class PolicyVersusAll(PolicyValue):
+    """Net gain a row from following the model, against treating everyone the budget allows."""
+
+    def score(self, answers: Answers, reference: Reference) -> Score:
+        return _less(super().score(answers, reference), reference.decision.budget, reference)
+
+
+class AUUC(Metric):
+    """Area under the curve of net gain a row against the share treated, best first."""
+
+    question = "decision"
+    better = "higher"
+    needs = ("gain", "effect")
+
+    def score(self, answers: Answers, reference: Reference) -> Score:
+        return _uplift_area(answers, reference)
+
+
+class Qini(AUUC):
+    """Area between the uplift curve and that of treating at random."""
+
+    def score(self, answers: Answers, reference: Reference) -> Score:
+        return _less(super().score(answers, reference), 0.5, reference)
+
+
+def _less(score: Score, share: float, reference: Reference) -> Score:
+    """`score`, less the gain from treating a random `share` of the rows."""
+    rows = None if score.rows is None else score.rows - share * reference.gain
+    return Score(score.value - share * float(reference.gain.mean()), rows)

@@ -1,0 +1,106 @@
+"""Score one model on one seed, and say why wherever there is no number."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bakeoff.metrics.base import Answers, Metric, Reference, Score
+
+
+@dataclass(frozen=True)
+class Need:
+    """Something that a metric can't do without, and what to say when it is missing."""
+
+    missing: str
+    in_reference: Callable[[Reference], bool] = lambda reference: True
+    in_answers: Callable[[Answers], bool] = lambda answers: True
+
+
+NEEDS = {
+    "outcome": Need("the model predicts no outcomes", in_answers=lambda a: a.outcome is not None),
+    "effect": Need(
+        "the model predicts no individual effects", in_answers=lambda a: a.effect is not None
+    ),
+    "estimate": Need(
+        "the model estimates no average effect", in_answers=lambda a: bool(a.estimates)
+    ),
+    "interval": Need(
+        "the model gives no interval",
+        in_answers=lambda a: bool(a.estimates) and not math.isnan(a.estimates[0].lower),
+    ),
+    "treatment": Need("the scenario has no treatment", lambda r: r.treatment is not None),
+    "binary_outcome": Need("the outcome is not binary", lambda r: r.binary_outcome),
+    "both_classes": Need(
+        "the held-out outcomes are all the same", lambda r: bool(np.ptp(r.outcome) > 0)
+    ),
+    "true_effect": Need("the true effects are unknown", lambda r: r.true_effect is not None),
+    "population": Need("the true average effect is unknown", lambda r: r.population is not None),
+    "pseudo_effect": Need(
+        "there are no pseudo-outcomes, which stand in only for unknown true effects",
+        lambda r: r.nuisance is not None,
+    ),
+    "gain": Need(
+        "there are neither true effects nor pseudo-outcomes",
+        lambda r: r.true_effect is not None or r.nuisance is not None,
+    ),
+}
+
+
+def score_all(
+    metrics: Mapping[str, Metric], answers: Answers, failure: str | None, reference: Reference
+) -> dict[str, Score]:
+    """Every metric's score. `failure` is the cause of a failed fit, whose answers are empty."""
+    wanted = {need for metric in metrics.values() for need in metric.needs}
+    unjudgeable = {need for need in wanted if not NEEDS[need].in_reference(reference)}
+    broken = {
+        need: f"some predicted {need}s are not finite"
+        for need, values in (("outcome", answers.outcome), ("effect", answers.effect))
+        if need in wanted and values is not None and not np.isfinite(values).all()
+    }
+
+    def score(metric: Metric) -> Score:
+        for need in metric.needs:
+            if need in unjudgeable:
+                return _not_applicable(need)
+        if failure is not None:
+            return _failed(failure)
+        for need in metric.needs:
+            if not NEEDS[need].in_answers(answers):
+                return _not_applicable(need)
+            if need in broken:
+                return _failed(broken[need])
+        return _attempt(metric, answers, reference)
+
+    # A diverged fit may overflow. That is recorded as a failure, so a warning adds nothing.
+    with np.errstate(all="ignore"):
+        return {name: score(metric) for name, metric in metrics.items()}
+
+
+def _attempt(metric: Metric, answers: Answers, reference: Reference) -> Score:
+    try:
+        result = metric.score(answers, reference)
+        score = result if isinstance(result, Score) else Score(result)
+        value = float(score.value)
+        keep_rows = score.rows is not None and not reference.fresh_rows
+        rows = np.asarray(score.rows, np.float64) if keep_rows else None
+    except MemoryError:
+        raise
+    except Exception as error:  # a user's metric may raise anything
+        return _failed(f"the metric raised {type(error).__name__}: {error}")
+    if score.status != "ok":
+        return Score(math.nan, status=score.status, cause=score.cause)
+    if not math.isfinite(value) or (rows is not None and not np.isfinite(rows).all()):
+        return _failed("the metric's value is not finite")
+    if rows is not None and rows.shape != reference.outcome.shape:
+        return _failed("Score.rows must hold one value for each held-out row")
+    return replace(score, value=value, rows=rows)
+
+
+def _failed(cause: str) -> Score:
+    return Score(math.nan, status="failed", cause=cause)
+
+
+def _not_applicable(need: str) -> Score:
+    return Score(math.nan, status="not_applicable", cause=NEEDS[need].missing)

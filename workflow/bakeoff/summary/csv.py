@@ -1,0 +1,63 @@
+"""Tables as CSV files in which text stays text, and back again."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import pandas as pd
+
+# A spreadsheet runs a cell that starts with one of = + - @ or a tab. A leading apostrophe stops
+# it. Text that starts with an apostrophe gets another, so that the guard can be removed.
+_NEEDS_GUARD = re.compile(r"\s*[=+\-@]|['\t\r\n]")
+_QUOTED = re.compile(r"\"'?([^\"]*(?:\"\"[^\"]*)*)\"")
+
+
+def _guard(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _NEEDS_GUARD.match(value) else value
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    """UTF-8, with text in quotes and numbers bare, at full precision."""
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerow(map(_guard, frame.columns))
+    columns = [_cells(column) for _, column in frame.items()]
+    out.writelines(f"{','.join(row)}\n" for row in zip(*columns, strict=True))
+    return out.getvalue().encode()
+
+
+def _cells(column: "pd.Series[float]") -> list[str]:
+    if pd.api.types.is_float_dtype(column):
+        return [repr(value) if value == value else "" for value in column.astype(float).tolist()]
+    codes, distinct = pd.factorize(column)
+    cells = [*map(_cell, distinct.tolist()), ""]
+    return [cells[code] for code in codes.tolist()]
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, int | float) or value == "":
+        return str(value)
+    return '"{}"'.format(str(_guard(str(value))).replace('"', '""'))
+
+
+def read_csv(path: Path | str) -> pd.DataFrame:
+    """The table that `csv_bytes` wrote. An empty cell is missing; `NA` and `007` stay text."""
+    text = Path(path).read_bytes().decode()
+    if not text.strip():
+        return pd.DataFrame()
+    lines = io.StringIO(text, newline="")
+    names = [name.removeprefix("'") for name in next(csv.reader(lines))]
+    # pandas forgets which cells were quoted, so mark them all with the guard.
+    marked = _QUOTED.sub('"\'\\1"', lines.read())
+    frame = pd.read_csv(
+        io.StringIO(marked),
+        names=names,
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+        skip_blank_lines=False,
+        low_memory=False,
+    )
+    for name in frame.select_dtypes("str"):
+        frame[name] = frame[name].str.removeprefix("'")
+    return frame
