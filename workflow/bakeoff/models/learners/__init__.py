@@ -1,0 +1,1 @@
+"""Meta-learners, and the cross-fitting and regularised regressions that they build on."""

@@ -1,0 +1,103 @@
+"""Small boosted trees that correct a first guess, and stop when held-out rows stop gaining."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bakeoff.data import Floats, Mask, Rows
+from bakeoff.models.encoding import levels_of
+from bakeoff.models.lightgbm import REPRODUCIBLE, FeatureLayout
+
+if TYPE_CHECKING:
+    import lightgbm
+    import pandas as pd
+
+MAX_TREES = 400
+CHECK_EVERY = 5
+PATIENCE = 20
+# Smaller gains, as a share of the loss, are not worth the time.
+LEAST_GAIN = 2e-4
+
+
+@dataclass(frozen=True)
+class Trees:
+    """A correction to means or log-odds. It has no booster if no tree helped."""
+
+    booster: lightgbm.Booster | None
+    layout: FeatureLayout
+    unit: float
+
+    def scores(self, covariates: pd.DataFrame, arm: int | None = None) -> Floats:
+        if self.booster is None or len(covariates) == 0:
+            return np.zeros(len(covariates))
+        features = self.layout.matrix(covariates, arm)
+        raw = self.booster.predict(features, raw_score=True, num_threads=1)
+        return self.unit * np.asarray(raw, np.float64)
+
+
+def boost(
+    rows: Rows, starts: Sequence[tuple[Mask, Floats]], seed: int, **settings: Any
+) -> list[Trees]:
+    """Trees for each (held-out rows, first guess for all rows).
+
+    All stop at the one size that does best overall, so that no fold is tuned to its own rows.
+    """
+    import lightgbm
+
+    layout = FeatureLayout(tuple(rows.covariates.columns), levels_of(rows.covariates))
+    # LightGBM keeps labels in single precision, so it gets them in standard units.
+    centre = 0.0 if rows.binary_outcome else float(rows.outcome.mean())
+    unit = 1.0 if rows.binary_outcome else float(rows.outcome.std()) or 1.0
+    parameters = {
+        **REPRODUCIBLE,
+        "objective": "binary" if rows.binary_outcome else "regression",
+        "seed": seed,
+        "learning_rate": 0.1,
+        "num_leaves": 8 if len(rows) < 20_000 else 16,
+        "min_data_in_leaf": int(np.clip(np.sqrt(len(rows)) / 3, 5, 200)),
+        "lambda_l2": 5.0,
+        "max_bin": 63,
+        "bin_construct_sample_cnt": 50_000,
+        "feature_pre_filter": False,
+        **settings,
+    }
+    table = lightgbm.Dataset(
+        layout.matrix(rows.covariates, rows.treatment),
+        (rows.outcome - centre) / unit,
+        weight=None if rows.weights is None else rows.weights / rows.weights.mean(),
+        categorical_feature=[i for i, name in enumerate(layout.columns) if name in layout.levels],
+        params=parameters,
+    ).construct()
+
+    def part(which: Mask, guess: Floats) -> lightgbm.Dataset:
+        subset = table.subset(np.flatnonzero(which).tolist()).construct()
+        return subset.set_init_score((guess[which] - centre) / unit)
+
+    boosters = [
+        lightgbm.Booster(parameters, part(~held_out, guess)).add_valid(part(held_out, guess), "")
+        for held_out, guess in starts
+    ]
+    size = _grow(boosters)
+    if size == 0:
+        return [Trees(None, layout, unit)] * len(boosters)
+    texts = (booster.model_to_string(num_iteration=size) for booster in boosters)
+    return [Trees(lightgbm.Booster(model_str=text), layout, unit) for text in texts]
+
+
+def _grow(boosters: Sequence[lightgbm.Booster]) -> int:
+    """Add trees to all boosters in step, and return the best number."""
+    size, best_size, best_loss = 0, 0, np.inf
+    while True:
+        loss = sum(booster.eval_valid()[0][2] for booster in boosters)
+        if loss < best_loss * (1 - LEAST_GAIN):
+            best_size, best_loss = size, loss
+        if size >= min(best_size + PATIENCE, MAX_TREES):
+            return best_size
+        for booster in boosters:
+            for _ in range(CHECK_EVERY):
+                booster.update()
+        size += CHECK_EVERY

@@ -1,0 +1,48 @@
+"""A regression with no settings: an additive model, corrected by trees where they help."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bakeoff.data import Floats, Rows
+from bakeoff.models.base import Context
+from bakeoff.models.learners.additive import Additive, at_most, fit_additive
+from bakeoff.models.learners.boosting import Trees, boost
+from bakeoff.models.learners.shrinkage import expit
+from bakeoff.partition import fold_labels
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_ROWS = 200_000
+
+
+@dataclass(frozen=True)
+class Regularised:
+    additive: Additive
+    trees: Trees
+    binary: bool
+
+    def means(self, covariates: pd.DataFrame) -> Floats:
+        """Means or probabilities: a row for each arm, or one row if there was no treatment."""
+        scores = self.additive.scores(covariates)
+        for arm, row in enumerate(scores):
+            row += self.trees.scores(covariates, arm if len(scores) == 2 else None)
+        return expit(scores) if self.binary else scores
+
+
+def observed(by_arm: Floats, rows: Rows) -> Floats:
+    """Each row's value in the arm that it was in."""
+    return by_arm[0] if rows.treatment is None else np.where(rows.treatment, by_arm[1], by_arm[0])
+
+
+def fit_regularised(rows: Rows, context: Context) -> Regularised:
+    rng = context.rng("regularised")
+    rows = at_most(rows, MAX_ROWS, rng)
+    additive = fit_additive(rows, rng)
+    start = fold_labels(rows, 5, rng) == 0, observed(additive.scores(rows.covariates), rows)
+    (trees,) = boost(rows, [start], context.random_state("regularised"))
+    return Regularised(additive, trees, rows.binary_outcome)

@@ -1,0 +1,101 @@
+"""Linear and logistic regression whose penalties are learnt by maximising the evidence.
+
+Each group of coefficients has its own prior variance, drawn towards a scale common to its
+family. So a few strong groups stay unshrunk while many weak ones vanish, with no tuning.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bakeoff.data import Floats
+
+# Degrees of freedom of the Student prior that ties a group to its family.
+POOLING = 1.0
+# Prior variances, for standardised columns and a standardised or log-odds outcome.
+SMALLEST, FIRST, LARGEST, UNPENALISED = 1e-10, 0.05, 1e3, 1e6
+LINEAR_STEPS = 12
+LOGISTIC_STEPS = 8
+
+
+def expit(scores: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(0.5 * scores)
+
+
+@dataclass
+class Prior:
+    group: NDArray[np.intp]
+    """For each column, its group, or -1 if it is unpenalised."""
+    family: NDArray[np.intp]
+    """For each group, its family."""
+
+    def __post_init__(self) -> None:
+        self.variance = np.full(len(self.family), FIRST)
+        self.scale = np.full(self.family.max(initial=0) + 1, FIRST)
+
+    def solve(self, gram: Floats, moment: Floats, noise: float) -> tuple[Floats, float]:
+        """Posterior means and their degrees of freedom. Moves the prior one step (MacKay's)."""
+        spread = np.sqrt(np.append(self.variance, UNPENALISED)[self.group] / noise)
+        inverse = np.linalg.inv(gram * np.outer(spread, spread) + np.eye(len(spread)))
+        coefficients = spread * (inverse @ (spread * moment))
+        freedom = np.maximum(1 - np.diag(inverse), 1e-12)
+
+        used, size = (
+            np.bincount(self.group + 1, values, len(self.family) + 1)[1:]
+            for values in (freedom, coefficients**2)
+        )
+        seen, expected = (
+            np.bincount(self.family, values, len(self.scale)) + 1e-12
+            for values in (size / self.variance, used)
+        )
+        self.scale = np.clip(self.scale * seen / expected, SMALLEST, LARGEST)
+        pooled = (size + POOLING * self.scale[self.family]) / (used + POOLING)
+        self.variance = np.clip(pooled, SMALLEST, LARGEST)
+        return coefficients, float(freedom.sum())
+
+
+def linear(columns: Floats, target: Floats, weights: Floats, prior: Prior) -> Floats:
+    """Coefficients for `columns`, one to a row. The first must be the intercept."""
+    centre = np.average(target, weights=weights)
+    spread = np.sqrt(np.average((target - centre) ** 2, weights=weights)) or 1.0
+    standard = (target - centre) / spread
+    gram, moment = _gram(columns, weights), columns @ (weights * standard)
+    total, noise = weights @ standard**2, 1.0
+    for _ in range(LINEAR_STEPS):
+        coefficients, freedom = prior.solve(gram, moment, noise)
+        left = total - 2 * coefficients @ moment + coefficients @ gram @ coefficients
+        noise = max(left / max(len(target) - freedom, 1), 1e-6)
+    coefficients *= spread
+    coefficients[0] += centre
+    return coefficients
+
+
+def logistic(columns: Floats, target: Floats, weights: Floats, prior: Prior) -> Floats:
+    """As `linear`, on the log-odds scale. Separation leaves the coefficients finite."""
+    coefficients = np.zeros(len(columns))
+    share = (weights @ target + 0.5) / (weights.sum() + 1)
+    coefficients[0] = np.log(share / (1 - share))
+    scores = coefficients @ columns
+    for _ in range(LOGISTIC_STEPS):
+        chance = expit(scores)
+        gram = _gram(columns, weights * np.maximum(chance * (1 - chance), 1e-6))
+        moment = gram @ coefficients + columns @ (weights * (target - chance))
+        prior.solve(gram, moment, 1.0)
+        step = prior.solve(gram, moment, 1.0)[0] - coefficients
+        change = step @ columns
+        # Newton's step overshoots where events are rare, so halve it while the fit gets worse.
+        allowed = _deviance(scores, target, weights) + len(columns)
+        while _deviance(scores + change, target, weights) > allowed:
+            step, change = step / 2, change / 2
+        coefficients, scores = coefficients + step, scores + change
+    return coefficients
+
+
+def _gram(columns: Floats, weights: Floats) -> Floats:
+    weighted = columns * np.sqrt(weights)
+    return weighted @ weighted.T
+
+
+def _deviance(scores: Floats, target: Floats, weights: Floats) -> float:
+    return float(2 * weights @ (np.logaddexp(0, scores) - target * scores))
