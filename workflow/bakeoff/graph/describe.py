@@ -1,0 +1,47 @@
+"""A scenario's graph in words, for `bakeoff check`."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from bakeoff.data import Design
+from bakeoff.graph.adjustment import Question
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names) or "nothing"
+
+
+def variable_roles(design: Design, question: Question) -> dict[str, str]:
+    in_graph = {name for edge in question.dag.edges for name in edge}
+    others = {*design.covariates, *design.hidden, *in_graph} - {design.treatment, design.outcome}
+    return question.roles([question.treatment, question.outcome, *sorted(others)])
+
+
+def why_unidentified(question: Question) -> str:
+    walk = question.back_doors.open_walk(question.treatment, question.outcome, question.ancestral)
+    assert walk is not None
+    steps = (
+        f"{'->' if after in question.dag.children[before] else '<-'} {after}"
+        for before, after in pairwise(walk)
+    )
+    return (
+        f"No set of observed variables is valid: {walk[0]} {' '.join(steps)} stays open, "
+        "so effects are marked unidentified."
+    )
+
+
+def describe(design: Design) -> list[str]:
+    if design.treatment is None:
+        return []
+    default = f"Default covariates: {listed(design.default_covariates)}"
+    question = Question.of(design)
+    if question is None:
+        return [default, "There is no graph, so these are assumed to be a valid adjustment set."]
+    by_role: dict[str, list[str]] = {}
+    for name, role in variable_roles(design, question).items():
+        by_role.setdefault(role, []).append(f"{name} (hidden)" if name in design.hidden else name)
+    lines = [f"{role.capitalize()}: {listed(names)}" for role, names in by_role.items()]
+    minimal = question.minimal_set()
+    if minimal is None:
+        return [*lines, default, why_unidentified(question)]
+    return [*lines, default, f"A minimal valid set: {listed(minimal)}"]

@@ -1,0 +1,1 @@
+"""Structural equations: parsing them, drawing from them, and their true effects."""

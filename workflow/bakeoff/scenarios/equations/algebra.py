@@ -1,0 +1,154 @@
+"""Exact expectations, by treating an expression as a sum of products.
+
+Whatever has no closed form is left in place, for `quadrature` to integrate.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from math import prod
+
+from bakeoff.scenarios.equations.expression import (
+    ONE,
+    ZERO,
+    Expression,
+    Noise,
+    apply,
+    number,
+    statistic,
+)
+
+Product = tuple[Expression, ...]
+Terms = dict[Product, float]
+"""Each product of factors, and its coefficient."""
+
+MAX_EXPANSION = 4096
+MAX_CASES = 256
+MAX_CASES_BEFORE_QUADRATURE = 8
+
+
+def terms_of(expression: Expression) -> Terms:
+    found: dict[Expression, Terms] = {}
+    for part in expression.parts():
+        args = [found[arg] for arg in part.args]
+        if part.op == "number":
+            found[part] = _collected([((), part.detail)])
+        elif part.op == "+":
+            found[part] = _collected(term for arg in args for term in arg.items())
+        elif part.op == "-":
+            found[part] = _collected([*args[0].items(), *((p, -c) for p, c in args[1].items())])
+        elif part.op in ("*", "gate") and prod(map(len, args)) <= MAX_EXPANSION:
+            found[part] = _multiplied(*args)
+        elif part.op == "/" and part.args[0] != ONE:
+            found[part] = _multiplied(args[0], terms_of(1 / part.args[1]))
+        else:
+            found[part] = {(part,): 1.0}
+    return found[expression]
+
+
+def expression_of(terms: Terms) -> Expression:
+    return apply("+", ZERO, *(apply("gate", c, *product) for product, c in terms.items()))
+
+
+def noises_in(factors: Iterable[Expression]) -> frozenset[Noise]:
+    return frozenset().union(*(factor.noises for factor in factors))
+
+
+def expectation(expression: Expression, noises: Sequence[Noise]) -> Expression:
+    """An expression with the same mean over `noises`, free of them wherever that is exact.
+
+    `noises` are in causal order.
+    """
+    terms = terms_of(expression)
+    for noise in reversed(noises):
+        averaged: list[tuple[Product, float]] = []
+        for product, coefficient in terms.items():
+            inside = tuple(factor for factor in product if noise in factor.noises)
+            mean = _mean(inside, noise) if inside else None
+            if mean is None:
+                averaged.append((product, coefficient))
+            else:
+                outside = tuple(factor for factor in product if noise not in factor.noises)
+                averaged += _multiplied({outside: coefficient}, terms_of(mean)).items()
+        terms = _collected(averaged)
+    return expression_of(terms)
+
+
+def draws_of(expression: Expression, noise: Noise) -> list[Expression]:
+    return [part for part in expression.parts() if part.op == "draw" and part.detail == noise]
+
+
+def line_in(expression: Expression, inner: Expression) -> tuple[Expression, Expression] | None:
+    """The intercept and slope, if `expression` is a straight line in `inner`."""
+    intercept: Terms = {}
+    slope: Terms = {}
+    for product, coefficient in terms_of(expression).items():
+        rest = tuple(factor for factor in product if inner not in factor.parts())
+        if rest == product:
+            intercept[product] = coefficient
+        elif len(rest) == len(product) - 1 and inner in product:
+            slope[rest] = coefficient
+        else:
+            return None
+    return (expression_of(intercept), expression_of(slope)) if slope else None
+
+
+def _mean(factors: Product, noise: Noise) -> Expression | None:
+    """The mean of a product over one noise, if it has a closed form."""
+    product = apply("gate", *factors)
+    draw, *others = draws_of(product, noise)
+    distribution = noise.distribution
+    if others:
+        return None
+    if product == draw:
+        mean: Expression = distribution.mean(*draw.args)
+        return mean
+    if distribution.chances and (set(factors) == {draw} or _has_few_cases(product)):
+        cases = enumerate(distribution.chances(*draw.args))
+        return apply("+", *(apply("gate", p, product.replace({draw: number(v)})) for v, p in cases))
+    if product.op == "==" and product.args[0] == draw and distribution.discrete:
+        value = product.args[1]
+        if distribution.scipy and noise not in value.noises:
+            return statistic(draw, "pmf", value)
+    if product.op in (">", ">=") and distribution.scipy:
+        return _chance_of(product, draw)
+    return None
+
+
+def _chance_of(test: Expression, draw: Expression) -> Expression | None:
+    """The probability of a comparison in which `draw` crosses one threshold."""
+    line = line_in(test.args[0] - test.args[1], draw)
+    # scipy has no distribution of zero spread.
+    if line is None or line[1].op != "number" or draw.args[-1] == ZERO:
+        return None
+    intercept, slope = line
+    threshold, rising = -1 * intercept / slope, slope.detail > 0
+    if draw.detail.distribution.discrete and rising == (test.op == ">="):
+        threshold = apply("ceil", threshold) - 1
+    return statistic(draw, "sf" if rising else "cdf", threshold)
+
+
+def _has_few_cases(expression: Expression) -> bool:
+    few = [noise for noise in expression.noises if noise.distribution.chances]
+    limit = MAX_CASES if len(few) == len(expression.noises) else MAX_CASES_BEFORE_QUADRATURE
+    return len(few) == 1 or prod(max(noise.n_arguments, 2) for noise in few) <= limit
+
+
+def _collected(terms: Iterable[tuple[Product, float]]) -> Terms:
+    total: Terms = defaultdict(float)
+    size: Terms = defaultdict(float)
+    for product, coefficient in terms:
+        total[product] += coefficient
+        size[product] += abs(coefficient)
+    # What cancels but for rounding is dropped.
+    return {p: c for p, c in total.items() if not abs(c) <= 1e-15 * size[p]}
+
+
+def _multiplied(*factors: Terms) -> Terms:
+    result: Terms = {(): 1.0}
+    for terms in factors:
+        result = _collected(
+            (tuple(sorted(p + q, key=lambda factor: factor.key)), c * d)
+            for p, c in result.items()
+            for q, d in terms.items()
+        )
+    return result
