@@ -1,0 +1,137 @@
+"""What `bakeoff decide` does, kept apart so that `--help` imports none of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from bakeoff.running.session import final_fit, run_study
+
+from bakeoff.data import Arms, Predictions
+from bakeoff.errors import BakeoffError, unknown
+from bakeoff.evidence.actions import decision_list
+from bakeoff.evidence.recommendation import recommend
+from bakeoff.evidence.tables import selections_of
+from bakeoff.evidence.wording import decision_sentence
+from bakeoff.intake.new_rows import NewRows, read_new_rows
+from bakeoff.intake.notation import known_encoding
+from bakeoff.models.base import Fit
+from bakeoff.scenarios.file import File
+from bakeoff.study import Case, Entry, Study
+from bakeoff.summary.csv import csv_bytes
+
+
+@dataclass(frozen=True)
+class Order:
+    new: Path
+    output: Path
+    config: Path
+    model: str | None
+    scenario: str | None
+    encoding: str | None
+    sheet: str | None
+    cores: int | None
+
+
+@dataclass(frozen=True)
+class _SameForAll(Fit):
+    effect: float
+
+    def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
+        return Predictions(effect=np.full(len(covariates), self.effect))
+
+
+def write_decisions(order: Order) -> Iterator[str]:
+    """Write the decision list, and give the lines to show the user."""
+    _check_paths(order)
+    study = run_study(order.config, cores=order.cores)
+    case, file = _file_case(study, order.scenario)
+    for path in filter(None, (order.new, order.config, file.file, file.test_file)):
+        if order.output.exists() and order.output.samefile(path):
+            raise BakeoffError(f"the output would overwrite {path.name}. Choose another with -o.")
+    new = _new_rows(order, case, file)
+
+    selections = list(selections_of(case).values())
+    advice = recommend(selections, study.decision) if selections else None
+    verdict = decision_sentence(advice, study.decision) if advice else None
+    name = order.model or (advice.model if advice and advice.action == "target" else None)
+    refits: list[Fit]
+    if name is not None:
+        entry = _entry(case, name)
+        study = run_study(order.config, cores=order.cores, final=(case.name, name))
+        fit, refits = final_fit(study, case.name, name), _refits(case, entry)
+    elif advice is None or advice.action == "withhold":
+        reason = verdict or f"'{case.name}' has no recommended policy."
+        raise BakeoffError(f"{reason} To go ahead anyway, name a model with --model.")
+    else:
+        fit = _SameForAll(advice.constant)
+        refits = [_SameForAll(c.effect) for s in selections for c in s.fold_choices]
+
+    table = decision_list(new, fit, refits, study.decision, case.seeds[0])
+    try:
+        order.output.write_bytes(csv_bytes(table))
+    except OSError as error:
+        raise BakeoffError(f"can't write {order.output}: {error.strerror}.") from None
+    if verdict:
+        yield verdict
+    yield from _summary(order.output, table, name)
+
+
+def _check_paths(order: Order) -> None:
+    if not order.new.is_file():
+        raise BakeoffError(f"can't find {order.new}, the file of rows to decide on.")
+    if order.output.suffix.lower() != ".csv":
+        raise BakeoffError(f"the decision list is a CSV file, so {order.output} must end in .csv.")
+    if not order.output.parent.is_dir():
+        raise BakeoffError(f"can't write {order.output}: its folder doesn't exist.")
+
+
+def _file_case(study: Study, name: str | None) -> tuple[Case, File]:
+    found = {
+        case.name: (case, case.scenario)
+        for case in study.cases
+        if isinstance(case.scenario, File) and case.design.treatment is not None
+    }
+    if not found:
+        raise BakeoffError(
+            "deciding needs a scenario with a `file` and a `treatment`. "
+            "`bakeoff init --data` writes one."
+        )
+    if name is None and len(found) > 1:
+        raise BakeoffError(f"choose a scenario with --scenario: {', '.join(found)}.")
+    if name is not None and name not in found:
+        raise BakeoffError(unknown("file scenario", name, found))
+    return found[name or next(iter(found))]
+
+
+def _new_rows(order: Order, case: Case, file: File) -> NewRows:
+    encoding = known_encoding(order.encoding or file.encoding)
+    notation = file.model_copy(update={"encoding": encoding, "sheet": order.sheet})
+    return read_new_rows(order.new, case.samples.setup().state.columns, file.id, notation)
+
+
+def _entry(case: Case, name: str) -> Entry:
+    entries = {entry.name: entry for entry in case.entries}
+    if name not in entries:
+        raise BakeoffError(unknown("model", name, entries))
+    if not entries[name].model.predicts:
+        raise BakeoffError(f"{name} gives only an average effect. Name another with --model.")
+    return entries[name]
+
+
+def _refits(case: Case, entry: Entry) -> list[Fit]:
+    return [fit for seed in case.seeds for left_out, fit in entry.fits(seed).items() if left_out]
+
+
+def _summary(output: Path, table: pd.DataFrame, model: str | None) -> Iterator[str]:
+    ids, columns = table.iloc[:, 0], table.iloc[:, 1:]
+    n_treated = int((columns["action"] == "treat").sum())
+    source = model or "the average effect"
+    yield f"Wrote {output}: treat {n_treated:,} of {len(table):,} rows, by {source}."
+    if n_unstable := int((columns["stability"] < 1).sum()):
+        yield f"{n_unstable:,} actions change in some refit on part of the rows: see `stability`."
+    if n_marked := int((columns["caution"] != "").sum()):
+        yield f"{n_marked:,} rows are unlike the training rows: see `caution`."
+    if n_guarded := int(ids.str.match(r"[=+\-@']").sum()):
+        yield f"{n_guarded:,} ids have a ' put in front, so that no spreadsheet runs them."

@@ -1,0 +1,106 @@
+"""`bakeoff init`: write a config, for a shipped study or for the user's file."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bakeoff.errors import BakeoffError, unknown
+from bakeoff.locations import shipped_studies
+
+CONFIG = Path("config.yaml")
+
+
+def _data(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Your own file", show_default=False)
+
+
+def _notation(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="How the file is written")
+
+
+def _decision(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="The decision")
+
+
+def init(
+    study: Annotated[
+        str | None, typer.Argument(help=f"A shipped study: {', '.join(shipped_studies())}.")
+    ] = None,
+    data: Annotated[Path | None, _data("A CSV, TSV, Parquet or Excel file.")] = None,
+    treatment: Annotated[str | None, _data("The treatment's column.")] = None,
+    outcome: Annotated[str | None, _data("The outcome's column.")] = None,
+    covariates: Annotated[str | None, _data("Columns fixed before treatment, as A,B,C.")] = None,
+    id_column: Annotated[str | None, _data("The column that names each row.", "--id")] = None,
+    randomised: Annotated[
+        bool, _data("Treatment was assigned at random.", "--randomised", "--randomized")
+    ] = False,
+    treated: Annotated[str | None, _data("The treated arm, unless it is 1 or true.")] = None,
+    control: Annotated[str | None, _data("The control arm.")] = None,
+    positive: Annotated[str | None, _data("The text outcome that counts as 1.")] = None,
+    categorical: Annotated[str | None, _data("Numeric columns that are labels, as A,B.")] = None,
+    encoding: Annotated[str | None, _notation("Such as cp932. The default is utf-8.")] = None,
+    sheet: Annotated[str | None, _notation("A workbook's sheet.")] = None,
+    decimal: Annotated[str | None, _notation("The decimal mark: . or ,")] = None,
+    date_format: Annotated[str | None, _notation("Such as %d/%m/%Y.")] = None,
+    missing: Annotated[str | None, _notation("Spellings of a gap, as unknown,-999.")] = None,
+    value: Annotated[float | None, _decision("What one unit of the outcome is worth.")] = None,
+    cost: Annotated[float | None, _decision("What treating one row costs.")] = None,
+    budget: Annotated[float | None, _decision("The largest share to treat, 0 to 1.")] = None,
+) -> None:
+    """Write config.yaml here: a shipped study, or one for your own file."""
+    if CONFIG.exists():
+        raise BakeoffError(f"{CONFIG} is already here. Edit it, move it, or use another folder.")
+    scenario = _given(
+        treatment=treatment,
+        treated=treated,
+        control=control,
+        outcome=outcome,
+        positive=positive,
+        id=id_column,
+        randomised=randomised or None,
+        covariates=_split(covariates),
+        categorical=_split(categorical),
+        encoding=encoding,
+        sheet=sheet,
+        decimal=decimal,
+        date_format=date_format,
+        missing=_split(missing),
+    )
+    decision = _given(value=value, cost=cost, budget=budget)
+    if data is None:
+        if scenario or decision:
+            raise BakeoffError("these options describe your own file. Name it with --data.")
+        text, messages = _shipped(study), ["Next: bakeoff run"]
+    elif study is not None:
+        raise BakeoffError("give a shipped study or --data, not both.")
+    elif treatment is None or outcome is None:
+        raise BakeoffError("--data needs --treatment and --outcome, which name its columns.")
+    else:
+        from bakeoff.cli.drafting import draft
+
+        text, messages = draft(data, scenario, decision, asking=sys.stdin.isatty())
+    try:
+        with CONFIG.open("x", encoding="utf-8") as config:
+            config.write(text)
+    except OSError as error:
+        raise BakeoffError(f"can't write {CONFIG}: {error.strerror}.") from None
+    typer.echo("\n".join([f"Wrote {CONFIG}.", *messages]))
+
+
+def _shipped(name: str | None) -> str:
+    studies = {key.replace("_", "-"): path for key, path in shipped_studies().items()}
+    name = next(iter(studies)) if name is None else name.replace("_", "-")
+    if name not in studies:
+        hint = " For your own file, use --data." if Path(name).is_file() else ""
+        raise BakeoffError(unknown("study", name, studies) + hint)
+    return studies[name].read_text(encoding="utf-8")
+
+
+def _given(**settings: Any) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def _split(names: str | None) -> list[str] | None:
+    return None if names is None else [n.strip() for n in names.split(",") if n.strip()]

@@ -1,0 +1,62 @@
+"""An action for each new row."""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.data import Floats, Mask
+from bakeoff.decision import Decision
+from bakeoff.errors import BakeoffError
+from bakeoff.intake.new_rows import NewRows
+from bakeoff.models.base import Fit
+
+
+def decision_list(
+    new: NewRows, fit: Fit, refits: Sequence[Fit], decision: Decision, seed: int
+) -> pd.DataFrame:
+    """`refits` are the same model on parts of the training rows."""
+    tickets = lottery(new.ids, seed)
+    effect = _effects(fit, new)
+    treat = treated(effect, decision, tickets)
+    agree = [treated(_effects(refit, new), decision, tickets) == treat for refit in refits]
+    table = pd.DataFrame(
+        {
+            "effect": effect,
+            "net_gain": decision.net_gain(effect),
+            "action": np.where(treat, "treat", "control"),
+            "stability": np.mean(agree, axis=0) if agree else np.nan,
+            "caution": new.cautions,
+        }
+    )
+    table.insert(0, new.id_name, new.ids, allow_duplicates=True)
+    return table
+
+
+def lottery(ids: Sequence[str], seed: int) -> Floats:
+    """A ticket for each id, the same whatever the order of the rows or the other ids."""
+    digests = (hashlib.sha256(f"{seed}:{name}".encode()).digest()[:6] for name in ids)
+    return np.array([int.from_bytes(digest) for digest in digests], np.float64)
+
+
+def treated(effect: Floats, decision: Decision, tickets: Floats) -> Mask:
+    """The rows that pay most, as many as the budget allows. Ties go to the lowest tickets."""
+    chance = decision.policy(effect)
+    treat: Mask = chance == 1
+    tied = np.flatnonzero((chance > 0) & ~treat)
+    places = int(round(decision.budget * len(effect), 6)) - np.count_nonzero(treat)
+    treat[tied[np.argsort(tickets[tied])[:places]]] = True
+    return treat
+
+
+def _effects(fit: Fit, new: NewRows) -> Floats:
+    effect = fit.predict(new.covariates).effect
+    if effect is None:
+        raise BakeoffError("this model gives no effect for each row. Name another with --model.")
+    if not (finite := np.isfinite(effect)).all():
+        raise BakeoffError(
+            f"the model gives no finite effect for {new.id_name} {new.ids[np.argmin(finite)]}. "
+            "Check that row, or name another model with --model."
+        )
+    return effect

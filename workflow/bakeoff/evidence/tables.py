@@ -1,0 +1,137 @@
+"""The verdict on a file whose truth is unknown, and the tables behind it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.decision import Decision
+from bakeoff.evidence import wording
+from bakeoff.evidence.recommendation import Recommendation, gain_from_targeting, recommend
+from bakeoff.evidence.selection import Selection
+from bakeoff.evidence.uplift import SHARES
+from bakeoff.study import Case, Study
+
+Row = dict[str, Any]
+TARGETED, UNTARGETED = "targeted", "untargeted"
+
+
+def selections_of(case: Case) -> dict[int, Selection]:
+    return {seed: found for seed, found in case.selections() if found is not None}
+
+
+def tables(study: Study, tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    judged = [(case, found) for case in study.cases if (found := selections_of(case))]
+    if not judged:
+        return {}
+    verdict, withheld = tables["verdict"], []
+    rows: dict[str, list[Row]] = {"policies": [], "choices": [], "uplift": [], "findings": []}
+    for case, selections in judged:
+        advice = recommend(list(selections.values()), study.decision)
+        verdict = _revised(verdict, case, advice, study.decision)
+        withheld += [case.name] * advice.overlap.poor
+        made = {
+            "policies": _policies(advice, study.decision),
+            "choices": _choices(selections, study.decision),
+            "uplift": _uplift(list(selections.values())),
+            "findings": _findings(case, advice, study.decision),
+        }
+        for name, found_rows in made.items():
+            rows[name] += [{"scenario": case.name, **row} for row in found_rows]
+    frames = {name: pd.DataFrame(found_rows) for name, found_rows in rows.items()}
+    earlier = tables["findings"]
+    overruled = earlier["scenario"].isin([case.name for case, _ in judged]) & (
+        earlier["topic"] == "decision"
+    )
+    overruled |= earlier["scenario"].isin(withheld) & (earlier["topic"] == "individual_effects")
+    frames["findings"] = pd.concat([frames["findings"], earlier[~overruled]], ignore_index=True)
+    return {**frames, "verdict": verdict}
+
+
+def _revised(
+    verdict: pd.DataFrame, case: Case, advice: Recommendation, decision: Decision
+) -> pd.DataFrame:
+    """A model wins the decision only if targeting pays, and nothing wins without overlap."""
+    ruling = {
+        "scenario": case.name,
+        "question": "decision",
+        "metric": "policy_value",
+        "winner": wording.winner(advice, decision),
+        "tied_with": "; ".join(_ties(advice, decision)),
+        "call": wording.CALLS[advice.action],
+    }
+    rows: list[Any] = verdict.to_dict("records")
+    own = [at for at, row in enumerate(rows) if row["scenario"] == case.name]
+    for at in own:
+        if rows[at]["question"] == "decision":
+            rows[at] = ruling
+        elif rows[at]["question"] == "individual_effects" and advice.overlap.poor:
+            rows[at] = {**ruling, "question": "individual_effects", "metric": rows[at]["metric"]}
+    if ruling not in rows:
+        rows.insert(own[-1] + 1 if own else len(rows), ruling)
+    return pd.DataFrame(rows, columns=verdict.columns)
+
+
+def _ties(advice: Recommendation, decision: Decision) -> list[str]:
+    if advice.action == "withhold":
+        return []
+    if advice.action == "target":
+        behind = advice.behind_model.items()
+        return [name for name, gap in behind if name != advice.model and gap.lower <= 0]
+    treats_all = advice.action == "everyone"
+    tied = [
+        name
+        for name, policy in advice.models.items()
+        if (policy.over_everyone if treats_all else policy.over_no_one).upper >= 0
+    ]
+    if advice.everyone.value.lower <= 0 <= advice.everyone.value.upper:
+        tied.insert(0, wording.NO_ONE if treats_all else wording.everyone(decision))
+    return tied
+
+
+def _policies(advice: Recommendation, decision: Decision) -> Iterator[Row]:
+    policies = [
+        (TARGETED, "chosen", advice.targeted),
+        (UNTARGETED, "chosen", advice.untargeted),
+        (wording.everyone(decision), "fixed", advice.everyone),
+        *((name, "model", policy) for name, policy in advice.models.items()),
+    ]
+    for name, kind, policy in policies:
+        gain = gain_from_targeting(policy)
+        yield {
+            "policy": name,
+            "kind": kind,
+            "recommended": policy is advice.policy and advice.action != "withhold",
+            "share_treated": policy.share_treated,
+            "value": policy.value.value,
+            "se": policy.value.se,
+            "lower": policy.value.lower,
+            "upper": policy.value.upper,
+            "gain": gain.value,
+            "gain_se": gain.se,
+            "gain_lower": gain.lower,
+            "gain_upper": gain.upper,
+        }
+
+
+def _choices(selections: Mapping[int, Selection], decision: Decision) -> Iterator[Row]:
+    for seed, selection in selections.items():
+        for fold, choice in enumerate(selection.fold_choices, 1):
+            untargeted = wording.everyone(decision) if choice.everyone else wording.NO_ONE
+            yield {"seed": seed, "fold": fold, TARGETED: choice.model, UNTARGETED: untargeted}
+
+
+def _uplift(selections: Sequence[Selection]) -> Iterator[Row]:
+    for name in dict.fromkeys(name for s in selections for name in s.curves):
+        curve = np.mean([s.curves[name] for s in selections if name in s.curves], axis=0)
+        for share, value in zip(SHARES, curve, strict=True):
+            yield {"model": name, "share_treated": share, "value": value}
+
+
+def _findings(case: Case, advice: Recommendation, decision: Decision) -> Iterator[Row]:
+    design = case.design
+    topic = "overlap" if advice.overlap.poor else "decision"
+    yield {"topic": topic, "text": wording.decision_sentence(advice, decision)}
+    effect = wording.effect_sentence(advice, design.outcome, design.randomised)
+    yield {"topic": "average_effect", "text": effect}

@@ -1,0 +1,84 @@
+"""Which rows were treated."""
+
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from bakeoff.data import Arms
+from bakeoff.errors import SettingError, unknown
+from bakeoff.intake.columns import NUMERIC_GAPS
+from bakeoff.intake.numbers import written_numbers
+from bakeoff.intake.table import Table, distinct, shortened, tidy
+
+NEITHER = -1
+
+
+class UnclearArms(SettingError):
+    def __init__(self, message: str, key: str, arms: list[str]) -> None:
+        super().__init__(message, key)
+        self.arms = arms
+
+
+@dataclass(frozen=True)
+class Assignment:
+    arms: Arms
+    """1, 0 or NEITHER for each row."""
+    treated: str
+    control: str
+    others: dict[str, int]
+    """How many rows have each other value; "" stands for a gap."""
+
+
+def meaning(text: str) -> str | float:
+    """The same for spellings of one value: 1, 1.0, TRUE and yes; Mail and mail."""
+    number = float(written_numbers([text], ".")[0])
+    if np.isnan(number):
+        number = float(written_numbers([text], ",")[0])
+    return unicodedata.normalize("NFKC", tidy(text)).casefold() if np.isnan(number) else number
+
+
+def assign(table: Table, column: str, treated: str | None, control: str | None) -> Assignment:
+    texts, codes = distinct(table.cells[column])
+    if len(texts) > 1_000:
+        raise SettingError(
+            f"{table.source}: column '{column}' has {len(texts):,} different values, but a "
+            "treatment must name each row's arm. Add a column that does.",
+            "treatment",
+        )
+    meanings = [meaning(text) for text in texts]
+    spelling = dict(zip(reversed(meanings), reversed(texts), strict=True))
+    named = {key: meaning(arm) for key, arm in (("treated", treated), ("control", control)) if arm}
+    for key, arm in (("treated", treated), ("control", control)):
+        if arm and named[key] not in spelling:
+            hint = unknown("arm", arm, filter(None, texts))
+            raise SettingError(f"{table.source}, column '{column}': {hint}", key)
+
+    free = [m for m in spelling if m not in named.values() and m not in NUMERIC_GAPS]
+    if not named and set(free) in ({0.0, 1.0}, {"f", "t"}, {"n", "y"}):
+        named = dict(zip(("control", "treated"), sorted(free), strict=True))
+    elif len(named) == 1 and len(free) == 1:
+        named.setdefault("control" if treated else "treated", free[0])
+    if len(set(named.values())) < 2:
+        raise _no_two_arms(table, column, "control" if treated else "treated")
+
+    sides = {named["treated"]: 1, named["control"]: 0}
+    arms = np.array([sides.get(m, NEITHER) for m in meanings], np.int8)[codes]
+    others: Counter[str] = Counter()
+    for m, count in zip(meanings, np.bincount(codes).tolist(), strict=True):
+        if m not in sides:
+            others["" if m in NUMERIC_GAPS else spelling[m]] += count
+    return Assignment(arms, spelling[named["treated"]], spelling[named["control"]], dict(others))
+
+
+def _no_two_arms(table: Table, column: str, key: str) -> SettingError:
+    counts = Counter(filter(None, table.cells[column].tolist()))
+    shown = [f"'{shortened(text)}' ({count:,} rows)" for text, count in counts.most_common(8)]
+    listed = ", ".join(shown) + (", ..." if len(counts) > 8 else "")
+    found = f"{table.source}: column '{column}' holds {listed or 'nothing'}."
+    if len(counts) < 2:
+        return SettingError(f"{found} An effect needs treated and control rows.", "treatment")
+    arms = [text for text, _ in counts.most_common(20)]
+    cure = "Say which two to compare with `treated` and `control`."
+    return UnclearArms(f"{found} {cure}", key, sorted(arms))

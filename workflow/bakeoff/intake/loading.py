@@ -1,0 +1,191 @@
+"""Everything that a file scenario's seeds share, read and checked once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.data import Design, Floats, Population, Rows
+from bakeoff.errors import BakeoffError, SettingError, unknown
+from bakeoff.graph.adjustment import check_edges, default_covariates
+from bakeoff.intake.balance import imbalances, share_is_plausible
+from bakeoff.intake.columns import Column, Labels, learn, numbers
+from bakeoff.intake.formats import read_table
+from bakeoff.intake.table import MissingColumn, Request
+from bakeoff.intake.units import Units, units_of
+from bakeoff.scenarios.base import Setup
+
+if TYPE_CHECKING:
+    from bakeoff.scenarios.file import File
+
+
+@dataclass(frozen=True)
+class FileState:
+    columns: dict[str, Column]
+    n_training: int
+    population: Population | None
+
+
+def load(file: File) -> Setup:
+    training = _read(file, file.file, file.named_covariates, has_truth=file.test_file is None)
+    names = file.named_covariates
+    if names is None:
+        candidates = [name for name in training.table.header if name not in file.roles]
+        if file.treatment is not None:
+            raise SettingError(
+                "confirm the covariates. Only columns that were fixed before treatment may be "
+                "used, and data can't tell which those are. Delete the others from this line, "
+                f"and add it to the scenario: covariates: [{', '.join(candidates)}]",
+                "covariates",
+            )
+        names = tuple(sorted(candidates))
+    if not names:
+        raise SettingError("models need at least one covariate.", "covariates")
+    if stray := [name for name in file.categorical if name not in names]:
+        raise SettingError(f"'{stray[0]}' is not among the covariates.", "categorical")
+    parts = [training]
+    if file.test_file is not None:
+        parts.append(_read(file, file.test_file, names, has_truth=True))
+    _check_enough(file, training)
+
+    columns, values = {}, {}
+    for name in names:
+        columns[name], first = learn(training.table, name, file, name in file.categorical)
+        later = [columns[name].read(part.table, name, file) for part in parts[1:]]
+        values[name] = pd.concat(map(pd.Series, [first, *later]), ignore_index=True)
+        del training.table.cells[name]  # The text takes more memory than its values.
+    outcome = np.concatenate([part.outcome for part in parts])
+    arms = [part.treatment for part in parts if part.treatment is not None]
+    treatment = np.concatenate(arms) if arms else None
+    probability = file.assignment_probability
+    if file.randomised and probability is None and treatment is not None:
+        probability = float(treatment.mean())
+    rows = Rows(
+        pd.DataFrame(values, copy=False),
+        outcome,
+        binary_outcome=bool(np.isin(outcome, (0, 1)).all()),
+        treatment=treatment,
+        treatment_name=file.treatment or "",
+        assignment_probability=probability,
+    )
+    adjusted = names
+    if file.edges is not None:
+        _check_graph(file, file.edges, names)
+        adjusted = default_covariates(file.edges, file.hidden, file.treatment, file.outcome, names)
+    if probability is not None:
+        _check_randomised(rows.with_columns(adjusted), probability)
+
+    truths = [_truth(file, part) for part in parts]
+    design = Design(
+        outcome=file.outcome,
+        binary_outcome=rows.binary_outcome,
+        treatment=file.treatment,
+        covariates=names,
+        default_covariates=adjusted,
+        n_rows=len(rows),
+        fresh_rows=False,
+        truth_known=file.true_effect is not None,
+        categorical=tuple(name for name in names if isinstance(columns[name], Labels)),
+        edges=file.edges,
+        hidden=file.hidden,
+        randomised=probability is not None,
+        assignment_probability=probability,
+        notes=(*(note for part in parts for note in part.notes), *_describe(columns)),
+    )
+    state = FileState(columns, len(training.table), _population(parts, truths))
+    return Setup(design, rows, truths[-1], state)
+
+
+def _read(file: File, path: Path, covariates: tuple[str, ...] | None, has_truth: bool) -> Units:
+    truth = () if file.true_effect is None else (file.true_effect,)
+    required = [name for name in file.roles if has_truth or name not in truth]
+    everything = covariates is None and file.treatment is None
+    request = Request((*required, *(covariates or ())), None if everything else truth)
+    try:
+        return units_of(read_table(path, request, file), file)
+    except MissingColumn as error:
+        listing = "edges" if file.covariates is None and file.edges else "covariates"
+        raise SettingError(str(error), file.roles.get(error.column, listing)) from None
+
+
+def _check_enough(file: File, units: Units) -> None:
+    groups = {"usable": len(units.outcome)}
+    if units.treatment is not None:
+        groups = {"treated": units.treatment.sum(), "control": (units.treatment == 0).sum()}
+    for group, count in groups.items():
+        if count < 2 * file.folds:
+            raise BakeoffError(
+                f"{units.table.source} has {count} {group} rows with an outcome. "
+                f"{file.folds} folds need at least {2 * file.folds}."
+            )
+    if np.ptp(units.outcome) == 0:
+        raise SettingError(
+            f"{units.table.source}: '{file.outcome}' is {units.outcome[0]:g} in every row used, "
+            "so there is nothing to learn.",
+            "outcome",
+        )
+
+
+def _check_graph(file: File, edges: tuple[tuple[str, str], ...], names: tuple[str, ...]) -> None:
+    check_edges(edges, file.treatment, file.outcome, "edges")
+    nodes = {node for edge in edges for node in edge}
+    known = [*names, *file.hidden, file.outcome, *filter(None, [file.treatment])]
+    if strangers := sorted(nodes.difference(known)):
+        hint = unknown("variable", strangers[0], known)
+        raise SettingError(f"{hint} Every node must be a covariate, or `hidden`.", "edges")
+    if absent := [name for name in known if name not in nodes]:
+        raise SettingError(f"'{absent[0]}' is in no edge. Say what it causes.", "edges")
+
+
+def _check_randomised(rows: Rows, probability: float) -> None:
+    assert rows.treatment is not None
+    if not share_is_plausible(rows.treatment, probability):
+        raise SettingError(
+            f"{rows.treatment.mean():.1%} of the rows used are treated, too far from "
+            f"{probability:.1%} to be chance. Give the chance of treatment within the two "
+            "compared arms, and check that no rows were lost.",
+            "assignment_probability",
+        )
+    if found := imbalances(rows.covariates, rows.treatment):
+        listed = "; ".join(f"'{name}' is {evidence}" for name, evidence in found.items())
+        raise SettingError(
+            f"in a randomised study, nothing fixed before treatment differs this much between the "
+            f"arms: {listed}. Remove {', '.join(found)} from the covariates or, if treatment "
+            "did depend on them, don't declare the study randomised.",
+            "covariates",
+        )
+
+
+def _truth(file: File, units: Units) -> Floats | None:
+    if file.true_effect is None or file.true_effect not in units.table.cells:
+        return None
+    values = numbers(units.table, file.true_effect, file)
+    if (gaps := np.isnan(values)).any():
+        raise units.table.refusal(file.true_effect, gaps, "is a gap. Give every row's true effect.")
+    return values
+
+
+def _population(parts: list[Units], truths: list[Floats | None]) -> Population | None:
+    known = [(t, p.treatment) for t, p in zip(truths, parts, strict=True) if t is not None]
+    if not known:
+        return None
+    effect, treatment = (np.concatenate(arrays) for arrays in zip(*known, strict=True))
+    # Test rows alone are only a sample of the population that the models were fitted on.
+    error = 0.0 if len(known) == len(parts) else float(effect.std() / np.sqrt(len(effect)))
+    return Population(float(effect.mean()), float(effect[treatment == 1].mean()), error)
+
+
+def _describe(columns: dict[str, Column]) -> list[str]:
+    notes = []
+    for kind, label in (("category", "categories"), ("date", "dates (days since 1970)")):
+        if names := [name for name, column in columns.items() if column.kind == kind]:
+            notes.append(f"Read as {label}: {', '.join(names)}.")
+    for name, column in columns.items():
+        if isinstance(column, Labels) and len(column.seen) > len(column.levels):
+            n_pooled = len(column.seen) - len(column.levels) + 1
+            notes.append(f"The {n_pooled:,} rarest categories of {name} are pooled into one.")
+    return notes

@@ -1,0 +1,44 @@
+"""Rows to decide on, read as the training rows were."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.intake.columns import Column, blank_gaps
+from bakeoff.intake.formats import read_table
+from bakeoff.intake.notation import Notation
+from bakeoff.intake.table import Request
+from bakeoff.intake.units import refuse_repeats
+
+
+@dataclass(frozen=True)
+class NewRows:
+    id_name: str
+    ids: list[str]
+    covariates: pd.DataFrame
+    cautions: list[str]
+    """Why each row is unlike the training rows; empty if it isn't."""
+
+
+def read_new_rows(
+    path: Path, columns: Mapping[str, Column], id_name: str | None, notation: Notation
+) -> NewRows:
+    """Without an id column, rows are numbered from 1."""
+    table = read_table(path, Request((*filter(None, [id_name]), *columns)), notation)
+    if id_name is None:
+        ids = [str(row) for row in range(1, len(table) + 1)]
+    else:
+        if (blank := table.cells[id_name] == "").any():
+            raise table.refusal(id_name, blank, "is empty. Give every row an id.")
+        refuse_repeats(table, id_name)
+        ids = table.cells[id_name].tolist()
+    blank_gaps(table, columns, notation)
+    values, cautions = {}, np.full(len(table), "", object)
+    for name, column in columns.items():
+        values[name] = column.read(table, name, notation)
+        for rows, reason in column.doubts(table.cells[name], values[name]):
+            cautions[rows] += f"; {name} {reason}"
+    return NewRows(id_name or "row", ids, pd.DataFrame(values), [text[2:] for text in cautions])

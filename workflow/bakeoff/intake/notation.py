@@ -1,0 +1,38 @@
+"""The settings that say how a file is written."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from bakeoff.errors import SettingError
+from bakeoff.parts import Part
+
+
+def known_encoding(name: str) -> str:
+    try:
+        "text".encode(name)
+    except (LookupError, ValueError):
+        raise SettingError(
+            f"unknown encoding '{name}'. Common ones are utf-8, cp932, cp1252 and utf-16."
+        ) from None
+    return name
+
+
+class Notation(Part):
+    """How a table is written, where the file itself can't say."""
+
+    encoding: Annotated[str, AfterValidator(known_encoding)] = Field(
+        "utf-8", description="A text file's encoding, such as cp932 or utf-16."
+    )
+    sheet: str | None = Field(
+        None, description="A workbook's sheet. Needed only if several have the columns."
+    )
+    decimal: Literal[".", ","] | None = Field(
+        None, description="The decimal mark. Needed only where numbers such as 1,234 are ambiguous."
+    )
+    date_format: str | None = Field(
+        None, description="A pattern such as `%d/%m/%Y`. Needed only where dates are ambiguous."
+    )
+    missing: tuple[str, ...] = Field(
+        (), description="Further spellings of a missing value, such as `unknown` or `-999`."
+    )

@@ -1,0 +1,150 @@
+"""A table as it was written: cells of text, and the line that each row came from."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bakeoff import limits
+from bakeoff.data import Mask
+from bakeoff.errors import BakeoffError, unknown
+
+Cells: TypeAlias = np.ndarray[Any, np.dtypes.StringDType]
+Record: TypeAlias = tuple[int, list[str]]
+"""A line number and the cells on it."""
+
+TEXT = np.dtypes.StringDType()
+HEADER_SEARCH = 50
+"""The header is looked for in this many lines, so that a title may stand above it."""
+_CHUNK = 2_000
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    header: tuple[str, ...]
+    cells: dict[str, Cells]
+    """The columns that were asked for, without surrounding spaces."""
+    lines: NDArray[np.int64]
+    unit: str = "line"
+    european: bool = False
+    """Semicolons separate the cells, so a point in 1.234 may be a thousands mark."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, {self.unit} {self.lines[row]}"
+
+    def refusal(self, column: str, bad: Mask, problem: str) -> BakeoffError:
+        """An error that points at the first bad cell of a column."""
+        row, others = int(np.argmax(bad)), int(np.count_nonzero(bad)) - 1
+        more = f" (and {others:,} more)" if others else ""
+        cell = shortened(self.cells[column][row])
+        return BakeoffError(f"{self.place(row)}, column '{column}': '{cell}'{more} {problem}")
+
+    def take(self, keep: Mask) -> "Table":
+        if keep.all():
+            return self
+        cells = {name: column[keep] for name, column in self.cells.items()}
+        return replace(self, cells=cells, lines=self.lines[keep])
+
+
+@dataclass(frozen=True)
+class Request:
+    """The columns to read."""
+
+    required: tuple[str, ...]
+    optional: tuple[str, ...] | None = ()
+    """None asks for every other column."""
+
+    def matches(self, cells: Iterable[str]) -> int:
+        return len(set(self.required) & set(map(tidy, cells)))
+
+    def positions(self, source: str, header: Sequence[str]) -> dict[str, int]:
+        if len(header) > limits.MAX_COLUMNS:
+            raise BakeoffError(
+                f"{source} has {len(header):,} columns; the limit is {limits.MAX_COLUMNS:,}."
+            )
+        names = [name for name in header if name]
+        for name in self.required:
+            if tidy(name) not in names:
+                raise MissingColumn(f"{source}: {unknown('column', name, names)}", name)
+        extra = names if self.optional is None else self.optional
+        wanted = [name for name in (*self.required, *extra) if tidy(name) in names]
+        for name in wanted:
+            if names.count(tidy(name)) > 1:
+                raise BakeoffError(f"{source} has two columns named '{name}'. Rename one.")
+        return {name: header.index(tidy(name)) for name in wanted}
+
+
+class MissingColumn(BakeoffError):
+    def __init__(self, message: str, column: str) -> None:
+        super().__init__(message)
+        self.column = column
+
+
+def tidy(text: str) -> str:
+    """One spelling for text that looks the same."""
+    return unicodedata.normalize("NFC", " ".join(text.replace("\ufeff", "").split()))
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def distinct(cells: Cells) -> tuple[list[str], NDArray[np.intp]]:
+    """The different cells in order of appearance, and each cell's position among them."""
+    seen: dict[str, int] = {}
+    codes = [seen.setdefault(cell, len(seen)) for cell in cells.tolist()]
+    return list(seen), np.array(codes, np.intp)
+
+
+def header_rank(cells: list[str], request: Request) -> tuple[int, int]:
+    """The header is the first line with the most wanted names, and then the most cells."""
+    return request.matches(cells), sum(bool(cell.strip()) for cell in cells)
+
+
+def check_size(source: str, n_rows: int, n_columns: int) -> None:
+    if n_rows > limits.MAX_ROWS or n_rows * n_columns > limits.MAX_VALUES:
+        raise BakeoffError(
+            f"{source} is past the limit of {limits.MAX_ROWS:,} rows or "
+            f"{limits.MAX_VALUES:,} values. Use a random sample of its rows."
+        )
+
+
+def collect(source: str, records: Iterator[Record], request: Request, unit: str = "line") -> Table:
+    """The table below the header. Empty rows are skipped, and ragged ones refused."""
+    filled = (record for record in records if any(map(str.strip, record[1])))
+    top = list(islice(filled, HEADER_SEARCH))
+    if not top:
+        raise BakeoffError(f"{source} is empty. It needs a header and a row for each unit.")
+    start = max(range(len(top)), key=lambda at: header_rank(top[at][1], request))
+    header = [tidy(cell) for cell in top[start][1]]
+    positions = request.positions(source, header)
+    named = max(at for at, name in enumerate(header, 1) if name)
+
+    pieces: dict[str, list[Cells]] = {name: [] for name in positions}
+    lines: list[int] = []
+    chunk = top[start + 1 :] + list(islice(filled, _CHUNK))
+    while chunk:
+        for line, cells in chunk:
+            if len(cells) < named or any(map(str.strip, cells[len(header) :])):
+                raise BakeoffError(
+                    f"{source}, {unit} {line}: {len(cells)} cells, but the header has {named}. "
+                    "Complete or delete the line, and quote any cell that holds the separator."
+                )
+            lines.append(line)
+        check_size(source, len(lines), len(positions))
+        columns = list(zip(*(cells for _, cells in chunk), strict=False))
+        for name, at in positions.items():
+            pieces[name].append(np.array(list(map(str.strip, columns[at])), TEXT))
+        chunk = list(islice(filled, _CHUNK))
+    if not lines:
+        raise BakeoffError(f"{source} has a header but no rows.")
+    joined = {name: np.concatenate(pieces.pop(name)) for name in positions}
+    return Table(source, tuple(filter(None, header)), joined, np.array(lines), unit)
