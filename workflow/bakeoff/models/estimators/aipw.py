@@ -1,0 +1,56 @@
+"""Augmented inverse probability weighting, with cross-fitted outcome models."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import Field
+
+from bakeoff.data import Floats, Mask, Rows
+from bakeoff.models.base import AnyModel, Context, Model, OutcomeFit
+from bakeoff.models.estimators.base import Contrast
+from bakeoff.models.estimators.weighting import WeightingEstimator
+from bakeoff.models.learners.additive import Additive, fit_additive
+from bakeoff.models.learners.crossfit import held_out_arms
+from bakeoff.models.learners.shrinkage import expit
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class AIPW(WeightingEstimator):
+    """Predicted effects plus weighted residuals: right if the score or the outcome model is."""
+
+    base: AnyModel | None = Field(
+        None,
+        description="The outcome model, cross-fitted in each arm. By default, a self-tuning "
+        "regression with a line and a curve for each covariate.",
+    )
+
+    def contrast(self, rows: Rows, treated: Mask, context: Context) -> Contrast:
+        weights = self.weights(rows, treated, context)
+        without, with_ = held_out_arms(self.base or _Additive(), rows, self.folds, context)
+        targets = self.targets(treated) & weights.kept
+        residuals = np.where(treated, rows.outcome - with_, without - rows.outcome)
+        correction = weights.values * residuals / targets.sum()
+        share, effect = targets / targets.sum(), with_ - without
+        estimate = share @ effect + correction.sum()
+        return weights.contrast(estimate, correction, share * (effect - estimate))
+
+
+class _Additive(Model):
+    def fit(self, rows: Rows, context: Context) -> _AdditiveFit:
+        return _AdditiveFit(fit_additive(rows, context.rng("additive")), rows.binary_outcome)
+
+
+@dataclass(frozen=True)
+class _AdditiveFit(OutcomeFit):
+    additive: Additive
+    binary: bool
+    has_treatment: bool = False
+
+    def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:
+        scores: Floats = self.additive.scores(covariates)[0]
+        return expit(scores) if self.binary else scores

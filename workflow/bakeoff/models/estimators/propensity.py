@@ -1,0 +1,116 @@
+"""Propensity scores for the estimators: fitting them, trimming them and checking their overlap."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from bakeoff.data import Floats, Mask, Rows
+from bakeoff.errors import FitError
+from bakeoff.models.base import AnyModel, Context
+from bakeoff.models.encoding import Encoder
+from bakeoff.models.estimators.base import Estimator
+from bakeoff.models.learners.crossfit import held_out_propensity, predicted
+from bakeoff.models.learners.overlap import refuse_separation
+from bakeoff.models.logit import Logit, LogitFit, Separation
+
+# A row lacks overlap if its odds of the other arm are under this share of everyone's odds.
+THIN_ODDS = 0.01
+MOST_THIN_ROWS = 1 / 3
+
+
+@dataclass(frozen=True)
+class Scores:
+    values: Floats
+    design: Floats | None = None
+    """The logit's design matrix, which lets a standard error allow for the score's own error."""
+    penalty: float = 0.0
+
+    def times_covariance(self, vector: Floats) -> Floats:
+        """The covariance matrix of the logit's coefficients, times a vector."""
+        assert self.design is not None
+        scaled = self.design * np.sqrt(self.values * (1 - self.values))[:, None]
+        ridge = np.diag(np.r_[0, np.full(len(vector) - 1, self.penalty)])
+        return np.linalg.lstsq(scaled.T @ scaled + ridge, vector, rcond=1e-15)[0]
+
+
+class ScoreEstimator(Estimator):
+    propensity: AnyModel = Field(
+        Logit(),
+        description="The model of the chance of treatment: any classifier.",
+    )
+    folds: int = Field(
+        5,
+        ge=2,
+        le=100,
+        description="Folds for cross-fitting. A `logit` score needs none, and uses all rows.",
+    )
+    trim: float = Field(
+        0.0,
+        ge=0,
+        lt=0.5,
+        description="Leave out, and count, rows with a score above 1 - trim or, for `ate`, below "
+        "trim. The estimate is then for the rest.",
+    )
+
+    def scores(self, rows: Rows, treated: Mask, context: Context) -> Scores:
+        if isinstance(self.propensity, Logit):
+            return self._logit_scores(self.propensity, rows, treated, context)
+        # A flexible model would learn each row's own arm by heart, so it is cross-fitted.
+        order = canonical_order(rows)
+        values = np.empty(len(rows))
+        values[order] = held_out_propensity(self.propensity, rows.take(order), self.folds, context)
+        if values.min() < 0 or values.max() > 1:
+            raise FitError("the propensity model gave values outside 0 to 1. Use a classifier.")
+        return Scores(values)
+
+    def _logit_scores(self, logit: Logit, rows: Rows, treated: Mask, context: Context) -> Scores:
+        task = rows.supervised(treated.astype(np.float64), True)
+        usable = np.ones(len(rows), bool)
+        while True:
+            try:
+                fit = logit.train(task if usable.all() else task.take(usable), context)
+                break
+            except Separation as error:
+                separated = np.flatnonzero(usable)[error.separated]
+                usable[separated] = False
+                # Controls unlike any treated row have a score of 0, and the ATT doesn't need them.
+                if self.targets(treated)[separated].any() or treated[usable].all():
+                    raise
+        assert isinstance(fit, LogitFit)
+        values = predicted(fit, rows.covariates) * usable
+        return Scores(values, fit.design(rows.covariates), logit.penalty)
+
+    def overlapping(self, scores: Floats, treated: Mask) -> tuple[Mask, dict[str, float]]:
+        """The rows that trimming keeps, and counts. Refuses arms with too little in common."""
+        kept = (scores <= 1 - self.trim) & ((scores >= self.trim) | (self.estimand == "att"))
+        counts = {"trimmed": float(np.sum(~kept))}
+        if not 2 <= treated[kept].sum() <= kept.sum() - 2:
+            raise FitError("no overlap: trimming leaves an arm with under two rows", counts)
+        scores, treated = scores[kept], treated[kept]
+        share = treated.mean()
+        for_treated, for_control = scores * (1 - share), (1 - scores) * share
+        thin = np.where(
+            treated, for_control < THIN_ODDS * for_treated, for_treated < THIN_ODDS * for_control
+        )
+        targets = self.targets(treated)
+        counts["poor_overlap"] = float(thin[targets].sum())
+        if thin[targets].mean() > MOST_THIN_ROWS:
+            cure = "Set trim" if self.estimand == "att" else "Set trim, or try estimand: att"
+            raise FitError(
+                f"no overlap: {thin[targets].mean():.0%} of the rows that the {self.estimand} is "
+                f"about have almost no chance of the other arm. {cure}.",
+                counts,
+            )
+        refuse_separation(scores, treated.astype(np.int8))
+        return kept, counts
+
+
+def canonical_order(rows: Rows) -> NDArray[np.intp]:
+    """An order that depends on the rows' values alone, so that shuffling changes no fold."""
+    assert rows.treatment is not None
+    matrix = Encoder.learn(rows.covariates).matrix(rows.covariates)
+    return np.lexsort([rows.outcome, rows.treatment, *matrix.T])

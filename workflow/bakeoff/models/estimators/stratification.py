@@ -1,0 +1,86 @@
+"""The adjustment formula: compare the arms within each combination of the covariates."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from bakeoff.data import Mask, Rows
+from bakeoff.errors import FitError
+from bakeoff.models.base import Context
+from bakeoff.models.encoding import levels_of
+from bakeoff.models.estimators.base import Contrast, Estimator
+
+
+class Stratification(Estimator):
+    """Differences in means within strata of equal covariates, averaged by the strata's sizes."""
+
+    bins: int | None = Field(
+        None,
+        ge=2,
+        le=10_000,
+        description="Cut a number with more distinct values than this into this many quantile "
+        "bins. Confounding inside a bin remains. By default, every distinct value is a stratum.",
+    )
+    empty_strata: Literal["fail", "drop"] = Field(
+        "fail",
+        description="What to do where a stratum lacks an arm. `drop` counts its rows and leaves "
+        "them out, so the estimate is for the rest.",
+    )
+
+    def contrast(self, rows: Rows, treated: Mask, context: Context) -> Contrast:
+        stratum = self._strata(rows)
+        cell, n_cells = 2 * stratum + treated, 2 * (stratum.max() + 1)
+        sizes = np.bincount(cell, minlength=n_cells).reshape(-1, 2)
+        wanted = np.bincount(stratum, self.targets(treated))
+        empty = (wanted > 0) & (sizes.min(axis=1) == 0)
+        counts = {"strata": len(sizes), "empty_strata": empty.sum(), "dropped": wanted[empty].sum()}
+        if empty.any() and (self.empty_strata == "fail" or not wanted[~empty].any()):
+            raise FitError(self._why_empty(rows, stratum, empty, not wanted[~empty].any()), counts)
+        wanted[empty] = 0
+        share, divisor = wanted / wanted.sum(), np.maximum(sizes, 1)
+
+        means = np.bincount(cell, rows.outcome, n_cells).reshape(-1, 2) / divisor
+        squares = np.bincount(cell, (rows.outcome - means.ravel()[cell]) ** 2, n_cells)
+        squares, freedom = squares.reshape(-1, 2), divisor - 1
+        if not freedom.any():
+            raise FitError("too few rows: no stratum has two in one arm, so there is no variance")
+        # A cell of one row has no variance of its own, so it takes the pooled one.
+        pooled = squares.sum() / freedom.sum()
+        variances = np.where(freedom > 0, squares / np.maximum(freedom, 1), pooled)
+
+        effects = means[:, 1] - means[:, 0]
+        estimate = share @ effects
+        noise = (variances / divisor).sum(axis=1)
+        # The strata's shares are sampled too; the effects' own noise is already counted.
+        spread = share @ ((effects - estimate) ** 2 - (1 - share) * noise)
+        variance = share**2 @ noise + max(spread, 0) / wanted.sum()
+        weights = (share[:, None] / divisor).ravel()[cell]
+        return Contrast(estimate, variance, weights, diagnostics=counts)
+
+    def _strata(self, rows: Rows) -> NDArray[np.intp]:
+        stratum = np.zeros(len(rows), np.intp)
+        categorical = levels_of(rows.covariates)
+        for name, column in rows.covariates.items():
+            values = (column.cat.codes if name in categorical else column).to_numpy(np.float64)
+            levels, codes = np.unique(values, return_inverse=True)
+            if self.bins and name not in categorical and np.isfinite(levels).sum() > self.bins:
+                cuts = np.nanquantile(values, np.arange(1, self.bins) / self.bins)
+                codes = np.where(np.isnan(values), self.bins, np.searchsorted(cuts, values))
+            stratum = np.unique(stratum * (codes.max() + 1) + codes, return_inverse=True)[1]
+        return stratum
+
+    def _why_empty(self, rows: Rows, stratum: NDArray[np.intp], empty: Mask, all_: bool) -> str:
+        example = rows.covariates.iloc[int(np.argmax(stratum == empty.argmax()))]
+        values = ", ".join(
+            f"{name} = {f'{value:.4g}' if isinstance(value, float) else value}"
+            for name, value in list(example.items())[:4]
+        )
+        cures = (
+            "Use fewer covariates or bins" if self.bins else "Set bins for continuous covariates"
+        )
+        return (
+            f"empty strata: {empty.sum():,} of {len(empty):,} strata lack an arm, such as the one "
+            f"with {values}. {cures}{'' if all_ else ', or set empty_strata: drop'}."
+        )
