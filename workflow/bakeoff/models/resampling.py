@@ -1,0 +1,46 @@
+"""Predicting training rows from fits that haven't seen them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bakeoff.data import Floats, Mask, Rows
+from bakeoff.errors import FitError
+from bakeoff.models.base import Fit
+from bakeoff.partition import fold_labels
+
+SHUFFLE = "If false, folds follow row order, as with scikit-learn's `cv=5`."
+
+
+def held_out_masks(rows: Rows, folds: int, shuffle: bool, rng: np.random.Generator) -> list[Mask]:
+    if len(rows) < folds:
+        raise FitError(f"{len(rows)} training rows are too few for {folds} folds. Lower `folds`.")
+    if shuffle:
+        labels = fold_labels(rows, folds, rng)
+        return [labels == fold for fold in range(folds)]
+    from sklearn.model_selection import KFold, StratifiedKFold
+
+    splitter = StratifiedKFold(folds) if rows.binary_outcome else KFold(folds)
+    splits = splitter.split(rows.outcome, rows.outcome)
+    return [np.isin(np.arange(len(rows)), held_out) for _, held_out in splits]
+
+
+def holdout_mask(rows: Rows, share: float, rng: np.random.Generator) -> Mask:
+    """About `share` of the rows, and of each arm and class."""
+    percentile = fold_labels(rows, 100, rng).astype(np.float64)
+    held_out = np.floor((percentile + 1) * share) > np.floor(percentile * share)
+    if not held_out.any():
+        raise FitError(f"{len(rows)} training rows are too few to hold out {share:.0%} of them.")
+    return held_out
+
+
+def predicted_outcome(fit: Fit, rows: Rows) -> Floats:
+    outcome = fit.predict(rows.covariates, rows.treatment).outcome
+    if outcome is None:
+        raise FitError(
+            "a model that predicts only effects can't be tuned or stacked. "
+            "Put `tune`, or the stack, in its `base`."
+        )
+    if not np.isfinite(outcome).all():
+        raise FitError("a prediction on an inner fold is not finite.")
+    return outcome

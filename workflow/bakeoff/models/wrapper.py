@@ -1,0 +1,52 @@
+"""Models that add one step to another model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from bakeoff.data import Design, Rows
+from bakeoff.models.base import AnyModel, Context, Model
+
+
+class Wrapper(Model):
+    """Stands in for its base. It takes over the base's covariates, which name original columns."""
+
+    base: AnyModel = Field(description="The rest of the model's settings.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_over_covariates(cls, settings: Any) -> Any:
+        base = settings.get("base") if isinstance(settings, Mapping) else None
+        if not isinstance(base, Model) or base.covariates is None:
+            return settings
+        freed = base.model_copy(update={"covariates": None})
+        return {**settings, "covariates": base.covariates, "base": freed}
+
+    @property
+    def predicts(self) -> bool:  # type: ignore[override]
+        return self.base.predicts
+
+    @property
+    def needs_treatment(self) -> bool:  # type: ignore[override]
+        return self.base.needs_treatment
+
+    def columns(self, design: Design) -> tuple[str, ...]:
+        return self.base.columns(design) if self.covariates is None else self.covariates
+
+    def settle(self, rows: Rows, context: Context) -> Model:
+        """This model with its tuning, if any, done on `rows` and fixed from then on."""
+        return self
+
+
+def settled(model: Model, rows: Rows, context: Context) -> Model:
+    if not isinstance(model, Wrapper):
+        return model
+    own = rows if model.covariates is None else rows.with_columns(model.covariates)
+    return model.settle(own, context)
+
+
+def unwrapped(model: Model) -> Model:
+    return unwrapped(model.base) if isinstance(model, Wrapper) else model
