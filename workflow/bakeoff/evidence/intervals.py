@@ -51,7 +51,7 @@ def policy_contrast(policy: Floats, rival: Floats, gain: Floats) -> Interval:
     difference = policy - rival
     plain = Interval.of(difference * gain)
     squares = np.square(gain - gain.mean())
-    large = float(squares @ squares / squares.sum()) if squares.any() else 0.0
+    large = float(np.square(squares).sum() / squares.sum()) if squares.any() else 0.0
     allowance = 2 * large * (np.abs(difference).max() / len(gain)) ** 2
     return Interval(plain.value, float(np.sqrt(plain.se**2 + allowance)))
 
