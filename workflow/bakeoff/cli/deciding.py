@@ -75,6 +75,7 @@ def write_decisions(order: Order) -> Iterator[str]:
         raise BakeoffError(f"can't write {order.output}: {error.strerror}.") from None
     if verdict:
         yield verdict
+    yield from new.notes
     yield from _summary(order.output, table, name)
 
 

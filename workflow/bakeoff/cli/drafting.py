@@ -16,7 +16,7 @@ from bakeoff.intake.balance import imbalances
 from bakeoff.intake.columns import learn
 from bakeoff.intake.formats import read_table
 from bakeoff.intake.table import Request, Table
-from bakeoff.intake.units import Units, units_of
+from bakeoff.intake.units import Units, looks_like_id, units_of
 from bakeoff.scenarios.file import File
 
 Settings = dict[str, Any]
@@ -127,6 +127,9 @@ def _candidates(file: File, table: Table, units: Units | None) -> tuple[list[str
     names = [name for name in used.cells if name not in file.roles]
     values, remarks = {}, []
     for name in names:
+        if looks_like_id(used, name):
+            remarks.append(f"Not listed: {name} looks like an id.")
+            continue
         try:
             values[name] = learn(used, name, file, name in file.categorical)[1]
         except BakeoffError as error:

@@ -87,7 +87,9 @@ class _Trial:
         if not policies:
             return Choice(None, *untargeted)
         loss = {name: np.square(self.effects[name] - self.scores).mean() for name in policies}
-        best = policies[max(policies, key=lambda name: (np.sum(policies[name] * gain), -loss[name]))]
+        best = policies[
+            max(policies, key=lambda name: (np.sum(policies[name] * gain), -loss[name]))
+        ]
         tied = [
             name for name, own in policies.items() if policy_contrast(best, own, gain).lower <= 0
         ]

@@ -1,6 +1,5 @@
 """Which rows were treated."""
 
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from bakeoff.data import Arms
 from bakeoff.errors import SettingError, unknown
 from bakeoff.intake.columns import NUMERIC_GAPS
 from bakeoff.intake.numbers import written_numbers
-from bakeoff.intake.table import Table, distinct, shortened, tidy
+from bakeoff.intake.table import Table, distinct, folded, shortened
 
 NEITHER = -1
 
@@ -32,11 +31,11 @@ class Assignment:
 
 
 def meaning(text: str) -> str | float:
-    """The same for spellings of one value: 1, 1.0, TRUE and yes; Mail and mail."""
+    """The same for spellings of one value: 1, 1.0, TRUE and yes; 'Mail' and 'mail.'."""
     number = float(written_numbers([text], ".")[0])
     if np.isnan(number):
         number = float(written_numbers([text], ",")[0])
-    return unicodedata.normalize("NFKC", tidy(text)).casefold() if np.isnan(number) else number
+    return folded(text).rstrip(".。") if np.isnan(number) else number
 
 
 def assign(table: Table, column: str, treated: str | None, control: str | None) -> Assignment:
@@ -49,10 +48,11 @@ def assign(table: Table, column: str, treated: str | None, control: str | None) 
         )
     meanings = [meaning(text) for text in texts]
     spelling = dict(zip(reversed(meanings), reversed(texts), strict=True))
-    named = {key: meaning(arm) for key, arm in (("treated", treated), ("control", control)) if arm}
-    for key, arm in (("treated", treated), ("control", control)):
-        if arm and named[key] not in spelling:
-            hint = unknown("arm", arm, filter(None, texts))
+    given = {"treated": treated, "control": control}
+    named = {key: meaning(arm) for key, arm in given.items() if arm is not None}
+    for key, arm in named.items():
+        if arm not in spelling:
+            hint = unknown("arm", given[key], filter(None, texts))
             raise SettingError(f"{table.source}, column '{column}': {hint}", key)
 
     free = [m for m in spelling if m not in named.values() and m not in NUMERIC_GAPS]
@@ -78,7 +78,8 @@ def _no_two_arms(table: Table, column: str, key: str) -> SettingError:
     listed = ", ".join(shown) + (", ..." if len(counts) > 8 else "")
     found = f"{table.source}: column '{column}' holds {listed or 'nothing'}."
     if len(counts) < 2:
-        return SettingError(f"{found} An effect needs treated and control rows.", "treatment")
+        cure = 'An effect needs treated and control rows. If controls are blank, set `control: ""`.'
+        return SettingError(f"{found} {cure}", "treatment")
     arms = [text for text, _ in counts.most_common(20)]
     cure = "Say which two to compare with `treated` and `control`."
     return UnclearArms(f"{found} {cure}", key, sorted(arms))

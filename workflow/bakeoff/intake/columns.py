@@ -200,7 +200,9 @@ def _only_reading(
         everywhere[filled] = values
         return everywhere[codes]
 
-    readings = {style: parse(present, style) for style in styles(present)}
+    possible = styles(present)
+    likely = [style for style in possible if not np.isnan(parse(present[:200], style)).any()]
+    readings = {style: parse(present, style) for style in likely or possible}
     best = min(readings, key=lambda style: int(np.isnan(readings[style]).sum()))
     if (bad := np.isnan(readings[best])).any():
         raise table.refusal(name, spread(bad, False), unreadable)

@@ -44,7 +44,10 @@ def _delimited(path: Path, request: Request, notation: Notation) -> Table:
         with io.TextIOWrapper(opener(path, "rb"), notation.encoding, newline="") as text:
             top = list(islice(text, HEADER_SEARCH))
             if any("\0" in line for line in top):
-                raise UnicodeError
+                raise BakeoffError(
+                    f"{path.name} holds NUL bytes, so it is not plain {notation.encoding} text. "
+                    "If it is UTF-16, set `encoding: utf-16`; otherwise export it again."
+                )
             top[:1] = [line.removeprefix("\ufeff") for line in top[:1]]
             separator = max(SEPARATORS, key=lambda mark: _best_rank(top, mark, request))
             table = collect(path.name, _records(path, chain(top, text), separator), request)
@@ -89,8 +92,8 @@ def _workbook(path: Path, request: Request, notation: Notation) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     def records(sheet: str, n_rows: int | None = None) -> Iterator[Record]:
-        rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False, nrows=n_rows)
-        for line, row in enumerate(rows, 1):
+        rows = book.get_sheet_by_name(sheet, load_merged_cells=False)
+        for line, row in enumerate(rows.to_python(skip_empty_area=False, nrows=n_rows), 1):
             yield line, [_cell_text(cell, notation.decimal or ".") for cell in row]
 
     def matches(sheet: str) -> int:
@@ -140,7 +143,7 @@ def _parquet(path: Path, request: Request, notation: Notation) -> Table:
                     text = rf"regexp_replace({text}, '\.0+$', '')"
                     text = f"replace({text}, '.', '{notation.decimal or '.'}')"
                 cells[name] = stored.project(f"{text} AS cell").fetchnumpy()["cell"].astype(TEXT)
-            return Table(path.name, tuple(header), cells, np.arange(len(stored)) + 1, "row")
+            return Table(path.name, cells, np.arange(len(stored)) + 1, "row")
     except duckdb.Error as error:
         cause = str(error).splitlines()[0]
         raise BakeoffError(f"can't read {path.name} as Parquet: {cause}") from None

@@ -16,7 +16,7 @@ from bakeoff.intake.balance import imbalances, share_is_plausible
 from bakeoff.intake.columns import Column, Labels, learn, numbers
 from bakeoff.intake.formats import read_table
 from bakeoff.intake.table import MissingColumn, Request
-from bakeoff.intake.units import Units, units_of
+from bakeoff.intake.units import Units, looks_like_id, units_of
 from bakeoff.scenarios.base import Setup
 
 if TYPE_CHECKING:
@@ -32,9 +32,11 @@ class FileState:
 
 def load(file: File) -> Setup:
     training = _read(file, file.file, file.named_covariates, has_truth=file.test_file is None)
-    names = file.named_covariates
+    names, notes = file.named_covariates, list(training.notes)
     if names is None:
-        candidates = [name for name in training.table.header if name not in file.roles]
+        table = training.table
+        others = [name for name in table.cells if name not in file.roles]
+        candidates = [name for name in others if not looks_like_id(table, name)]
         if file.treatment is not None:
             raise SettingError(
                 "confirm the covariates. Only columns that were fixed before treatment may be "
@@ -43,6 +45,9 @@ def load(file: File) -> Setup:
                 "covariates",
             )
         names = tuple(sorted(candidates))
+        notes += [
+            f"{name} looks like an id, so no model sees it." for name in others if name not in names
+        ]
     if not names:
         raise SettingError("models need at least one covariate.", "covariates")
     if stray := [name for name in file.categorical if name not in names]:
@@ -50,6 +55,7 @@ def load(file: File) -> Setup:
     parts = [training]
     if file.test_file is not None:
         parts.append(_read(file, file.test_file, names, has_truth=True))
+        _check_test_rows(file, *parts)
     _check_enough(file, training)
 
     columns, values = {}, {}
@@ -94,7 +100,7 @@ def load(file: File) -> Setup:
         hidden=file.hidden,
         randomised=probability is not None,
         assignment_probability=probability,
-        notes=(*(note for part in parts for note in part.notes), *_describe(columns)),
+        notes=(*notes, *(note for part in parts[1:] for note in part.notes), *_describe(columns)),
     )
     state = FileState(columns, len(training.table), _population(parts, truths))
     return Setup(design, rows, truths[-1], state)
@@ -103,13 +109,24 @@ def load(file: File) -> Setup:
 def _read(file: File, path: Path, covariates: tuple[str, ...] | None, has_truth: bool) -> Units:
     truth = () if file.true_effect is None else (file.true_effect,)
     required = [name for name in file.roles if has_truth or name not in truth]
-    everything = covariates is None and file.treatment is None
-    request = Request((*required, *(covariates or ())), None if everything else truth)
+    request = Request((*required, *(covariates or ())), None if covariates is None else truth)
     try:
         return units_of(read_table(path, request, file), file)
     except MissingColumn as error:
         listing = "edges" if file.covariates is None and file.edges else "covariates"
         raise SettingError(str(error), file.roles.get(error.column, listing)) from None
+
+
+def _check_test_rows(file: File, training: Units, test: Units) -> None:
+    if len(test.table) < 2:
+        raise BakeoffError(f"{test.table.source} needs at least two rows with an outcome.")
+    if file.id is None:
+        return
+    trained_on = set(training.table.cells[file.id].tolist()) - {""}
+    shared = np.array([name in trained_on for name in test.table.cells[file.id].tolist()], bool)
+    if shared.any():
+        cure = "Test on other units or, if these are later events, remove `id`."
+        raise test.table.refusal(file.id, shared, f"is also in {training.table.source}. {cure}")
 
 
 def _check_enough(file: File, units: Units) -> None:

@@ -21,6 +21,7 @@ class NewRows:
     covariates: pd.DataFrame
     cautions: list[str]
     """Why each row is unlike the training rows; empty if it isn't."""
+    notes: tuple[str, ...] = ()
 
 
 def read_new_rows(
@@ -41,4 +42,5 @@ def read_new_rows(
         values[name] = column.read(table, name, notation)
         for rows, reason in column.doubts(table.cells[name], values[name]):
             cautions[rows] += f"; {name} {reason}"
-    return NewRows(id_name or "row", ids, pd.DataFrame(values), [text[2:] for text in cautions])
+    reasons = [text.removeprefix("; ") for text in cautions]
+    return NewRows(id_name or "row", ids, pd.DataFrame(values), reasons, table.notes)

@@ -18,6 +18,7 @@ _DRESSED = re.compile(
     rf" ?(?P<after>{_UNIT}?)(?P<last>-?)"
 )
 _SIGNS = str.maketrans({"−": "-", "–": "-", "▲": "-", "△": "-", "’": "'"})
+_SIMPLE = {p: re.compile(rf"-?[0-9]+(?:[{p}][0-9]+)?") for p in ".,"}
 _DIGITS = {
     point: re.compile(
         rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{2,3}})*[{group}' ][0-9]{{3}})"
@@ -39,11 +40,14 @@ def plain_numbers(cells: Cells) -> Floats | None:
 
 def written_numbers(texts: list[str], point: str) -> Floats:
     """NaN for a text that is no number, or whose unit is not the column's."""
-    folded = {text.casefold() for text in texts}
+    folded = {text.casefold() for text in texts[:5]}
     truth = next((words for words in _SHORT_TRUTH if folded == set(words)), TRUTH)
     values, first_unit = np.full(len(texts), np.nan), ""
+    simple = _SIMPLE[point].fullmatch
     for at, text in enumerate(texts):
-        if text.casefold() in truth:
+        if simple(text):
+            values[at] = float(text.replace(",", "."))
+        elif text.casefold() in truth:
             values[at] = truth[text.casefold()]
         elif found := _number(text, point):
             value, unit = found

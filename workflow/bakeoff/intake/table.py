@@ -21,18 +21,19 @@ TEXT = np.dtypes.StringDType()
 HEADER_SEARCH = 50
 """The header is looked for in this many lines, so that a title may stand above it."""
 _CHUNK = 2_000
+_TOTALS = ("total", "totals", "total:", "grand total", "sum", "合計", "総計")
 
 
 @dataclass(frozen=True)
 class Table:
     source: str
-    header: tuple[str, ...]
     cells: dict[str, Cells]
     """The columns that were asked for, without surrounding spaces."""
     lines: NDArray[np.int64]
     unit: str = "line"
     european: bool = False
     """Semicolons separate the cells, so a point in 1.234 may be a thousands mark."""
+    notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -63,7 +64,7 @@ class Request:
     """None asks for every other column."""
 
     def matches(self, cells: Iterable[str]) -> int:
-        return len(set(self.required) & set(map(tidy, cells)))
+        return len(set(map(folded, self.required)) & set(map(folded, cells)))
 
     def positions(self, source: str, header: Sequence[str]) -> dict[str, int]:
         if len(header) > limits.MAX_COLUMNS:
@@ -71,15 +72,26 @@ class Request:
                 f"{source} has {len(header):,} columns; the limit is {limits.MAX_COLUMNS:,}."
             )
         names = [name for name in header if name]
-        for name in self.required:
-            if tidy(name) not in names:
-                raise MissingColumn(f"{source}: {unknown('column', name, names)}", name)
-        extra = names if self.optional is None else self.optional
-        wanted = [name for name in (*self.required, *extra) if tidy(name) in names]
-        for name in wanted:
-            if names.count(tidy(name)) > 1:
+        found: dict[str, int] = {}
+        for name in (*self.required, *(names if self.optional is None else self.optional)):
+            places = [at for at, own in enumerate(header) if own == tidy(name)] or [
+                at for at, own in enumerate(header) if folded(own) == folded(name)
+            ]
+            if len(places) > 1:
                 raise BakeoffError(f"{source} has two columns named '{name}'. Rename one.")
-        return {name: header.index(tidy(name)) for name in wanted}
+            if not places and name in self.required:
+                raise MissingColumn(f"{source}: {unknown('column', name, names)}", name)
+            if not places or name in found:
+                continue
+            if places[0] not in found.values():
+                found[name] = places[0]
+            elif name in self.required:
+                raise MissingColumn(
+                    f"{source}: '{name}' is the column '{header[places[0]]}', "
+                    "which already has another role.",
+                    name,
+                )
+        return found
 
 
 class MissingColumn(BakeoffError):
@@ -91,6 +103,11 @@ class MissingColumn(BakeoffError):
 def tidy(text: str) -> str:
     """One spelling for text that looks the same."""
     return unicodedata.normalize("NFC", " ".join(text.replace("\ufeff", "").split()))
+
+
+def folded(text: str) -> str:
+    """One spelling, whatever the case and width of the letters."""
+    return unicodedata.normalize("NFKC", tidy(text)).casefold()
 
 
 def shortened(text: str) -> str:
@@ -131,7 +148,9 @@ def collect(source: str, records: Iterator[Record], request: Request, unit: str 
     pieces: dict[str, list[Cells]] = {name: [] for name in positions}
     lines: list[int] = []
     chunk = top[start + 1 :] + list(islice(filled, _CHUNK))
+    ending: list[Record] = []
     while chunk:
+        ending = [*ending, *chunk][-_CHUNK:]
         for line, cells in chunk:
             if len(cells) < named or any(map(str.strip, cells[len(header) :])):
                 raise BakeoffError(
@@ -147,4 +166,13 @@ def collect(source: str, records: Iterator[Record], request: Request, unit: str 
     if not lines:
         raise BakeoffError(f"{source} has a header but no rows.")
     joined = {name: np.concatenate(pieces.pop(name)) for name in positions}
-    return Table(source, tuple(filter(None, header)), joined, np.array(lines), unit)
+    table = Table(source, joined, np.array(lines), unit)
+    return _without_totals(table, [cells for _, cells in ending])
+
+
+def _without_totals(table: Table, last_rows: list[list[str]]) -> Table:
+    *earlier, label = (folded(next(filter(str.strip, cells))) for cells in last_rows)
+    if label not in _TOTALS or label in earlier or not earlier:
+        return table
+    note = f"{table.place(-1)} is a row of totals, and is left out."
+    return replace(table.take(table.lines < table.lines[-1]), notes=(note,))

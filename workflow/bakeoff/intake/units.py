@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -57,8 +58,13 @@ def units_of(table: Table, file: File) -> Units:
         table, outcome = table.take(known), outcome[known]
     if file.id in table.cells:
         refuse_repeats(table, file.id)
-    notes = (_tally(table, n_read, arms, left_out), *warning)
+    notes = (_tally(table, n_read, arms, left_out), *table.notes, *warning)
     return Units(table, outcome, arms, names, notes)
+
+
+def looks_like_id(table: Table, name: str) -> bool:
+    named_so = re.search(r"(?:^|[_ .-])(?i:id|no\.?|uuid)$|[a-z]Id$|ID$|番号$", name)
+    return bool(named_so) and len(distinct(table.cells[name])[0]) == len(table)
 
 
 def refuse_repeats(table: Table, name: str) -> None:

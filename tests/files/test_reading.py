@@ -1,0 +1,238 @@
+"""One table, saved in many ways, must read the same."""
+
+import csv
+import datetime
+import zipfile
+
+import duckdb
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from bakeoff import limits
+from bakeoff.errors import BakeoffError
+from bakeoff.intake.columns import MAX_CATEGORIES, blank_gaps, learn
+from bakeoff.intake.formats import read_table
+from bakeoff.intake.new_rows import read_new_rows
+from bakeoff.intake.notation import Notation
+from bakeoff.intake.numbers import plain_numbers, written_numbers
+from bakeoff.intake.table import TEXT, Request
+
+NAN = float("nan")
+FRAME = pd.DataFrame(
+    {
+        "顧客ID": ["007", "010", "123"],
+        "金額": [0.1 + 0.2, NAN, -1234.5],
+        "地域": ["東京", "NA", 'a, "b"'],
+        "joined": [datetime.date(1970, 1, 2), datetime.date(1970, 2, 1), None],
+        "member": [True, False, True],
+    }
+)
+
+
+def read(path, **notation):
+    notation = Notation(**notation)
+    table = read_table(path, Request(tuple(FRAME)), notation)
+    values = {name: learn(table, name, notation)[1] for name in FRAME.columns[1:]}
+    return table.cells["顧客ID"].tolist(), values
+
+
+def as_parquet(path):
+    with duckdb.connect() as db:
+        db.from_df(FRAME.astype({"顧客ID": object, "地域": object})).write_parquet(str(path))
+
+
+def as_workbook(path):
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"about": ["an export"]}).to_excel(book, sheet_name="cover")
+        FRAME.to_excel(book, sheet_name="data", index=False, startrow=2, startcol=1)
+
+
+def as_csv(**options):
+    return lambda path: FRAME.to_csv(path, index=False, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "save", "notation"),
+    [
+        *((f"t.csv{end}", as_csv(), {}) for end in ("", ".gz", ".bz2", ".xz", ".zst", ".zip")),
+        ("t.tsv", as_csv(sep="\t"), {}),
+        ("t.CSV", as_csv(encoding="utf-8-sig", lineterminator="\r\n", quoting=csv.QUOTE_ALL), {}),
+        ("t.csv", as_csv(encoding="cp932"), {"encoding": "cp932"}),
+        ("t.txt", as_csv(encoding="utf-16", sep="\t"), {"encoding": "utf-16"}),
+        ("t.csv", as_csv(sep=";", decimal=","), {}),
+        ("t [1].parquet", as_parquet, {}),
+        ("t.parquet", as_parquet, {"decimal": ",", "date_format": "%d/%m/%Y"}),
+        ("t.xlsx", as_workbook, {}),
+        ("t.xlsx", as_workbook, {"decimal": ",", "sheet": "data"}),
+    ],
+)
+def test_every_format_gives_the_same_values(tmp_path, name, save, notation):
+    save(tmp_path / name)
+    ids, values = read(tmp_path / name, **notation)
+    assert ids == ["007", "010", "123"]
+    digits = 1e-15 if name.endswith("xlsx") else 0  # A workbook stores 16 digits.
+    np.testing.assert_allclose(values["金額"], FRAME["金額"], rtol=digits)
+    assert list(values["地域"]) == list(FRAME["地域"])
+    np.testing.assert_array_equal(values["joined"], [1, 31, NAN])
+    np.testing.assert_array_equal(values["member"], [1, 0, 1])
+
+
+@pytest.fixture
+def column(tmp_path):
+    def learnt(cells, separator=",", **settings):
+        path, notation = tmp_path / "t.csv", Notation(**settings)
+        with path.open("w", encoding="utf-8", newline="") as out:
+            csv.writer(out, delimiter=separator).writerows([("n", "v"), *enumerate(cells)])
+        table = read_table(path, Request(("n", "v")), notation)
+        blank_gaps(table, ["v"], notation)
+        return learn(table, "v", notation)[1]
+
+    return learnt
+
+
+@pytest.mark.parametrize(
+    ("cells", "settings", "expected"),
+    [
+        (["1,234.5", "12", "1,23,456"], {}, [1234.5, 12, 123456]),
+        (["1.234,5", "1 234", "0,5"], {}, [1234.5, 1234, 0.5]),
+        (["1,234", "12"], {"decimal": "."}, [1234, 12]),
+        (["1,234", "12"], {"decimal": ","}, [1.234, 12]),
+        (["1.234", "NA", "null", ""], {}, [1.234, NAN, NAN, NAN]),
+        (["$5", "-$2.50", "($3)", "0"], {}, [5, -2.5, -3, 0]),
+        (["12.5%", "7%"], {}, [0.125, 0.07]),
+        (["１２", "−3", "4-", "▲5", "6円"], {}, [12, -3, -4, -5, 6]),
+        (["5", "-999", "-999.0", "refused"], {"missing": [-999, "refused"]}, [5, NAN, NAN, NAN]),
+        (["Yes", "no", "TRUE"], {}, [1, 0, 1]),
+        (["1970-01-02", "1970-01-02T12:00:00", "1970-01-03T09:00+09:00"], {}, [1, 1.5, 2]),
+        (["31/01/1970", "01/02/1970 12:00"], {}, [30, 31.5]),
+        (["1/31/1970", "1/2/1970"], {}, [30, 1]),
+        (["01/02/1970"], {"date_format": "%d/%m/%Y"}, [31]),
+        (["19700201"], {"date_format": "%Y%m%d"}, [31]),
+        (["1970年2月1日", ""], {}, [31, NAN]),
+        (["1970/2/1"], {}, [31]),
+        (["1 May 1970", "1 Feb 1970"], {}, [120, 31]),
+    ],
+)
+def test_numbers_and_dates_as_people_write_them(column, cells, settings, expected):
+    np.testing.assert_array_equal(column(cells, **settings), expected)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["00123", "10001"], ["2024_01", "2024_02"], ["yes", "no", "maybe"], ["None", "NA", "EU"]],
+)
+def test_labels_stay_labels(column, cells):
+    assert list(column(cells)) == cells
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "message"),
+    [
+        (["12", "1,234"], ",", r"line 3, column 'v': '1,234' could have .*`decimal"),
+        (["12", "1.234"], ";", r"line 3, column 'v': '1.234' could have .*`decimal"),
+        (["01/02/2024", "03/04/2024"], ",", r"line 2, .*`date_format"),
+        (["1", "2", "12 kg"], ",", r"line 4, column 'v': '12 kg' is not a number"),
+        (["1.5", "2.5", "3,5"], ",", r"line 4, .* is not a number"),
+        (["$1", "$2", "€3"], ",", r"line 4, .* is not a number"),
+        (["1", "2", "inf"], ",", r"line 4, .* is not a finite"),
+        (["2024-01-31", "2024-02-30", "2024-03-01"], ",", r"line 3, .* is not a date"),
+        ([*"?" * 3], ",", r"column 'v' is empty"),
+        (["unknown"] * 50 + [f"{n}.5" for n in range(20)], ",", r"'unknown' \(and 49 more\)"),
+        ([f"person {n}" for n in range(60)], ",", r"another text in nearly every row"),
+    ],
+)
+def test_a_doubtful_cell_is_refused_by_place(column, cells, separator, message):
+    with pytest.raises(BakeoffError, match=message):
+        column(cells, separator)
+
+
+def test_the_fast_and_the_careful_parser_both_round_trip():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=2000) * 10.0 ** rng.integers(-30, 30, 2000)
+    texts = [repr(value) for value in values.tolist()]
+    np.testing.assert_array_equal(plain_numbers(np.array(texts, TEXT)), values)
+    np.testing.assert_array_equal(written_numbers(texts, "."), values)
+    commas = [text.replace(".", ",") for text in texts]
+    np.testing.assert_array_equal(written_numbers(commas, ","), values)
+
+
+def test_rare_categories_are_pooled(column):
+    values = column(["common"] * 500 + [f"shop {n:03}" for n in range(150)])
+    assert len(values.categories) == MAX_CATEGORIES
+    assert (values == "(other)").sum() == 150 - (MAX_CATEGORIES - 2)
+    assert not values.isna().any()
+
+
+def test_titles_blank_lines_and_totals_are_not_rows(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text('Export, March\n\n X ,y,\n1,"a\nb",\n,,\n2,c,\nTotal,3,\n')
+    table = read_table(path, Request(("x", "y")), Notation())
+    assert table.cells["x"].tolist() == ["1", "2"]
+    assert table.lines.tolist() == [4, 7]
+    assert table.notes == ("t.csv, line 8 is a row of totals, and is left out.",)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("t.csv", b"", "is empty"),
+        ("t.csv", b"x,y\n", "no rows"),
+        ("t.csv", b"x,y\n1,2\n3\n", "line 3: 1 cells, but the header has 2"),
+        ("t.csv", b"x,y\n1,2\n3,1,234\n", "line 3: 3 cells"),
+        ("t.csv", b'x,y\n1,"2\n3,4\n', "line 2: a quoted cell"),
+        ("t.csv", b"x,y,y\n1,2,3\n", "two columns named 'y'"),
+        ("t.csv", b"x,yy\n1,2\n", "unknown column 'y'. Did you mean 'yy'"),
+        ("t.csv", "x,y\n1,東京\n".encode("cp932"), "not utf-8 text.*cp932"),
+        ("t.csv", "x,y\n".encode("utf-16-le"), "utf-16"),
+        *(
+            (f"t.{end}", b"x,y\n1,2\n" * 9, "can't read")
+            for end in ("gz", "zip", "xlsx", "pq", "zst")
+        ),
+    ],
+)
+def test_a_damaged_file_is_refused(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(BakeoffError, match=message):
+        read_table(tmp_path / name, Request(("x", "y")), Notation())
+
+
+def test_two_tables_in_one_file_need_a_choice(tmp_path):
+    book = openpyxl.Workbook()
+    for name in ("May", "June"):
+        book.create_sheet(name).append(["x", "y"])
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(BakeoffError, match=r"May, June .*`sheet`"):
+        read_table(tmp_path / "t.xlsx", Request(("x",)), Notation())
+    with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
+        archive.writestr("a.csv", "x\n1\n")
+        archive.writestr("b.csv", "x\n1\n")
+    with pytest.raises(BakeoffError, match="holds 2 files"):
+        read_table(tmp_path / "t.zip", Request(("x",)), Notation())
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ROWS", 2)
+    (tmp_path / "t.csv").write_text("x\n1\n2\n3\n")
+    with pytest.raises(BakeoffError, match="limit of 2 rows"):
+        read_table(tmp_path / "t.csv", Request(("x",)), Notation())
+
+
+def test_new_rows_are_read_as_the_training_rows_were(tmp_path):
+    (tmp_path / "old.csv").write_text("age,plan\n20,a\n60,7\n30,b\n")
+    table = read_table(tmp_path / "old.csv", Request(("age", "plan")), Notation())
+    columns = {name: learn(table, name, Notation())[0] for name in table.cells}
+    path = tmp_path / "new.csv"
+    path.write_text("plan,id,age\n7,01,20\n8,02,61\n7,03,\n")
+    new = read_new_rows(path, columns, "id", Notation())
+    assert new.ids == ["01", "02", "03"]
+    assert new.covariates["plan"].cat.codes.tolist() == [0, -1, 0]
+    assert new.cautions == [
+        "",
+        "age is outside the training range; plan has an unseen category",
+        "age is missing, as it never was in training",
+    ]
+    path.write_text("plan,id,age\na,01,20\na,01,21\n")
+    with pytest.raises(BakeoffError, match=r"line 3, column 'id': '01' is also on line 2"):
+        read_new_rows(path, columns, "id", Notation())
