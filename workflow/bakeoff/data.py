@@ -33,6 +33,8 @@ class Design:
     fresh_rows: bool
     """Each seed draws new rows, so seeds are independent replications."""
     truth_known: bool
+    n_test: int | None = None
+    """How many rows get a held-out prediction, if not all. It sizes the cache."""
     categorical: tuple[str, ...] = ()
     edges: tuple[tuple[str, str], ...] | None = None
     hidden: tuple[str, ...] = ()

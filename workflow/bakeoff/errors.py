@@ -1,9 +1,15 @@
 """The failures that Bakeoff explains to its user."""
 
 import difflib
+import errno
 from collections.abc import Iterable, Mapping
 
 Place = tuple[str | int, ...]
+
+JOB_PREFIX = "bakeoff: "
+"""Marks a job's own messages among Snakemake's."""
+
+DISK_FULL = "the disk is full. Free some space (`bakeoff clean` may help), then run this again."
 
 
 class BakeoffError(Exception):
@@ -39,3 +45,12 @@ def unknown(what: str, word: object, choices: Iterable[str]) -> str:
     names = sorted(by_folded.values())
     listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
     return f"unknown {what} '{word}'. The choices are: {listed or 'none'}."
+
+
+def machine_message(error: BaseException) -> str | None:
+    """Plain words for a full disk or exhausted memory."""
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+        return DISK_FULL
+    if isinstance(error, MemoryError):
+        return "the machine ran out of memory. Run the same command again with fewer --cores."
+    return None

@@ -3,7 +3,7 @@
 import pkgutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
 
@@ -32,11 +32,16 @@ class Part(BaseModel):
                     raise SettingError(unknown("key", key, keys), key)
         return settings
 
+    def children(self) -> Iterator[tuple[str, "Part"]]:
+        """The parts directly inside this one, each with the key that holds it."""
+        for key, value in self:
+            yield from ((key, part) for part in _parts_in(value))
+
     def walk(self) -> Iterator["Part"]:
         """This part and every part inside it."""
         yield self
-        for _, value in self:
-            yield from _parts_in(value)
+        for _, part in self.children():
+            yield from part.walk()
 
     def changed(self, **settings: Any) -> Self:
         """A validated copy with some settings replaced."""
@@ -45,7 +50,7 @@ class Part(BaseModel):
 
 def _parts_in(value: object) -> Iterator[Part]:
     if isinstance(value, Part):
-        yield from value.walk()
+        yield value
     elif isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _parts_in(item)
@@ -91,25 +96,34 @@ def _importable(path: str, info: ValidationInfo) -> Importable:
 ImportPath = Annotated[str, AfterValidator(_importable)]
 """A setting such as `sklearn.linear_model.Ridge`. Its value is an `Importable`."""
 
-P = TypeVar("P", bound=Part)
 
-
-def build(base: type[P], kinds: Mapping[str, str], settings: Any, info: ValidationInfo) -> P:
-    """The part that `settings` describes: its `kind` is in `kinds`, or is `file.py:Class`."""
+def kind_class(base: Any, kinds: Mapping[str, str], settings: Any, info: ValidationInfo) -> Any:
+    """The subclass of `base` that a `kind` names: one of `kinds`, or `file.py:Class`."""
     what = base.__name__.lower()
     if not isinstance(settings, Mapping) or "kind" not in settings:
+        for key in settings if isinstance(settings, Mapping) else ():
+            if "Did you mean" in (problem := unknown("key", key, ["kind"])):
+                raise SettingError(problem, key)
         raise SettingError(f"a {what} needs a kind, such as {{kind: {next(iter(kinds))}}}.")
     kind = str(settings["kind"])
     try:
-        if ":" not in kind and kind not in kinds:
+        if ":" in kind:
+            return usercode.load_subclass(kind, config_folder(info), base)
+        if kind not in kinds:
             raise SettingError(unknown(f"{what} kind", kind, kinds))
-        found = registry.load(kinds[kind]) if kind in kinds else None
-        found = found or usercode.load(kind, config_folder(info))
-        if not (isinstance(found, type) and issubclass(found, base)):
-            raise SettingError(f"{kind} must be a subclass of bakeoff.{base.__name__}.")
-        if missing := sorted(found.__abstractmethods__):
-            raise SettingError(f"{kind} must define {', '.join(missing)}().")
     except SettingError as error:
         raise SettingError(str(error), "kind") from error
+    return registry.load(kinds[kind])
+
+
+def build(base: Any, kinds: Mapping[str, str], settings: Any, info: ValidationInfo) -> Any:
+    found = kind_class(base, kinds, settings, info)
     rest = {key: value for key, value in settings.items() if key != "kind"}
-    return found.model_validate(rest, context=info.context)
+    return found.model_validate(in_key_order(rest), context=info.context)
+
+
+def in_key_order(value: Any) -> Any:
+    """Cache keys ignore the order of a config's keys, so no part may see it."""
+    if isinstance(value, dict):
+        return {key: in_key_order(value[key]) for key in sorted(value, key=str)}
+    return [in_key_order(item) for item in value] if isinstance(value, list) else value

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +34,8 @@ def forget() -> None:
     importlib.invalidate_caches()
 
 
-def load(target: str, folder: Path) -> Any:
-    """The object that `file.py:Name` names, with the file relative to `folder`."""
+def load_subclass(target: str, folder: Path, base: type) -> Any:
+    """The subclass of `base` that `file.py:Name` names, with the file relative to `folder`."""
     file, _, name = target.rpartition(":")
     path = (folder / file).resolve()
     if path.suffix != ".py" or not path.is_file():
@@ -43,17 +44,23 @@ def load(target: str, folder: Path) -> Any:
     try:
         module = importlib.import_module(path.stem)
     except Exception as error:
-        raise SettingError(f"importing {file} raised {describe(error, path)}") from error
+        raise SettingError(f"importing {file} raised {describe(error)}") from error
     if Path(getattr(module, "__file__", None) or "").resolve() != path:
         raise SettingError(f"another module is also called '{path.stem}'. Rename {file}.")
     if not hasattr(module, name):
         public = [found for found in vars(module) if not found.startswith("_")]
         raise SettingError(f"{file}: {unknown('name', name, public)}")
-    return getattr(module, name)
+    found = getattr(module, name)
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise SettingError(f"{target} must be a subclass of bakeoff.{base.__name__}.")
+    if missing := sorted(getattr(found, "__abstractmethods__", ())):
+        raise SettingError(f"{target} must define {', '.join(missing)}().")
+    return found
 
 
-def describe(error: BaseException, path: Path) -> str:
-    import traceback
-
-    lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
-    return f"{type(error).__name__}: {error}" + (f" (line {lines[-1]})" if lines else "")
+def describe(error: BaseException) -> str:
+    """An exception in one line, with the last place in the user's code that it passed."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if Path(frame.filename).parent in folders]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{place}"

@@ -14,7 +14,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, fie
 from bakeoff import registry
 from bakeoff.data import Arms, Design, Estimate, Floats, Predictions, Rows
 from bakeoff.errors import SettingError, unknown
-from bakeoff.parts import Part, build
+from bakeoff.parts import Part, build, in_key_order
 from bakeoff.randomness import stream
 
 if TYPE_CHECKING:
@@ -32,6 +32,8 @@ class Context:
     executables: Mapping[str, Path] = field(default_factory=dict)
     """The compiled form of each source text in `Model.stan_programs`."""
     memo: Memo | None = None
+    toolchain: Any = None
+    """What else a Stan fit depends on: its programs and CmdStan's version."""
 
     def rng(self, purpose: str) -> np.random.Generator:
         return stream(self.seed, "fit", purpose)
@@ -127,8 +129,8 @@ class Model(Part):
         It is called for models inside other models too.
         """
 
-    def stan_programs(self) -> tuple[str, ...]:
-        """The source of each Stan program that `fit` may run."""
+    def stan_programs(self, may_be_binary: bool) -> tuple[str, ...]:
+        """The source of each Stan program that `fit` may run, given what its outcome may be."""
         return ()
 
 
@@ -153,10 +155,11 @@ def _model(settings: Any, info: ValidationInfo) -> Model:
             if own := {key: settings[key] for key in keys if key in settings}:
                 rest = {key: value for key, value in settings.items() if key not in own}
                 wrapped: Model = registry.load(wrapper).model_validate(
-                    {**own, "base": _model(rest, info)}, context=info.context
+                    {**in_key_order(own), "base": _model(rest, info)}, context=info.context
                 )
                 return wrapped
-    return build(Model, registry.MODELS, settings, info)  # type: ignore[type-abstract]
+    built: Model = build(Model, registry.MODELS, settings, info)
+    return built
 
 
 AnyModel = Annotated[SerializeAsAny[Model], BeforeValidator(_model)]

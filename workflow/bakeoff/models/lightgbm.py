@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from bakeoff.data import Design, Floats, Rows
 from bakeoff.errors import SettingError, unknown
 from bakeoff.models.base import Context, Model, OutcomeFit
 from bakeoff.models.encoding import category_codes, levels_of
-from bakeoff.models.tree_cells import predict_by_cell
+from bakeoff.models.tree_cells import Cells
 
 if TYPE_CHECKING:
     import lightgbm
@@ -76,7 +77,9 @@ class LightGBM(Model):
         table = lightgbm.Dataset(
             features, rows.outcome, weight=rows.weights, categorical_feature=categorical
         )
-        return LightGBMFit(lightgbm.train(parameters, table), layout, rows.treatment is not None)
+        # Left to itself, LightGBM would write the model as text and read it back.
+        booster = lightgbm.train(parameters, table, keep_training_booster=True)
+        return LightGBMFit(booster, layout, rows.treatment is not None)
 
 
 @dataclass(frozen=True)
@@ -101,14 +104,44 @@ class FeatureLayout:
         return matrix
 
 
-@dataclass(frozen=True)
 class LightGBMFit(OutcomeFit):
-    booster: lightgbm.Booster
-    layout: FeatureLayout
-    has_treatment: bool
+    def __init__(self, booster: lightgbm.Booster, layout: FeatureLayout, has_treatment: bool):
+        self.text = booster.model_to_string()
+        self.layout = layout
+        self.has_treatment = has_treatment
+        self.booster = booster.free_dataset()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("text", "layout", "has_treatment")}
+
+    @cached_property
+    def booster(self) -> lightgbm.Booster:
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self.text)
+
+    @cached_property
+    def cells(self) -> Cells | None:
+        return Cells.of(self.text)
+
+    def _for_arms(self, covariates: pd.DataFrame, arms: Sequence[int | None]) -> list[Floats]:
+        features = self.layout.matrix(covariates, arms[0])
+        grouped = self.cells and self.cells.group(features[:, : len(self.layout.columns)])
+        members, cell_of_row = grouped or (slice(None), slice(None))
+        features = features[members]
+        found = []
+        for arm in arms:
+            if arm is not None:
+                features[:, -1] = arm
+            found.append(np.asarray(self.booster.predict(features, num_threads=1))[cell_of_row])
+        return found
 
     def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:
-        return predict_by_cell(self.booster, self.layout.matrix(covariates, arm))
+        return self._for_arms(covariates, [arm])[0]
+
+    def both_arms(self, covariates: pd.DataFrame) -> tuple[Floats, Floats]:
+        control, treated = self._for_arms(covariates, [0, 1])
+        return control, treated
 
 
 @cache
