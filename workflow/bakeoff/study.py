@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from bakeoff.cache.blocks import Blocks
 from bakeoff.data import Design, FitReport, LeftOut, Predictions
 from bakeoff.decision import Decision
+from bakeoff.errors import BakeoffError, unknown
 from bakeoff.metrics.base import Metric, Reference, Score
 from bakeoff.stages.references import References
 from bakeoff.stages.samples import Samples
@@ -29,6 +30,7 @@ class Entry:
     """The graph's view of `columns`: see `graph.adjustment.mark`."""
     fit_blocks: Blocks
     score_blocks: tuple[Blocks, ...]
+    inner_blocks: Blocks | None = None
     explain_blocks: Blocks | None = None
 
     def reports(self) -> Iterator[tuple[int, FitReport]]:
@@ -45,8 +47,12 @@ class Entry:
         return found
 
     def fits(self, seed: int) -> dict[LeftOut, Fit]:
-        """Each fit, by the folds that it left out (see `Folds.main`). Empty if it failed."""
-        return self.fit_blocks.read(seed, "fits") or {}
+        """Each fit, by the folds that it left out (see `Folds.main`). Empty if it failed.
+
+        A real file with a `test_file` has one outer fit, so its inner fits are kept too.
+        """
+        stages = filter(None, (self.fit_blocks, self.inner_blocks))
+        return {k: fit for s in stages for k, fit in (s.read(seed, "fits") or {}).items()}
 
     def explanations(self) -> Iterator[tuple[int, Any]]:
         """What `explain.run.explain` gave for each explained seed; None where the fit failed."""
@@ -72,6 +78,9 @@ class Case:
     entries: tuple[Entry, ...]
     select_blocks: Blocks | None = None
 
+    def entry(self, model: str) -> Entry:
+        return _named("model", model, self.entries)
+
     def reference(self, seed: int) -> Reference:
         return self.references.reference(seed)
 
@@ -94,6 +103,19 @@ class Study:
     """YAML, with every default filled in."""
     versions: dict[str, str]
 
+    def case(self, scenario: str) -> Case:
+        return _named("scenario", scenario, self.cases)
+
     @property
     def model_names(self) -> list[str]:
         return list(dict.fromkeys(entry.name for case in self.cases for entry in case.entries))
+
+
+Named = TypeVar("Named", Entry, Case)
+
+
+def _named(what: str, name: str, choices: tuple[Named, ...]) -> Named:
+    for choice in choices:
+        if choice.name == name:
+            return choice
+    raise BakeoffError(unknown(what, name, [choice.name for choice in choices]))

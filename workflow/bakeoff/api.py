@@ -1,0 +1,120 @@
+"""Bakeoff from Python: run a study, load its tables, and refit one replication."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bakeoff.cache.layout import WORK
+from bakeoff.data import FitReport, Predictions, Sample
+from bakeoff.errors import BakeoffError, unknown
+from bakeoff.stages.publish import published
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bakeoff.metrics.base import Score
+    from bakeoff.models.base import Fit
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Results:
+    """A study's published tables. `results.summary` and `results["summary"]` read summary.csv."""
+
+    folder: Path
+
+    @property
+    def tables(self) -> list[str]:
+        return sorted(path.stem for path in self.folder.glob("*.csv"))
+
+    def __getitem__(self, table: str) -> pd.DataFrame:
+        from bakeoff.summary.csv import read_csv
+
+        if table not in self.tables:
+            raise KeyError(unknown("table", table, self.tables))
+        return read_csv(self.folder / f"{table}.csv")
+
+    def __getattr__(self, table: str) -> pd.DataFrame:
+        if table.startswith("_") or table == "folder":
+            raise AttributeError(table)
+        try:
+            return self[table]
+        except KeyError as error:
+            raise AttributeError(*error.args) from None
+
+
+@dataclass(frozen=True)
+class Replication:
+    """One model on one seed, with the numbers that a full run gives."""
+
+    sample: Sample
+    fit: Fit
+    predictions: Predictions
+    report: FitReport
+    scores: dict[str, Score]
+
+
+def run(
+    config: PathLike = "config.yaml",
+    *,
+    cores: int | None = None,
+    seeds: int | str | Sequence[int | str] | None = None,
+    snakemake_args: Sequence[str] = (),
+    progress: bool = True,
+) -> Results:
+    """Like `bakeoff run`, in the current folder. Raises `BakeoffError` where that would fail."""
+    from bakeoff.running.session import run_study
+
+    chosen = seeds if seeds is None or isinstance(seeds, int | str) else list(seeds)
+    outcome = run_study(Path(config), cores, chosen, snakemake_args, progress=progress)
+    outcome.require_working_models()
+    return Results(published(outcome.study.name).resolve())
+
+
+def load(study: PathLike) -> Results:
+    """The tables of a study that has run, by its name or its results folder."""
+    for folder in (published(str(study)), Path(study)):
+        if (folder / "summary.csv").is_file():
+            return Results(folder.resolve())
+    names = [path.parent.name for path in published("").glob("*/summary.csv")]
+    raise BakeoffError(f"no results here: {unknown('study', study, names)}")
+
+
+def refit(
+    config: PathLike = "config.yaml", *, model: str, seed: int, scenario: str | None = None
+) -> Replication:
+    """Draw one seed and fit one model in this process, where a debugger can step in.
+
+    Nothing comes from cached fits, and the model's own exceptions pass through.
+    """
+    from bakeoff.metrics.base import Answers
+    from bakeoff.metrics.scoring import score_all
+    from bakeoff.planning.planner import make_plan
+    from bakeoff.running.inline import run_inline
+    from bakeoff.stages.fit import FitTask
+    from bakeoff.stages.fitting import base_context
+
+    plan = make_plan(Path(config), {"seeds": [seed]})
+    names = [case.name for case in plan.study.cases]
+    if scenario is None and len(names) > 1:
+        raise BakeoffError(f"say which scenario: one of {', '.join(map(repr, names))}.")
+    case = plan.study.case(scenario or names[0])
+    entry = case.entry(model)
+    fit_job, score_job = (plan.jobs.only(b) for b in (entry.fit_blocks, entry.score_blocks[0]))
+    run_inline(plan, {*fit_job.inputs, *score_job.inputs} - {fit_job.output})
+    task = plan.jobs.tasks[fit_job.group]
+    assert isinstance(task, FitTask)
+    with tempfile.TemporaryDirectory(dir=WORK) as scratch:
+        context = base_context(task.toolchain, Path(scratch), None)
+        parts = task.replicate(replace(context, seed=seed))
+    predictions, report = parts["predictions"], parts["report"]
+    answers = Answers(predictions.outcome, predictions.effect, report.estimates)
+    scores = score_all(plan.study.metrics, answers, None, case.reference(seed))
+    fit = next(iter(parts["fits"].values()))
+    return Replication(case.samples.sample(seed), fit, predictions, report, scores)

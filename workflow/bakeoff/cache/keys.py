@@ -1,0 +1,136 @@
+"""Cache keys: a hash of a value's settings, the files that it reads and the code that it runs."""
+
+import dataclasses
+import hashlib
+import pickle
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from bakeoff.cache.libraries import Libraries
+from bakeoff.cache.sources import Sources
+from bakeoff.parts import Importable, Part
+
+
+@dataclass(frozen=True)
+class Key:
+    digest: str
+    files: frozenset[Path] = frozenset()
+    """The source and input files behind the digest."""
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Code that is reached through the registry, not through an import."""
+
+    targets: tuple[str, ...]
+
+
+def _hash(*pieces: Any) -> str:
+    digest = hashlib.sha256()
+    for piece in pieces:
+        data = memoryview(piece.encode() if isinstance(piece, str) else piece)
+        digest.update(data.nbytes.to_bytes(8))
+        digest.update(data)
+    return digest.hexdigest()[:24]
+
+
+def _join(label: str, keys: list[Key]) -> Key:
+    files = frozenset().union(*(key.files for key in keys))
+    return Key(_hash(label, *(key.digest for key in keys)), files)
+
+
+class Hasher:
+    """Reads each file once, so make a new one to see later edits."""
+
+    def __init__(self) -> None:
+        self.sources = Sources()
+        self.libraries = Libraries()
+        self.versions: dict[str, str] = {}
+        """Every library that went into a key."""
+        self._known: dict[object, Key] = {}
+        self._parts: dict[int, tuple[Part, Key]] = {}
+
+    def key(self, value: Any) -> Key:
+        """Key order doesn't count, nor do a dataclass's fields that have `compare=False`."""
+        if isinstance(value, Importable):
+            return _join(value, [self._import_path(value)])
+        if value is None or isinstance(value, str | bool | int | float | np.generic):
+            return Key(_hash(repr(value)))
+        if isinstance(value, Part):
+            if id(value) not in self._parts:
+                self._parts[id(value)] = value, self._instance(value, dict(value))
+            return self._parts[id(value)][1]
+        if isinstance(value, Path):
+            return self._file(value)
+        if isinstance(value, Mapping):
+            pairs = [self.key(pair) for pair in value.items()]
+            return _join("mapping", sorted(pairs, key=lambda key: key.digest))
+        if isinstance(value, set | frozenset):
+            return _join("set", sorted(map(self.key, value), key=lambda key: key.digest))
+        if isinstance(value, list | tuple):
+            return _join("sequence", [self.key(item) for item in value])
+        if isinstance(value, Runs):
+            return _join("runs", [self._code(t.partition(":")[0]) for t in value.targets])
+        if isinstance(value, type | FunctionType):
+            return self._definition(value)
+        if dataclasses.is_dataclass(value):
+            names = [field.name for field in dataclasses.fields(value) if field.compare]
+            return self._instance(value, {name: getattr(value, name) for name in names})
+        return self._data(value)
+
+    def _data(self, value: Any) -> Key:
+        kind = type(value).__name__
+        if isinstance(value, np.ndarray) and value.dtype != object:
+            flat = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
+            return Key(_hash(repr((value.dtype, value.shape)), flat))
+        if kind == "DataFrame":
+            return _join(kind, [self.key(column) for column in value.items()])
+        if kind == "Series" and value.dtype.name == "category":
+            return self.key((value.cat.categories.tolist(), value.cat.codes.to_numpy()))
+        if kind == "Series":
+            return self.key(value.to_numpy())
+        if type(value).__reduce_ex__ is object.__reduce_ex__ and hasattr(value, "__dict__"):
+            return self._instance(value, vars(value))
+        return _join(_hash(pickle.dumps(value)), [self._definition(type(value))])
+
+    def _instance(self, value: object, state: dict[str, Any]) -> Key:
+        return _join("instance", [self._definition(type(value)), self.key(state)])
+
+    def _definition(self, definition: type | FunctionType) -> Key:
+        if definition not in self._known:
+            lineage = definition.__mro__ if isinstance(definition, type) else (definition,)
+            code = [self._code(item.__module__, item.__name__) for item in lineage]
+            self._known[definition] = _join(definition.__qualname__, code)
+        return self._known[definition]
+
+    def _import_path(self, path: str) -> Key:
+        names = path.replace(":", ".").split(".")
+        return _join(path, [self._code(".".join(names[: i + 1])) for i in range(len(names))])
+
+    def _code(self, module: str, definition: str | None = None) -> Key:
+        if (module, definition) not in self._known:
+            code = self.sources.code(module, definition)
+            versions = self.libraries.versions(code.packages)
+            self.versions |= versions
+            digests = sorted((name, found.digest) for name, found in code.modules.items())
+            self._known[module, definition] = Key(
+                _hash(repr((sys.version_info[:2], digests, versions))),
+                frozenset(found.path for found in code.modules.values()),
+            )
+        return self._known[module, definition]
+
+    def _file(self, path: Path) -> Key:
+        if not path.is_file():
+            return Key(_hash("path", str(path)))
+        if path not in self._known:
+            with path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            # The ending says how the bytes are read.
+            self._known[path] = Key(_hash("".join(path.suffixes), digest), frozenset({path}))
+        return self._known[path]

@@ -1,0 +1,81 @@
+"""A config file as YAML, with the line that each setting is on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, MappingNode, SequenceNode, YAMLError
+from ruamel.yaml.constructor import DuplicateKeyError
+
+from bakeoff.errors import BakeoffError, Place
+from bakeoff.limits import MAX_CONFIG_BYTES
+
+MAX_SETTINGS = 200_000
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    content: bytes
+    settings: dict[str, Any]
+
+    @classmethod
+    def read(cls, path: Path) -> "Document":
+        if not path.is_file():
+            raise BakeoffError(f"{path}: no such config file. `bakeoff init` writes one.")
+        if path.stat().st_size > MAX_CONFIG_BYTES:
+            raise BakeoffError(f"{path}: too large for a config (over {MAX_CONFIG_BYTES:,} bytes).")
+        content = path.read_bytes()
+        try:
+            settings = _plain(YAML(typ="safe", pure=True).load(content), [MAX_SETTINGS])
+        except YAMLError as error:
+            raise BakeoffError(_syntax_message(path, error)) from error
+        except (RecursionError, ValueError) as error:
+            raise BakeoffError(f"{path}: can't be read as settings: {error}") from error
+        if not isinstance(settings, dict):
+            raise BakeoffError(
+                f"{path}: a config has `scenarios:` and `models:`. Try `bakeoff init`."
+            )
+        return cls(path, content, settings)
+
+    def message(self, place: Place, problem: str) -> str:
+        """`file:line: key.path: problem`. Steps of `place` that aren't in the file are skipped."""
+        node = YAML(typ="safe", pure=True).compose(self.content)
+        line, found = "", []
+        for step in place:
+            children: dict[str, tuple[Any, Any]] = {}
+            if isinstance(node, MappingNode):
+                children = {str(key.value): (key, value) for key, value in node.value}
+            elif isinstance(node, SequenceNode):
+                children = {str(i): (item, item) for i, item in enumerate(node.value)}
+            if str(step) in children:
+                key, node = children[str(step)]
+                line = f":{key.start_mark.line + 1}"
+                found.append(f"[{step}]" if key is node else f".{step}")
+        where = "".join(found).removeprefix(".")
+        return f"{self.path}{line}: {where + ': ' if where else ''}{problem}"
+
+
+def _plain(value: Any, allowance: list[int]) -> Any:
+    """Text keys throughout, and aliases written out, up to a limit."""
+    allowance[0] -= 1
+    if allowance[0] < 0:
+        raise ValueError(f"its aliases expand to more than {MAX_SETTINGS:,} values.")
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item, allowance) for key, item in value.items()}
+    return [_plain(item, allowance) for item in value] if isinstance(value, list) else value
+
+
+def _syntax_message(path: Path, error: YAMLError) -> str:
+    mark = getattr(error, "problem_mark", None)
+    if mark is None:
+        return f"{path}: this isn't UTF-8 text. Save the config as UTF-8."
+    problem = str(getattr(error, "problem", ""))
+    if isinstance(error, DuplicateKeyError):
+        problem = f"{problem.partition(' with value')[0]}. Keep one of the two."
+    elif "\\t" in problem:
+        problem = "YAML doesn't allow a tab here. Indent with spaces."
+    else:
+        problem = f"not valid YAML: {problem}. Check the indentation, brackets and quotes."
+    return f"{path}:{mark.line + 1}: {problem}"

@@ -1,0 +1,61 @@
+"""A validated config as YAML again, with every default written out."""
+
+import io
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from bakeoff import registry
+from bakeoff.config.schema import Config
+from bakeoff.config.seeds import format_seeds
+from bakeoff.parts import Part
+
+KIND_OF = {target: kind for kind, target in (registry.MODELS | registry.SCENARIOS).items()}
+
+
+def resolved_yaml(config: Config, folder: Path) -> str:
+    """It runs as it is, from the config's folder. Each cell of a grid is its own scenario."""
+
+    def user_target(kind: type) -> str:
+        file = sys.modules[kind.__module__].__file__
+        return f"{os.path.relpath(str(file), folder)}:{kind.__name__}"
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, Part):
+            kind, fields = type(value), type(value).model_fields
+            target = f"{kind.__module__}:{kind.__name__}"
+            own = {(name in fields and fields[name].alias) or name: plain(v) for name, v in value}
+            if target in registry.MODEL_WRAPPERS:
+                keys = registry.MODEL_WRAPPERS[target]
+                return own["base"] | {key: own[key] for key in keys if own.get(key)}
+            if target.startswith("bakeoff."):
+                return {"kind": KIND_OF[target], **own} if target in KIND_OF else own
+            return {"kind": user_target(kind), **own}
+        if isinstance(value, Mapping):
+            return {str(key): plain(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [plain(item) for item in value]
+        if isinstance(value, Path):
+            return os.path.relpath(value, folder)
+        return value if value is None or isinstance(value, bool | int | float) else str(value)
+
+    built_in = registry.load(registry.METRICS)
+    settings = dict(config) | {
+        "seeds": config.seeds and format_seeds(config.seeds),
+        "scenarios": {
+            cell.name(family): cell.scenario
+            for family, cells in config.scenarios.items()
+            for cell in cells
+        },
+        "metrics": config.metrics
+        and [name if name in built_in else user_target(type(m)) for name, m in config.metrics],
+    }
+    writer, text = YAML(typ="safe"), io.StringIO()
+    writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    writer.allow_unicode, writer.width = True, 100
+    writer.dump({key: plain(value) for key, value in settings.items() if value is not None}, text)
+    return text.getvalue()

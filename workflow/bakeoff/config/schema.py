@@ -1,0 +1,131 @@
+"""The config's top level. Each kind of scenario and model declares its own keys."""
+
+import re
+from typing import Annotated, Any, Self, get_args
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from bakeoff import registry, usercode
+from bakeoff.config.grid import Cell, expand
+from bakeoff.config.seeds import parse_seeds
+from bakeoff.decision import Decision
+from bakeoff.errors import SettingError, unknown
+from bakeoff.explain.settings import ExplainSettings
+from bakeoff.limits import MAX_MODELS, MAX_SCENARIOS
+from bakeoff.metrics.base import Direction, Metric, Question
+from bakeoff.metrics.scoring import NEEDS
+from bakeoff.models.base import AnyModel
+from bakeoff.parts import Part, config_folder
+
+DEFAULT_SEEDS = 100
+DEFAULT_SEEDS_PER_JOB = 100
+
+
+class DecisionSettings(Part):
+    """Treat where value × effect > cost, best first, up to the budget."""
+
+    value: float = Field(1.0, description="What one unit of the outcome is worth. May be negative.")
+    cost: float = Field(0.0, description="What treating one row costs.")
+    budget: float = Field(1.0, gt=0, le=1, description="The largest share that may be treated.")
+
+    @field_validator("value")
+    @classmethod
+    def _not_zero(cls, value: float) -> float:
+        if value == 0:
+            raise SettingError("with a value of 0 no effect matters. Give the outcome's worth.")
+        return value
+
+    def rule(self) -> Decision:
+        return Decision(self.value, self.cost, self.budget)
+
+
+def _metric(given: Any, info: ValidationInfo) -> tuple[str, Metric]:
+    built_in, name = registry.load(registry.METRICS), str(given)
+    if ":" not in name:
+        if name not in built_in:
+            raise SettingError(unknown("metric", name, built_in))
+        return name, built_in[name]
+    found = usercode.load_subclass(name, config_folder(info), Metric)
+    if found.__name__ in built_in:
+        raise SettingError(f"a built-in metric is also called {found.__name__}. Rename yours.")
+    declared = [
+        ("question", getattr(found, "question", None), get_args(Question)),
+        ("direction", found.better, get_args(Direction)),
+        *(("need", need, tuple(NEEDS)) for need in found.needs),
+    ]
+    for what, value, choices in declared:
+        if value not in choices:
+            raise SettingError(f"{name}: {unknown(what, value, choices)}")
+    return found.__name__, found()
+
+
+class Config(Part):
+    """A study: scenarios × seeds × models × metrics."""
+
+    name: str = Field(
+        "", description="Output goes to `results/<name>/`. By default the file's name."
+    )
+    description: str = Field("", description="Shown in the report.")
+    seeds: Annotated[tuple[int, ...] | None, BeforeValidator(parse_seeds)] = Field(
+        None,
+        description="A count, for seeds 1 to N, or a list such as `[123, 200-250]`. "
+        f"By default {DEFAULT_SEEDS} for a simulated scenario and 1 for a file.",
+    )
+    seeds_per_job: int | None = Field(
+        None,
+        ge=1,
+        description="Seeds that one job handles. It never changes a number. "
+        f"By default {DEFAULT_SEEDS_PER_JOB} for a simulated scenario and 1 for a file.",
+    )
+    scenarios: dict[str, Annotated[tuple[Cell, ...], PlainValidator(expand)]] = Field(
+        min_length=1,
+        description="Each scenario by name. Any may take `vary: {key: [values]}`, "
+        "a full grid over its parameters and settings.",
+    )
+    models: dict[str, AnyModel] = Field(
+        min_length=1, max_length=MAX_MODELS, description="Each model by name."
+    )
+    metrics: list[Annotated[tuple[str, Any], PlainValidator(_metric)]] | None = Field(
+        None,
+        min_length=1,
+        description="Which metrics to show: built-in names, or `file.py:Class`. "
+        "By default, all that apply.",
+    )
+    decision: DecisionSettings = Field(DecisionSettings(), description="When treating pays.")
+    explain: ExplainSettings | None = Field(None, description="Shapley values for some models.")
+    report: bool = Field(True, description="`false` skips the figures and the report.")
+    time_limit: float = Field(
+        3600, gt=0, le=1_000_000, description="Seconds that one model may take on one seed."
+    )
+
+    @field_validator("name")
+    @classmethod
+    def _one_folder(cls, name: str) -> str:
+        if not name.strip() or name.startswith(".") or re.search(r"[/\\\x00-\x1f]", name):
+            raise SettingError("it names a folder, so it can't be blank, start with . or hold /.")
+        if len(name.encode()) > 200:
+            raise SettingError("too long for a folder's name. Use at most 200 bytes.")
+        return name
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        names = [cell.name(family) for family, cells in self.scenarios.items() for cell in cells]
+        if len(names) > MAX_SCENARIOS:
+            raise SettingError(f"the limit is {MAX_SCENARIOS:,}, grid cells included.", "scenarios")
+        if len(set(names)) < len(names):
+            raise SettingError("two scenarios or grid cells have the same name.", "scenarios")
+        metrics = [name for name, _ in self.metrics or ()]
+        for i, name in enumerate(metrics):
+            if name in metrics[:i]:
+                raise SettingError(f"'{name}' is listed twice. Keep one.", "metrics", i)
+        for name in (self.explain and self.explain.models) or ():
+            if name not in self.models:
+                raise SettingError(unknown("model", name, self.models), "explain", "models")
+        return self

@@ -1,0 +1,146 @@
+"""The jobs of one scenario: data, then fits, then scores, selections and explanations."""
+
+from dataclasses import dataclass, replace
+
+from bakeoff import registry
+from bakeoff.cache.blocks import Blocks, partition
+from bakeoff.config.document import Document
+from bakeoff.config.grid import Cell
+from bakeoff.config.loading import blaming
+from bakeoff.config.schema import DEFAULT_SEEDS, DEFAULT_SEEDS_PER_JOB, Config
+from bakeoff.errors import SettingError
+from bakeoff.metrics.base import Metric
+from bakeoff.models.base import Model
+from bakeoff.planning import sizes
+from bakeoff.planning.plan import Jobs
+from bakeoff.planning.stan import toolchain_for
+from bakeoff.planning.vetting import prepare, vet
+from bakeoff.stages.data import DataTask, TruthTask
+from bakeoff.stages.explain import ExplainTask
+from bakeoff.stages.fit import FitTask, Splits
+from bakeoff.stages.references import References
+from bakeoff.stages.samples import Samples
+from bakeoff.stages.score import ScoreTask
+from bakeoff.stages.select import SelectTask
+from bakeoff.study import Case, Entry
+
+BASELINE = "constant"
+TYPICAL_FITS = {"outer": 6, "inner": 10, "none": 1}
+
+
+@dataclass(frozen=True)
+class StudyPlanner:
+    config: Config
+    document: Document
+    jobs: Jobs
+    metric_groups: list[dict[str, Metric]]
+    """Each group is scored by its own jobs, so that editing one leaves the others alone."""
+
+
+class CasePlanner:
+    def __init__(self, study: StudyPlanner, family: str, cell: Cell) -> None:
+        self.study, self.family, self.cell = study, family, cell
+        self.config, self.jobs, self.name = study.config, study.jobs, cell.name(family)
+        within = f" (in {self.name})" if cell.varied else ""
+        with blaming(study.document, "scenarios", family, context=within):
+            self.setup_path, self.design = prepare(self.jobs, cell.scenario)
+        fresh = self.design.fresh_rows
+        self.seeds = self.config.seeds or tuple(range(1, (DEFAULT_SEEDS if fresh else 1) + 1))
+        self.per_job = self.config.seeds_per_job or (DEFAULT_SEEDS_PER_JOB if fresh else 1)
+        self.blocks = partition(self.seeds, self.per_job)
+        task, size = DataTask(cell.scenario, self.setup_path), sizes.of_data(self.design)
+        data = self.jobs.add("data", task, f"data for {self.name}", size, self.blocks)
+        self.samples = Samples(data, self.setup_path)
+
+    def case(self) -> Case:
+        truth = nuisance = None
+        if self.design.truth_known and self.design.treatment is not None:
+            task = TruthTask(self.cell.scenario, self.setup_path)
+            truth = self.jobs.add("truth", task, f"truth of {self.name}", sizes.Size(2_000_000))
+        if self.design.needs_evidence:
+            nuisance = self._nuisance("outer")
+        decision = self.config.decision.rule()
+        references = References(self.samples, truth, nuisance, decision, self.design.fresh_rows)
+        entries = tuple(self._entry(*named, references) for named in self._models().items())
+        return Case(
+            name=self.name,
+            family=self.family,
+            cell=self.cell.varied,
+            scenario=self.cell.scenario,
+            design=self.design,
+            seeds=self.seeds,
+            samples=self.samples,
+            references=references,
+            entries=entries,
+            select_blocks=self._selection(entries, references) if nuisance else None,
+        )
+
+    def fit(self, name: str, model: Model, columns: tuple[str, ...], splits: Splits) -> Blocks:
+        toolchain, compiled = toolchain_for(self.jobs, model, self.design, name)
+        task = FitTask(model, columns, self.samples, toolchain, splits, self.config.time_limit)
+        n_fits = 1 if self.design.fresh_rows else TYPICAL_FITS[splits]
+        size = sizes.of_fit(self.design, len(columns), n_fits, model.predicts)
+        # One seed's fit on all rows is enough to decide with.
+        blocks = partition(self.seeds[:1], 1) if splits == "none" else self.blocks
+        after = [self.samples.blocks, *compiled]
+        return self.jobs.add("fit", task, f"fitting {name} to {self.name}", size, blocks, after)
+
+    def _models(self) -> dict[str, Model]:
+        """Without the truth, a constant effect is always a candidate."""
+        models = dict(self.config.models)
+        if self.design.needs_evidence:
+            baseline = registry.load(registry.MODELS[BASELINE])
+            if not isinstance(models.setdefault(BASELINE, baseline()), baseline):
+                with blaming(self.study.document, "models", BASELINE):
+                    raise SettingError("this name is kept for the constant effect. Use another.")
+        return models
+
+    def _nuisance(self, splits: Splits) -> Blocks:
+        model = registry.load(registry.NUISANCE)()
+        return self.fit("the nuisance model", model, self.design.default_covariates, splits)
+
+    def _entry(self, name: str, model: Model, references: References) -> Entry:
+        several = len(self.config.scenarios) > 1
+        within = f" (in scenario {self.family})" if several else ""
+        with blaming(self.study.document, "models", name, context=within):
+            columns, adjustment = vet(self.jobs, model, self.design)
+        fits = self.fit(name, model, columns, "outer")
+        after = [fits, self.samples.blocks, references.truth, references.nuisance]
+        label, size = f"scoring {name} on {self.name}", sizes.of_score(self.design)
+        scores = tuple(
+            self.jobs.add(
+                "score", ScoreTask(group, fits, references), label, size, self.blocks, after
+            )
+            for group in self.study.metric_groups
+        )
+        is_candidate = self.design.needs_evidence and model.predicts
+        inner = self.fit(name, model, columns, "inner") if is_candidate else None
+        entry = Entry(name, model, columns, adjustment, fits, scores, inner)
+        return replace(entry, explain_blocks=self._explanation(entry))
+
+    def _explanation(self, entry: Entry) -> Blocks | None:
+        asked = self.config.explain
+        if (
+            not asked
+            or not entry.model.predicts
+            or entry.name not in (asked.models or [entry.name])
+        ):
+            return None
+        # Which models and how many seeds are explained changes no single explanation.
+        settings = asked.model_copy(update={"models": None, "seeds": 1})
+        task = ExplainTask(settings, entry.fit_blocks, entry.columns, self.samples)
+        size = replace(sizes.of_fit(self.design, len(entry.columns), 50), bytes_per_seed=1_000_000)
+        blocks = partition(self.seeds[: asked.seeds], self.per_job)
+        label, after = (
+            f"explaining {entry.name} on {self.name}",
+            [entry.fit_blocks, self.samples.blocks],
+        )
+        return self.jobs.add("explain", task, label, size, blocks, after)
+
+    def _selection(self, entries: tuple[Entry, ...], references: References) -> Blocks:
+        candidates = {e.name: (e.fit_blocks, e.inner_blocks) for e in entries if e.inner_blocks}
+        task = SelectTask(references, self._nuisance("inner"), candidates)
+        after = [self.samples.blocks, references.nuisance, task.inner_nuisance]
+        after += [blocks for pair in candidates.values() for blocks in pair]
+        size = sizes.of_summary([self.design], 1, 2 * len(candidates))
+        return self.jobs.add("select", task, f"selecting on {self.name}", size, self.blocks, after)

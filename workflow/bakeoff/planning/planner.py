@@ -1,0 +1,100 @@
+"""From a config file to a plan. Everything that can be refused is refused here."""
+
+import platform
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from bakeoff import __version__, registry
+from bakeoff.cache.blocks import Blocks
+from bakeoff.cache.keys import Runs
+from bakeoff.config.loading import load_config
+from bakeoff.config.resolved import resolved_yaml
+from bakeoff.locations import PACKAGE
+from bakeoff.planning import sizes
+from bakeoff.planning.cases import CasePlanner, StudyPlanner
+from bakeoff.planning.plan import Jobs, Plan, outputs_of
+from bakeoff.stages.compile import CompileTask
+from bakeoff.stages.present import PlotTask, ReportTask
+from bakeoff.stages.publish import Publication
+from bakeoff.stages.summarise import SummariseTask
+from bakeoff.study import Case, Study
+
+PAGE_FILES = {".css", ".html", ".j2", ".jinja", ".js"}
+
+
+def make_plan(
+    config_path: Path,
+    overrides: Mapping[str, Any] | None = None,
+    final: tuple[str, str] | None = None,
+) -> Plan:
+    """`final` names a scenario and a model whose fit on all rows is wanted as well."""
+    config, document = load_config(config_path, overrides)
+    built_in = registry.load(registry.METRICS)
+    own = {name: metric for name, metric in config.metrics or () if name not in built_in}
+    jobs = Jobs()
+    planner = StudyPlanner(config, document, jobs, [built_in, *({n: m} for n, m in own.items())])
+    planners = [
+        CasePlanner(planner, family, cell)
+        for family, cells in config.scenarios.items()
+        for cell in cells
+    ]
+    study = Study(
+        name=config.name,
+        description=config.description,
+        cases=tuple(planner.case() for planner in planners),
+        metrics=built_in | own,
+        shown=None if config.metrics is None else tuple(name for name, _ in config.metrics),
+        decision=config.decision.rule(),
+        resolved_config=resolved_yaml(config, config_path.resolve().parent),
+        versions=_versions(jobs),
+    )
+    records = tuple(outputs_of(_presentation(jobs, study, config.report)))
+    final_fit, wanted = None, []
+    if final:
+        case = study.case(final[0])
+        entry, own_planner = case.entry(final[1]), planners[study.cases.index(case)]
+        final_fit = own_planner.fit(entry.name, entry.model, entry.columns, "none")
+        wanted = outputs_of([final_fit, *_stages(case)])
+    return Plan(
+        config_path, study, jobs, Publication(study.name, records), (*records, *wanted), final_fit
+    )
+
+
+def _stages(case: Case) -> list[Blocks | None]:
+    found = [case.samples.blocks, case.references.truth, case.references.nuisance]
+    for entry in case.entries:
+        found += [entry.fit_blocks, entry.inner_blocks, *entry.score_blocks, entry.explain_blocks]
+    return [*found, case.select_blocks]
+
+
+def _presentation(jobs: Jobs, study: Study, with_report: bool) -> list[Blocks]:
+    stages = [stage for case in study.cases for stage in _stages(case)]
+    replications = sum(len(case.seeds) * len(case.entries) for case in study.cases)
+    size = sizes.of_summary((c.design for c in study.cases), replications, len(study.model_names))
+
+    def add(rule: str, task: Any, label: str, after: list[Blocks], code: object) -> Blocks:
+        return jobs.add(rule, task, label, size, after=[*after, *stages], also_hashed=code)
+
+    summary = add("summarise", SummariseTask(study), "summarising", [], Runs(registry.TABLES))
+    if not with_report:
+        return [summary]
+    plot = PlotTask(summary, study)
+    figures = add("plot", plot, "plotting", [summary], Runs(registry.FIGURES))
+    templates = sorted(p for p in (PACKAGE / "report").rglob("*") if p.suffix in PAGE_FILES)
+    page = ReportTask(summary, figures, study)
+    return [
+        summary,
+        figures,
+        add("report", page, "writing the report", [summary, figures], templates),
+    ]
+
+
+def _versions(jobs: Jobs) -> dict[str, str]:
+    """Of everything that the numbers came from."""
+    found = {"bakeoff": __version__, "python": platform.python_version()}
+    for task in jobs.tasks.values():
+        if isinstance(task, CompileTask):
+            found["cmdstan"] = task.cmdstan.version
+    libraries = jobs.hasher.versions | {"snakemake": jobs.hasher.libraries.version("snakemake")}
+    return found | dict(sorted(libraries.items()))

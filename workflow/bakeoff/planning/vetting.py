@@ -1,0 +1,74 @@
+"""The checks that need heavy libraries or the data. Each is cached, so it is paid for once."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from bakeoff import limits
+from bakeoff.cache.keys import Hasher, Runs
+from bakeoff.cache.layout import CACHE, SUFFIX, WHOLE
+from bakeoff.cache.records import DamagedError, Record, write_record
+from bakeoff.data import Design
+from bakeoff.errors import SettingError
+from bakeoff.models.base import Model, check_covariates
+from bakeoff.planning.plan import Jobs
+from bakeoff.scenarios.base import Scenario
+from bakeoff.stages.samples import setup_parts
+
+
+def _once(jobs: Jobs, kind: str, inputs: Any, part: str, make: Callable[[], Any]) -> Any:
+    key = jobs.hasher.key(inputs).digest
+    path = CACHE.resolve() / kind / key / f"{WHOLE}{SUFFIX}"
+    jobs.prepared.add(path)
+    try:
+        return path, Record(path)[part]
+    except DamagedError:
+        values = make()
+        write_record(path, values)
+        return path, values[part]
+
+
+def prepare(jobs: Jobs, scenario: Scenario) -> tuple[Path, Design]:
+    """Where the scenario's setup is stored, and its design."""
+
+    def make() -> dict[str, Any]:
+        setup = scenario.prepare()
+        _check_size(setup.design)
+        inputs = [path for path in jobs.hasher.key(scenario).files if path.suffix != ".py"]
+        if inputs and Hasher().key(inputs) != jobs.hasher.key(inputs):
+            raise SettingError("a file changed while it was being read. Run the command again.")
+        return setup_parts(setup)
+
+    path, design = _once(jobs, "setup", (scenario, setup_parts), "design", make)
+    return path, design
+
+
+def _check_size(design: Design) -> None:
+    n_columns = len(design.covariates)
+    for what, size, limit in (
+        ("rows", design.n_rows, limits.MAX_ROWS),
+        ("covariates", n_columns, limits.MAX_COLUMNS),
+        ("values (rows × covariates)", design.n_rows * n_columns, limits.MAX_VALUES),
+    ):
+        if size > limit:
+            raise SettingError(f"{size:,} {what} are over the limit of {limit:,}. Use fewer.")
+
+
+def vet(jobs: Jobs, model: Model, design: Design) -> tuple[tuple[str, ...], str]:
+    """The model's columns in this scenario, and what the causal graph says of them."""
+
+    def make() -> dict[str, Any]:
+        from bakeoff.graph.adjustment import mark
+
+        for part in model.walk():
+            if isinstance(part, Model):
+                if part.needs_treatment and design.treatment is None:
+                    raise SettingError("this kind needs a scenario with a treatment.", "kind")
+                check_covariates(part.covariates or (), design, "covariates")
+                part.check(design)
+        columns = tuple(model.columns(design))
+        return {"vetted": (columns, mark(design, columns))}
+
+    inputs = (model, design, Runs((__name__,)))
+    columns, adjustment = _once(jobs, "vetted", inputs, "vetted", make)[1]
+    return columns, adjustment

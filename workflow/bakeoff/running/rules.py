@@ -1,0 +1,104 @@
+"""The plan as the Snakefile's rules see it."""
+
+import os
+import shlex
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from bakeoff.cache.layout import CACHE, LOGS, SUFFIX
+from bakeoff.errors import JOB_PREFIX, BakeoffError, machine_message
+from bakeoff.processes import die_with_parent
+from bakeoff.running.leftovers import ON_CLUSTER
+from bakeoff.stages.frozen import RUN_VARIABLE, FrozenPlan
+from bakeoff.stages.job import Job
+
+_held_until_exit = ExitStack()
+
+
+class Rules:
+    def __init__(self, workflow: Any) -> None:
+        self.frozen = _frozen_plan(workflow)
+        self.jobs = self.frozen.jobs()
+        self.targets = self.frozen.targets()
+        self.publish_log = f"{LOGS}/publish.log"
+        self.workflow = workflow
+        # -P keeps the user's folder from shadowing a library.
+        self.command = shlex.join(
+            [sys.executable, "-P", "-m", "bakeoff.stages", str(self.frozen.folder)]
+        )
+
+    def output(self, rule: str) -> str:
+        return f"{CACHE}/{rule}/{{key}}/{{block}}{SUFFIX}"
+
+    def log(self, rule: str) -> str:
+        return f"{LOGS}/{rule}/{{key}}/{{block}}.log"
+
+    def _job(self, rule: str, wildcards: Any) -> Job:
+        return self.jobs[self.output(rule).format(**wildcards)]
+
+    def inputs(self, rule: str) -> Callable[[Any], list[str]]:
+        """Nothing, once the output exists: its path already vouches for its inputs."""
+
+        def inputs(wildcards: Any) -> list[str]:
+            job = self._job(rule, wildcards)
+            dag = self.workflow.dag_settings
+            forced = dag and (dag.forceall or dag.forcerun)
+            return [] if Path(job.output).exists() and not forced else list(job.inputs)
+
+        return inputs
+
+    def resources(self, rule: str) -> dict[str, Callable[[Any, int], int]]:
+        """Memory and minutes double with each attempt."""
+
+        def doubling(need: str) -> Callable[[Any, int], int]:
+            return lambda wildcards, attempt: (
+                getattr(self._job(rule, wildcards), need) << attempt - 1
+            )
+
+        return {
+            "mem_mb": doubling("memory_mb"),
+            "runtime": doubling("minutes"),
+            "retries_left": lambda wildcards, attempt: self._retries() + 1 - attempt,
+        }
+
+    def _retries(self) -> int:
+        execution = self.workflow.execution_settings
+        return int(execution.retries) if execution else 0
+
+    def started(self) -> None:
+        if self.workflow.non_local_exec:
+            ON_CLUSTER.touch()
+
+
+def _frozen_plan(workflow: Any) -> FrozenPlan:
+    """`bakeoff run` and the main Snakemake process hand the plan down through the environment."""
+    if RUN_VARIABLE in os.environ:
+        if workflow.is_main_process:
+            die_with_parent()
+        return FrozenPlan(Path(os.environ[RUN_VARIABLE]))
+    try:
+        frozen = _plan_here(workflow)
+    except (BakeoffError, OSError) as error:
+        # An exception would be shown as a fault in the Snakefile, with a traceback.
+        print(f"{JOB_PREFIX}{machine_message(error) or error}", file=sys.stderr, flush=True)
+        os._exit(1)
+    os.environ[RUN_VARIABLE] = str(frozen.folder)
+    return frozen
+
+
+def _plan_here(workflow: Any) -> FrozenPlan:
+    from bakeoff.planning.planner import make_plan
+    from bakeoff.running.workspace import folder_lock, freeze
+
+    # Snakemake would merge several files, adding one study's models to another's.
+    files = [Path(os.path.relpath(file)) for file in workflow.overwrite_configfiles]
+    if len(files) > 1:
+        raise BakeoffError("give one --configfile: a study is one file.")
+    overrides = dict(workflow.config_settings.config)
+    # Otherwise cluster jobs would parse the config again, perhaps half edited.
+    workflow.config_settings.configfiles = []
+    _held_until_exit.enter_context(folder_lock())
+    return freeze(make_plan(files[0] if files else Path("config.yaml"), overrides))

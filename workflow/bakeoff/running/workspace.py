@@ -1,0 +1,80 @@
+"""Taking the folder for one run, and leaving it ready for Snakemake."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from bakeoff import usercode
+from bakeoff.cache.blocks import set_aside
+from bakeoff.cache.layout import LOCK, RUNS, STUDIES
+from bakeoff.cache.records import write_record
+from bakeoff.errors import BakeoffError
+from bakeoff.planning.plan import Plan
+from bakeoff.planning.sizes import require_disk
+from bakeoff.running.leftovers import cancel_leftover_jobs
+from bakeoff.stages.frozen import FrozenPlan, Stamp
+
+
+@contextmanager
+def folder_lock() -> Iterator[None]:
+    """The system frees this lock however its holder dies, so it is never stale."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise BakeoffError(
+            "another Bakeoff run is using this folder. Wait for it to finish, or stop it."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def clear_earlier_runs() -> None:
+    cancel_leftover_jobs()
+    # A job that outlived its run has nowhere to write after this.
+    shutil.rmtree(RUNS, ignore_errors=True)
+
+
+def freeze(plan: Plan) -> FrozenPlan:
+    """Call this with the folder locked."""
+    clear_earlier_runs()
+    pending = plan.pending()
+    require_disk(pending)
+    for job in pending:
+        set_aside(Path(job.output))
+    jobs = plan.jobs
+    stamps = {path: Stamp.of(path) for path in frozenset().union(*jobs.files.values())}
+    values: dict[Any, object] = {
+        "jobs": jobs.by_output,
+        "targets": plan.targets,
+        "publication": plan.publication,
+        "user_folders": usercode.folders,
+    }
+    values |= {("job", output): job for output, job in jobs.by_output.items()}
+    for group, task in jobs.tasks.items():
+        values["task", group] = task
+        values["stamps", group] = [stamps[path] for path in jobs.files[group]]
+    frozen = FrozenPlan(RUNS / uuid.uuid4().hex[:12])
+    write_record(frozen.path, values)
+    _remember(plan)
+    return frozen
+
+
+def _remember(plan: Plan) -> None:
+    """What this study last ran with, so that `bakeoff clean` keeps it."""
+    config = plan.config_path.resolve()
+    here = config.is_relative_to(Path.cwd())
+    note = {"config": os.path.relpath(config) if here else str(config), "uses": plan.cache_files()}
+    STUDIES.mkdir(parents=True, exist_ok=True)
+    temporary = STUDIES / "writing.tmp"
+    temporary.write_text(json.dumps(note))
+    temporary.replace(STUDIES / f"{plan.study.name}.json")

@@ -1,0 +1,48 @@
+"""The `fit` rule: one model on a block of seeds, in a process that is allowed to die."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from bakeoff.cache.blocks import RETRY
+from bakeoff.data import FitReport
+from bakeoff.models.base import Context, Model
+from bakeoff.stages import replication
+from bakeoff.stages.fitting import Toolchain, base_context, memo_for
+from bakeoff.stages.isolation import Failure, isolated
+from bakeoff.stages.job import Output
+from bakeoff.stages.samples import Samples
+
+Splits = Literal["outer", "inner", "none"]
+REPLICATE = {
+    "outer": replication.on_outer_folds,
+    "inner": replication.on_inner_folds,
+    "none": replication.on_all_rows,
+}
+
+
+@dataclass(frozen=True)
+class FitTask:
+    model: Model
+    columns: tuple[str, ...]
+    samples: Samples
+    toolchain: Toolchain
+    splits: Splits
+    time_limit: float = field(compare=False)
+
+    def replicate(self, context: Context) -> dict[str, Any]:
+        rows = self.samples.rows(context.seed).with_columns(self.columns)
+        return REPLICATE[self.splits](self.model, rows, self.samples.folds(context.seed), context)
+
+    def run(self, output: Output) -> None:
+        memo = memo_for(output.path, self.samples.blocks.key)
+        context = base_context(self.toolchain, output.scratch, memo)
+
+        def compute(seed: int) -> dict[str, Any]:
+            return self.replicate(replace(context, seed=seed))
+
+        output.write_stream(lambda seeds: isolated(compute, seeds, _failed, self.time_limit))
+
+
+def _failed(failure: Failure) -> dict[str, Any]:
+    report = FitReport(failure.cause, diagnostics=failure.diagnostics)
+    return {"report": report, RETRY: failure.from_machine or None}

@@ -1,0 +1,81 @@
+"""A run's frozen plan. Jobs read it instead of the config, which the user may go on editing."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from bakeoff import usercode
+from bakeoff.cache.records import Record
+from bakeoff.errors import BakeoffError
+from bakeoff.stages.job import Job, Task
+from bakeoff.stages.publish import Publication
+
+RUN_VARIABLE = "BAKEOFF_RUN"
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """A file as it was when the run was planned."""
+
+    path: Path
+    size_and_time: tuple[int, int]
+    digest: str
+
+    @classmethod
+    def of(cls, path: Path) -> Stamp:
+        status = path.stat()
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return cls(path, (status.st_size, status.st_mtime_ns), digest)
+
+    def verify(self) -> None:
+        """A result made from an edited file must not be stored under the old file's key."""
+        if self.path.exists():
+            status = self.path.stat()
+            if (status.st_size, status.st_mtime_ns) == self.size_and_time:
+                return
+            if Stamp.of(self.path).digest == self.digest:
+                return
+        raise BakeoffError(
+            f"{os.path.relpath(self.path)} changed during the run. "
+            "Run the same command again: finished work that it doesn't affect is kept."
+        )
+
+
+class FrozenPlan:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.path = folder / "plan.rec"
+        self.progress = folder / "progress"
+        self.published_flag = folder / "published"
+
+    @cached_property
+    def _record(self) -> Record:
+        return Record(self.path)
+
+    def jobs(self) -> dict[str, Job]:
+        return dict(self._record["jobs"])
+
+    def job(self, output: str) -> Job:
+        job: Job = self._record["job", output]
+        return job
+
+    def targets(self) -> list[str]:
+        return list(self._record["targets"])
+
+    def publication(self) -> Publication:
+        publication: Publication = self._record["publication"]
+        return publication
+
+    def stamps(self, job: Job) -> list[Stamp]:
+        return list(self._record["stamps", job.group])
+
+    def task(self, job: Job) -> Task:
+        for folder in self._record["user_folders"]:
+            usercode.search_in(folder)
+        task: Task = self._record["task", job.group]
+        return task

@@ -1,0 +1,49 @@
+"""The `summarise` rule: every table of a study."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from bakeoff import registry
+from bakeoff.cache.blocks import Blocks
+from bakeoff.stages.job import Output
+from bakeoff.study import Study
+
+
+@dataclass(frozen=True)
+class SummariseTask:
+    study: Study
+
+    def run(self, output: Output) -> None:
+        from bakeoff.summary.csv import csv_bytes
+
+        tables = make_tables(self.study)
+        files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
+        files["config.resolved.yaml"] = self.study.resolved_config.encode()
+        files["versions.json"] = json.dumps(self.study.versions, indent=2).encode() + b"\n"
+        output.write({"tables": tables, "files": files, "hopeless": list(_hopeless(self.study))})
+
+
+def make_tables(study: Study) -> dict[str, Any]:
+    tables: dict[str, Any] = {}
+    for hook in registry.TABLES:
+        tables |= registry.load(hook)(study, tables)
+    return tables
+
+
+def _hopeless(study: Study) -> Iterator[str]:
+    """A message for each model that failed on every seed of a scenario."""
+    for case in study.cases:
+        fits: dict[str, Blocks | None] = {f"model '{e.name}'": e.fit_blocks for e in case.entries}
+        fits["the nuisance model"] = case.references.nuisance
+        for who, blocks in fits.items():
+            causes: Counter[str] = Counter()
+            for _, report in blocks.each("report") if blocks else ():
+                if report.failure is None:
+                    break
+                causes[report.failure] += 1
+            if causes.total() == len(case.seeds):
+                cause = causes.most_common(1)[0][0]
+                yield f"{who} failed on every seed of scenario '{case.name}': {cause}"
