@@ -28,6 +28,9 @@ class Interval:
     def upper(self) -> float:
         return self.value + Z95 * self.se
 
+    def widened(self, variance: float) -> "Interval":
+        return Interval(self.value, float(np.sqrt(self.se**2 + variance)))
+
     def __str__(self) -> str:
         return (
             f"{_figure(self.value)} (95% interval {_figure(self.lower)} to {_figure(self.upper)})"
@@ -53,7 +56,18 @@ def policy_contrast(policy: Floats, rival: Floats, gain: Floats) -> Interval:
     squares = np.square(gain - gain.mean())
     large = float(np.square(squares).sum() / squares.sum()) if squares.any() else 0.0
     allowance = 2 * large * (np.abs(difference).max() / len(gain)) ** 2
-    return Interval(plain.value, float(np.sqrt(plain.se**2 + allowance)))
+    return plain.widened(allowance)
+
+
+def refitting_variance(flips: Floats, gain: Floats, n_held_out: int) -> float:
+    """The variance that rows alone miss, because each fold helps to make the others' policies.
+
+    `flips` is how often a row's action changes when one more fold is left out. For an action that
+    pure noise decides, the folds' covariances add 1/(2 pi) of the row's variance, and it flips
+    about 1/(pi sqrt(K - 1)) of the time; hence the factor. A settled action adds nothing.
+    """
+    noise = np.square(gain - gain.mean())
+    return float(np.sqrt(n_held_out - 1) / 2 * np.mean(flips * noise) / len(gain))
 
 
 def _figure(number: float) -> str:

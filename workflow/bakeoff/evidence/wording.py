@@ -1,7 +1,6 @@
 """A recommendation in words."""
 
 from bakeoff.decision import Decision
-from bakeoff.evidence.intervals import Interval
 from bakeoff.evidence.recommendation import Recommendation, gain_from_targeting
 
 WITHHELD = "none (poor overlap)"
@@ -60,7 +59,7 @@ def _untargeted(advice: Recommendation, whom: str) -> str:
     if value.lower > 0 or value.upper < 0:
         return f"{text}."
     text += ", so the data can't tell that from treating no one."
-    if advice.untargeted.value not in (value, Interval(0.0, 0.0)):
+    if advice.untargeted.share_treated not in (0, advice.everyone.share_treated):
         text += f" Choosing between the two on other rows gained {advice.untargeted.value}."
     return text
 

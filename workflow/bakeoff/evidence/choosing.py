@@ -1,0 +1,96 @@
+"""The rule that picks a policy from out-of-fold predictions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from bakeoff.data import Arms, Floats, Folds, LeftOut, Mask, Predictions
+from bakeoff.decision import Decision
+from bakeoff.evidence.intervals import policy_contrast
+from bakeoff.metrics.base import Reference
+
+Inner: TypeAlias = Mapping[LeftOut, Predictions]
+
+
+@dataclass(frozen=True)
+class Choice:
+    model: str | None
+    """The best model to target with. None if no model's effects vary."""
+    effect: float
+    """The constant effect."""
+    everyone: bool
+    """Whether, by that effect, treating everyone beats treating no one."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Rows that the models predicted out of fold, and each row's doubly robust score."""
+
+    scores: Floats
+    folds: Sequence[Mask]
+    effects: Mapping[str, Floats]
+    decision: Decision
+
+    @property
+    def gain(self) -> Floats:
+        return self.decision.net_gain(self.scores)
+
+    def policy(self, model: str) -> Floats:
+        policy = np.zeros(len(self.scores))
+        for fold in self.folds:
+            policy[fold] = self.decision.policy(self.effects[model][fold])
+        return policy
+
+    def choose(self) -> Choice:
+        """Of the models whose policies can't be told from the best, the one with the least loss.
+
+        Policy values are noisy, and the loss separates models with far fewer rows.
+        """
+        gain = self.gain
+        untargeted = float(self.scores.mean()), bool(gain.mean() > 0)
+        policies = {name: self.policy(name) for name in self.effects if self._varies(name)}
+        if not policies:
+            return Choice(None, *untargeted)
+        loss = {name: np.square(self.effects[name] - self.scores).mean() for name in policies}
+        best = policies[
+            max(policies, key=lambda name: (np.sum(policies[name] * gain), -loss[name]))
+        ]
+        tied = [
+            name for name, own in policies.items() if policy_contrast(best, own, gain).lower <= 0
+        ]
+        return Choice(min(tied, key=loss.__getitem__), *untargeted)
+
+    def _varies(self, model: str) -> bool:
+        # A difference of two predictions is constant only up to rounding.
+        noise = 1e-9 * np.abs(self.scores).mean()
+        return any(np.ptp(self.effects[model][fold]) > noise for fold in self.folds)
+
+
+def trial_inside(
+    held_out: int,
+    folds: Folds,
+    observed: tuple[Arms, Floats],
+    nuisance: Inner,
+    candidates: Mapping[str, Inner],
+    decision: Decision,
+) -> Trial:
+    """The training folds of `held_out`, each predicted by fits that saw neither fold."""
+    treatment, outcome = observed
+    scores: list[Floats] = []
+    effects: dict[str, list[Floats]] = {name: [] for name in candidates}
+    for pair in (pair for pair in folds.inner if held_out in pair):
+        rows = folds.mask(pair)
+        training = folds.label[rows] != held_out
+        both = Reference(outcome[rows], treatment=treatment[rows], nuisance=nuisance[pair])
+        assert both.pseudo_effect is not None
+        scores.append(both.pseudo_effect[training])
+        for name, predictions in candidates.items():
+            effect = predictions[pair].effect
+            assert effect is not None
+            effects[name].append(effect[training])
+    position = np.repeat(np.arange(len(scores)), [len(part) for part in scores])
+    masks = [position == at for at in range(len(scores))]
+    joined = {name: np.concatenate(parts) for name, parts in effects.items()}
+    return Trial(np.concatenate(scores), masks, joined, decision)
