@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from bakeoff.running.session import final_fit, run_study
+from bakeoff.planning.planner import make_plan
+from bakeoff.running.session import run_study
 
 from bakeoff.data import Arms, Predictions
 from bakeoff.errors import BakeoffError, unknown
@@ -45,28 +46,30 @@ class _SameForAll(Fit):
 def write_decisions(order: Order) -> Iterator[str]:
     """Write the decision list, and give the lines to show the user."""
     _check_paths(order)
-    study = run_study(order.config, cores=order.cores)
-    case, file = _file_case(study, order.scenario)
+    case, file = _file_case(make_plan(order.config).study, order.scenario)
     for path in filter(None, (order.new, order.config, file.file, file.test_file)):
         if order.output.exists() and order.output.samefile(path):
             raise BakeoffError(f"the output would overwrite {path.name}. Choose another with -o.")
     new = _new_rows(order, case, file)
+    if order.model is not None and not case.entry(order.model).model.predicts:
+        raise BakeoffError(f"{order.model} gives only an average effect. Name another model.")
 
+    study = run_study(order.config, order.cores).study
+    case = study.case(case.name)
     selections = list(selections_of(case).values())
     advice = recommend(selections, study.decision) if selections else None
     verdict = decision_sentence(advice, study.decision) if advice else None
     name = order.model or (advice.model if advice and advice.action == "target" else None)
     refits: list[Fit]
     if name is not None:
-        entry = _entry(case, name)
-        study = run_study(order.config, cores=order.cores, final=(case.name, name))
-        fit, refits = final_fit(study, case.name, name), _refits(case, entry)
+        fit = run_study(order.config, order.cores, final=(case.name, name)).final_fit()
+        refits = _refits(case, case.entry(name))
     elif advice is None or advice.action == "withhold":
         reason = verdict or f"'{case.name}' has no recommended policy."
         raise BakeoffError(f"{reason} To go ahead anyway, name a model with --model.")
     else:
         fit = _SameForAll(advice.constant)
-        refits = [_SameForAll(c.effect) for s in selections for c in s.fold_choices]
+        refits = [_SameForAll(effect) for s in selections for effect in s.refitted_constants]
 
     table = decision_list(new, fit, refits, study.decision, case.seeds[0])
     try:
@@ -110,15 +113,6 @@ def _new_rows(order: Order, case: Case, file: File) -> NewRows:
     encoding = known_encoding(order.encoding or file.encoding)
     notation = file.model_copy(update={"encoding": encoding, "sheet": order.sheet})
     return read_new_rows(order.new, case.samples.setup().state.columns, file.id, notation)
-
-
-def _entry(case: Case, name: str) -> Entry:
-    entries = {entry.name: entry for entry in case.entries}
-    if name not in entries:
-        raise BakeoffError(unknown("model", name, entries))
-    if not entries[name].model.predicts:
-        raise BakeoffError(f"{name} gives only an average effect. Name another with --model.")
-    return entries[name]
 
 
 def _refits(case: Case, entry: Entry) -> list[Fit]:

@@ -35,6 +35,8 @@ class Selection:
     """Each made without its held-out fold."""
     choice: Choice
     """The same rule, on all the rows that it may use."""
+    refitted_constants: tuple[float, ...]
+    """The constant effect of `choice`, less one fold of its rows at a time."""
     targeted: Valued
     untargeted: Valued
     """Each fold follows its own choice, so these two are free of the winner's curse."""
@@ -81,7 +83,8 @@ def select(
             targeted_flips[fold] = np.square(refits - targeted[fold]).mean(axis=0)
     # A test file only judges. Among K folds, every row may have its say in the final choice.
     eligible = Trial(scores, held_out, {name: effects[name] for name in inner}, decision)
-    choice = choices[0] if len(choices) == 1 else eligible.choose()
+    final = inside if len(choices) == 1 else eligible
+    choice = final.choose()
     everyone = np.full(len(gain), decision.budget)
 
     def valued(policy: Floats, flips: Floats | None = None) -> Valued:
@@ -94,6 +97,7 @@ def select(
     return Selection(
         fold_choices=tuple(choices),
         choice=choice,
+        refitted_constants=tuple(float(final.scores[~fold].mean()) for fold in final.folds),
         targeted=valued(targeted, targeted_flips),
         untargeted=valued(untargeted, untargeted_flips),
         everyone=valued(everyone),

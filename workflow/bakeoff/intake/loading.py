@@ -93,6 +93,7 @@ def load(file: File) -> Setup:
         covariates=names,
         default_covariates=adjusted,
         n_rows=len(rows),
+        n_test=len(parts[1].table) if parts[1:] else None,
         fresh_rows=False,
         truth_known=file.true_effect is not None,
         categorical=tuple(name for name in names if isinstance(columns[name], Labels)),
