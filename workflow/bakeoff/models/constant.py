@@ -9,9 +9,9 @@ import numpy as np
 
 from bakeoff.data import Arms, Estimate, Predictions, Rows
 from bakeoff.models.base import Context, Fit, Model
-from bakeoff.models.learners.crossfit import HeldOut, both_arms, splits
+from bakeoff.models.learners.crossfit import HeldOut, both_arms, default_clip, splits
 from bakeoff.models.learners.overlap import refuse_separation
-from bakeoff.models.nuisance import PROPENSITY_CLIP, Nuisance
+from bakeoff.models.nuisance import Nuisance
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +29,7 @@ class Constant(Model):
             expected[:, held_out] = nuisance.outcome.means(covariates)
             propensity[held_out] = nuisance.unclipped_propensity(covariates)
         refuse_separation(propensity, both_arms(rows))
-        known = HeldOut(rows, expected[0], expected[1], propensity, PROPENSITY_CLIP)
+        known = HeldOut(rows, expected[0], expected[1], propensity, default_clip(rows))
         return ConstantFit(known.estimates(), known.n_clipped)
 
 

@@ -9,13 +9,11 @@ import numpy as np
 
 from bakeoff.data import Arms, Floats, Predictions, Rows
 from bakeoff.models.base import Context, Fit, Model
-from bakeoff.models.learners.crossfit import both_arms
+from bakeoff.models.learners.crossfit import both_arms, default_clip
 from bakeoff.models.learners.regularised import Regularised, fit_regularised
 
 if TYPE_CHECKING:
     import pandas as pd
-
-PROPENSITY_CLIP = 0.01
 
 
 class Nuisance(Model):
@@ -29,13 +27,14 @@ class Nuisance(Model):
         if assignment is None:
             task = rows.supervised(treatment.astype(np.float64), True, rows.weights)
             assignment = fit_regularised(task, context)
-        return NuisanceFit(fit_regularised(rows, context), assignment)
+        return NuisanceFit(fit_regularised(rows, context), assignment, default_clip(rows))
 
 
 @dataclass(frozen=True)
 class NuisanceFit(Fit):
     outcome: Regularised
     assignment: Regularised | float
+    clip: float
 
     def unclipped_propensity(self, covariates: pd.DataFrame) -> Floats:
         if isinstance(self.assignment, Regularised):
@@ -46,6 +45,6 @@ class NuisanceFit(Fit):
         control, treated = self.outcome.means(covariates)
         propensity = self.unclipped_propensity(covariates)
         if isinstance(self.assignment, Regularised):
-            propensity = np.clip(propensity, PROPENSITY_CLIP, 1 - PROPENSITY_CLIP)
+            propensity = np.clip(propensity, self.clip, 1 - self.clip)
         outcome = None if treatment is None else np.where(treatment == 1, treated, control)
         return Predictions(outcome, treated - control, control, propensity)

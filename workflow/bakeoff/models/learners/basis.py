@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 MAX_WIDTH = 300
 MAX_LEVELS = 40
+MAX_PRODUCTS = 16
+LINE, CURVE, PRODUCT = FAMILIES = range(3)
 KNOT_QUANTILES = (0, 0.08, 0.27, 0.5, 0.73, 0.92, 1)
 
 
@@ -23,14 +25,20 @@ class Term:
     """Some columns made from one covariate. They share one penalty."""
 
     name: str
-    curved: bool
+    family: int
     table: Floats
     """A row for each column: its value at each knot or level, and then for a gap."""
     knots: Floats | None = None
     levels: pd.Index[Any] | None = None
+    times: Term | None = None
+    """A term of one column that multiplies this one."""
 
-    def evaluate(self, column: pd.Series[Any], table: Floats) -> Floats:
+    def evaluate(self, covariates: pd.DataFrame, table: Floats | None = None) -> Floats:
         """The functions in `table`, a row each. They are flat beyond the outer knots."""
+        own = self._look_up(covariates[self.name], self.table if table is None else table)
+        return own * self.times.evaluate(covariates) if self.times else own
+
+    def _look_up(self, column: pd.Series[Any], table: Floats) -> Floats:
         if self.levels is not None:
             return table[:, category_codes(column, self.levels)]
         assert self.knots is not None
@@ -40,25 +48,44 @@ class Term:
         return found
 
 
-def expand(covariates: pd.DataFrame, target: Floats, curves: bool) -> tuple[list[Term], Floats]:
+def expand(covariates: pd.DataFrame, target: Floats) -> tuple[list[Term], Floats]:
     """Terms, and their centred columns as rows. Past MAX_WIDTH, those nearest `target` stay."""
-    levels = levels_of(covariates)
-    found: list[tuple[float, Term]] = []
-    centred = target - target.mean()
+    levels, centred = levels_of(covariates), target - target.mean()
+    found: list[tuple[float, Term, Floats]] = []
     for name in covariates.columns:
         column = covariates[name]
-        terms = [_categories(column)] if name in levels else _numbers(column, curves)
-        for term in terms:
-            values = term.evaluate(column, term.table)
+        for term in [_categories(column)] if name in levels else _numbers(column):
+            values = term.evaluate(covariates)
             if (spread := np.sum(values**2)) > 1e-9:
-                found.append((float(np.sum((values @ centred) ** 2) / spread), term))
-    width, kept = 0, []
-    for _, term in sorted(found, key=lambda pair: -pair[0]):
-        if width + len(term.table) <= MAX_WIDTH:
-            width += len(term.table)
-            kept.append(term)
-    columns = [term.evaluate(covariates[term.name], term.table) for term in kept]
-    return kept, np.vstack([np.empty((0, len(covariates))), *columns])
+                found.append((float(np.sum((values @ centred) ** 2) / spread), term, values))
+        if sum(len(values) for _, _, values in found) > MAX_WIDTH:
+            found.sort(key=lambda entry: -entry[0])
+            widths = np.cumsum([len(values) for _, _, values in found])
+            del found[np.searchsorted(widths, MAX_WIDTH, "right") :]
+    columns = [values for _, _, values in found]
+    return [term for _, term, _ in found], np.vstack([np.empty((0, len(target))), *columns])
+
+
+def products(terms: list[Term], columns: Floats, residuals: list[Floats]) -> list[Term]:
+    """Pairs of lines or indicators whose product follows a residual more than chance allows."""
+    rows = [(term, i) for term in terms for i in range(len(term.table))]
+    straight = [at for at, (term, _) in enumerate(rows) if term.family == LINE]
+    factors, squares = columns[straight], columns[straight] ** 2
+    evidence = np.zeros((len(straight), len(straight)))
+    for residual in residuals:
+        noise = (squares * residual**2) @ squares.T + 1e-300
+        evidence = np.maximum(evidence, ((factors * residual) @ factors.T) ** 2 / noise)
+    names = np.array([rows[at][0].name for at in straight])
+    evidence = np.triu(evidence * (names[:, None] != names))
+    best = np.argsort(-evidence, axis=None, kind="stable")[:MAX_PRODUCTS]
+    chosen = best[evidence.flat[best] > 2 * np.log(evidence.size + 20)]
+
+    def factor(at: int) -> Term:
+        term, i = rows[straight[at]]
+        return replace(term, table=term.table[[i]], family=PRODUCT)
+
+    pairs = (divmod(int(flat), len(straight)) for flat in chosen)
+    return [replace(factor(first), times=factor(second)) for first, second in pairs]
 
 
 def _categories(column: pd.Series[Any]) -> Term:
@@ -68,10 +95,10 @@ def _categories(column: pd.Series[Any]) -> Term:
     shares = np.append(common.to_numpy(), len(column) - common.sum()) / len(column)
     table = (np.eye(len(shares)) - shares[:, None])[shares > 0]
     levels = column.cat.categories[column.cat.categories.get_indexer(common.index)]
-    return Term(str(column.name), False, table * np.sqrt(2), levels=levels)
+    return Term(str(column.name), LINE, table * np.sqrt(2), levels=levels)
 
 
-def _numbers(column: pd.Series[Any], curves: bool) -> list[Term]:
+def _numbers(column: pd.Series[Any]) -> list[Term]:
     name, values = str(column.name), column.to_numpy(np.float64)
     known = np.sort(values[~np.isnan(values)])
     if len(known) == 0:
@@ -81,8 +108,8 @@ def _numbers(column: pd.Series[Any], curves: bool) -> list[Term]:
     if len(knots) > 1:
         mean, spread = known.mean(), known.std()
         line = (knots - mean) / spread
-        terms.append(Term(name, False, np.append(line, 0)[None], knots))
-    if curves and len(knots) > 2:
+        terms.append(Term(name, LINE, np.append(line, 0)[None], knots))
+    if len(knots) > 2:
         # Ramps between neighbouring knots, less their straight part: penalised, a random walk.
         ramps = np.triu(np.ones((len(knots) - 1, len(knots))), 1)
         at_rows = np.stack([np.interp(known, knots, ramp) for ramp in ramps])
@@ -92,7 +119,7 @@ def _numbers(column: pd.Series[Any], curves: bool) -> list[Term]:
         _, sizes, directions = np.linalg.svd(bends, full_matrices=False)
         kept = min(len(knots) - 2, 4)
         table = sizes[:kept, None] * directions[:kept]
-        terms.append(Term(name, True, np.column_stack([table, np.zeros(kept)]), knots))
+        terms.append(Term(name, CURVE, np.column_stack([table, np.zeros(kept)]), knots))
     if gaps := 1 - len(known) / len(values):
-        terms.append(Term(name, False, 2 * (np.append(0 * knots, 1)[None] - gaps), knots))
+        terms.append(Term(name, LINE, 2 * (np.append(0 * knots, 1)[None] - gaps), knots))
     return terms

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ARM_NAMES = ("control", "treated")
+PROPENSITY_CLIP = 0.01
 
 
 def both_arms(rows: Rows, at_least: int = 1) -> Arms:
@@ -120,6 +121,12 @@ def _held_out_propensity(model: Model, rows: Rows, n_folds: int, context: Contex
     return scores
 
 
+def default_clip(rows: Rows) -> float:
+    """PROPENSITY_CLIP, or less where an arm is so rare that ordinary scores would be clipped."""
+    share = float(both_arms(rows).mean())
+    return min(PROPENSITY_CLIP, share / 10, (1 - share) / 10)
+
+
 @dataclass(frozen=True)
 class HeldOut:
     """Cross-fitted expected outcomes and propensity scores for `rows`."""
@@ -152,10 +159,13 @@ class HeldOut:
         )
         return self.treated - self.control + correction
 
-    @property
-    def expected_outcome(self) -> Floats:
-        """The expected outcome given the covariates but not the treatment."""
-        return self.control + self.scores * (self.treated - self.control)
+    def residual_task(self) -> Rows:
+        """The weighted regression whose squared error is the R-loss."""
+        surprise = both_arms(self.rows) - self.propensity
+        expected = self.control + self.propensity * (self.treated - self.control)
+        weights = surprise**2 * (1 if self.rows.weights is None else self.rows.weights)
+        target = (self.rows.outcome - expected) / surprise
+        return self.rows.supervised(target, False, weights / weights.mean())
 
     def estimates(self) -> tuple[Estimate, Estimate]:
         """The augmented inverse-probability-weighted ATE and ATT."""

@@ -6,7 +6,8 @@ from bakeoff.data import Arms, Floats, Rows
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context
 from bakeoff.models.learners.additive import fit_additive
-from bakeoff.models.learners.crossfit import both_arms, splits
+from bakeoff.models.learners.crossfit import both_arms, default_clip, splits
+from bakeoff.models.learners.shrinkage import expit
 
 # Of all pairs of a treated and a control row, the least share that scores must misorder.
 LEAST_CONFUSION = 0.001
@@ -27,15 +28,22 @@ def refuse_separation(scores: Floats, treatment: Arms) -> None:
         raise FitError("no overlap: the covariates all but determine the treatment")
 
 
-def require_overlap(rows: Rows, context: Context) -> None:
-    """A quick check on a sample, for learners with no held-out propensities of their own."""
+def require_overlap(rows: Rows, context: Context) -> dict[str, float]:
+    """A quick check on a sample, whatever the model. Its diagnostics tell of partial overlap."""
     treatment = both_arms(rows)
     arms = [np.flatnonzero(treatment == arm) for arm in (0, 1)]
     if rows.assignment_probability is not None or min(map(len, arms)) < LEAST_ROWS:
-        return
+        return {}
     rng = context.rng("overlap")
-    sample = rows.take(np.concatenate([rng.permutation(arm)[:ROWS_PER_ARM] for arm in arms]))
-    refuse_separation(context.shared(_held_out_scores, sample), both_arms(sample))
+    drawn = [rng.permutation(arm)[:ROWS_PER_ARM] for arm in arms]
+    sample = rows.take(np.concatenate(drawn))
+    log_odds = context.shared(_held_out_scores, sample)
+    refuse_separation(log_odds, both_arms(sample))
+    stands_for = np.array([len(arm) / len(part) for arm, part in zip(arms, drawn, strict=True)])
+    chance = expit(log_odds + np.log(stands_for[1] / stands_for[0]))
+    extreme = np.minimum(chance, 1 - chance) < default_clip(rows)
+    share = np.average(extreme, weights=stands_for[both_arms(sample)])
+    return {"share_without_overlap": float(share)}
 
 
 def _held_out_scores(rows: Rows, context: Context) -> Floats:

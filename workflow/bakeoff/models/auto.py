@@ -1,0 +1,123 @@
+"""A strong default: regularised learners of the effect, stacked by out-of-fold loss."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from bakeoff.data import Arms, Estimate, Floats, Mask, Predictions, Rows
+from bakeoff.models.base import Context, Fit, Model
+from bakeoff.models.learners.committees import Committee, convex_weights, fit_committee
+from bakeoff.models.learners.crossfit import HeldOut, both_arms, default_clip, labels_for
+from bakeoff.models.learners.overlap import refuse_separation
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Variation in the effect is dropped until its squared t-statistic passes this, then phased in.
+DOUBT = 2.0
+
+
+class Auto(Model):
+    """A convex stack of regularised effect learners and a constant. It has no settings."""
+
+    needs_treatment: ClassVar[bool] = True
+
+    def fit(self, rows: Rows, context: Context) -> AutoFit:
+        treatment = both_arms(rows)
+        n_folds = 5 if len(rows) < 10_000 else 3 if len(rows) < 100_000 else 2
+        labels = labels_for(rows, n_folds, context)
+        folds = [labels == fold for fold in range(n_folds)]
+        scores = _propensity(rows, folds, context)
+        refuse_separation(scores, treatment)
+
+        outcomes, means = fit_committee(rows, folds, context)
+        mix = np.column_stack([_mix(means[:, arm], rows, treatment == arm) for arm in (0, 1)])
+        stacked = _mixed(mix, means)
+        known = HeldOut(rows, stacked[0], stacked[1], scores, default_clip(rows))
+
+        task = replace(known.residual_task(), covariates=_with_level(rows.covariates, stacked))
+        effects, direct = fit_committee(task, folds, context)
+        constant, weights = _stack_effects(_candidates(means, stacked, direct), task)
+        stack = Stack(outcomes, mix, effects, constant, weights)
+        return AutoFit(stack, rows.binary_outcome, known.estimates(), known.n_clipped)
+
+
+def _propensity(rows: Rows, folds: list[Mask], context: Context) -> Floats:
+    if rows.assignment_probability is not None:
+        return np.full(len(rows), rows.assignment_probability)
+    task = rows.supervised(both_arms(rows).astype(np.float64), True, rows.weights)
+    means = fit_committee(task, folds, context)[1][:, 0]
+    return convex_weights(means, task.outcome, task.weights) @ means
+
+
+def _mix(guesses: Floats, rows: Rows, which: Mask) -> Floats:
+    weights = None if rows.weights is None else rows.weights[which]
+    return convex_weights(guesses[:, which], rows.outcome[which], weights)
+
+
+def _mixed(mix: Floats, means: Floats) -> Floats:
+    return np.asarray(np.einsum("la,lar->ar", mix, means))
+
+
+def _with_level(covariates: pd.DataFrame, stacked: Floats) -> pd.DataFrame:
+    """Effects often follow the size of the outcome, so it becomes a covariate of its own."""
+    # Longer than any other name, so that it can't be one of them.
+    name = "_" * (1 + max(map(len, covariates.columns), default=0))
+    return covariates.assign(**{name: stacked.mean(axis=0)})
+
+
+def _candidates(means: Floats, stacked: Floats, direct: Floats) -> Floats:
+    """Effects from the stacked outcomes, from each outcome learner, and from each R-learner."""
+    return np.vstack([stacked[1] - stacked[0], means[:, 1] - means[:, 0], direct[:, 0]])
+
+
+def _stack_effects(candidates: Floats, task: Rows) -> tuple[float, Floats]:
+    """A constant and weights, of sum at most 1, that minimise the out-of-fold R-loss."""
+    assert task.weights is not None
+    shares = task.weights / task.weights.sum()
+    average, centres = shares @ task.outcome, candidates @ shares
+    varying, target = candidates - centres[:, None], task.outcome - average
+    weights = convex_weights(np.vstack([np.zeros(len(task)), varying]), target, shares)[1:]
+    blend = weights @ varying
+    signal, noise = (shares * blend) @ target, np.sum((shares * blend * (target - blend)) ** 2)
+    weights *= max(0.0, 1 - DOUBT * noise / signal**2) if signal > 0 else 0.0
+    return float(average - weights @ centres), weights
+
+
+@dataclass(frozen=True)
+class Stack:
+    outcomes: Committee
+    mix: Floats
+    """The weight of each outcome learner in each arm."""
+    effects: Committee
+    constant: float
+    weights: Floats
+    """The weight of each of `_candidates`. The rest belongs to the constant."""
+
+    def outcomes_and_effect(self, covariates: pd.DataFrame) -> tuple[Floats, Floats]:
+        means = self.outcomes.means(covariates)
+        stacked = _mixed(self.mix, means)
+        direct = self.effects.means(_with_level(covariates, stacked))
+        return stacked, self.constant + self.weights @ _candidates(means, stacked, direct)
+
+
+@dataclass(frozen=True)
+class AutoFit(Fit):
+    stack: Stack
+    binary_outcome: bool
+    averages: tuple[Estimate, ...]
+    n_clipped: int
+
+    def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
+        (control, treated), effect = self.stack.outcomes_and_effect(covariates)
+        outcome = None if treatment is None else np.where(treatment == 1, treated, control)
+        return Predictions(outcome, effect.clip(-1, 1) if self.binary_outcome else effect)
+
+    def estimates(self, rows: Rows) -> tuple[Estimate, ...]:
+        return self.averages
+
+    def diagnostics(self) -> dict[str, float]:
+        return {"clipped": self.n_clipped, "constant_weight": 1 - float(self.stack.weights.sum())}

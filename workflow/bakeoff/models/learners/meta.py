@@ -1,0 +1,144 @@
+"""What the five meta-learners have in common."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar
+
+from pydantic import Field
+
+from bakeoff.data import Arms, Design, Estimand, Estimate, Floats, Predictions, Rows
+from bakeoff.errors import FitError, SettingError
+from bakeoff.models.base import AnyModel, Context, Fit, Model
+from bakeoff.models.learners import crossfit
+from bakeoff.models.learners.overlap import refuse_separation, require_overlap
+from bakeoff.models.lightgbm import LightGBM
+from bakeoff.models.logit import Logit
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Learned:
+    """A learner's effect model, with whatever else its training showed."""
+
+    effects: Fit
+    averages: tuple[Estimate, ...] = ()
+    diagnostics: dict[str, float] = field(default_factory=dict)
+
+
+class MetaLearner(Model):
+    """Effects from ordinary models of outcomes."""
+
+    needs_treatment: ClassVar[bool] = True
+
+    base: AnyModel = Field(LightGBM(), description="The model of the outcome.")
+    estimand: Estimand = Field(
+        "ate", description="The average effect that is scored: over everyone, or the treated."
+    )
+
+    @abstractmethod
+    def learn(self, rows: Rows, context: Context) -> Learned: ...
+
+    def fit(self, rows: Rows, context: Context) -> MetaFit:
+        overlap = require_overlap(rows, context)
+        return MetaFit(self.learn(rows, context), self.estimand, overlap)
+
+    def check(self, design: Design) -> None:
+        for key, value in self:
+            if isinstance(value, Model):
+                _check_inner(value, key, self.columns(design))
+
+
+def _check_inner(model: Model, key: str, columns: tuple[str, ...]) -> None:
+    for part in model.walk():
+        if not isinstance(part, Model):
+            continue
+        if part.needs_treatment or not part.predicts:
+            message = f"{key} must be a model that predicts outcomes, such as lightgbm or linear."
+            raise SettingError(message, key)
+        if extra := sorted(set(part.covariates or ()) - set(columns)):
+            message = f"{key} uses '{extra[0]}'. Add it to the learner's own covariates."
+            raise SettingError(message, key)
+
+
+class TwoStageLearner(MetaLearner):
+    """A learner that regresses stand-ins for each row's effect on the covariates."""
+
+    effect_model: AnyModel | None = Field(
+        None, description="The regression that learns the effect. By default, `base`."
+    )
+    # Unpenalised, a logit would refuse any fold in which a rare category has one arm only.
+    propensity: AnyModel = Field(
+        Logit(penalty=1),
+        description="The model of the chance of treatment, unless that chance is known.",
+    )
+
+    def regress(self, task: Rows, context: Context) -> Fit:
+        try:
+            return (self.effect_model or self.base).train(task, context)
+        except FitError as error:
+            cure = "" if self.effect_model else " Set effect_model to a regression."
+            cause = f"learning the effect: {str(error).rstrip('.')}.{cure}"
+            raise FitError(cause, error.diagnostics) from error
+
+
+class CrossFittedLearner(TwoStageLearner):
+    """A two-stage learner whose stand-ins come from models that never saw the row."""
+
+    folds: int = Field(5, ge=2, le=100, description="The number of cross-fitting folds.")
+    clip: float | None = Field(
+        None,
+        gt=0,
+        lt=0.5,
+        description="Estimated propensities are kept this far from 0 and 1. By default 0.01, "
+        "or a tenth of the smaller arm's share if that is less.",
+    )
+    pooled: bool = Field(
+        False, description="Fit one outcome model to both arms, as EconML does, not one to each."
+    )
+
+    @abstractmethod
+    def pooled_outcomes(self, rows: Rows, context: Context) -> tuple[Floats, Floats]: ...
+
+    def cross_fit(self, rows: Rows, context: Context) -> crossfit.HeldOut:
+        scores = crossfit.held_out_propensity(self.propensity, rows, self.folds, context)
+        refuse_separation(scores, crossfit.both_arms(rows))
+        control, treated = (
+            self.pooled_outcomes(rows, context)
+            if self.pooled
+            else crossfit.held_out_arms(self.base, rows, self.folds, context)
+        )
+        clip = self.clip or crossfit.default_clip(rows)
+        return crossfit.HeldOut(rows, control, treated, scores, clip)
+
+
+@dataclass(frozen=True)
+class EffectRegression(Fit):
+    """A regression whose predictions are effects."""
+
+    regression: Fit
+    binary_outcome: bool
+
+    def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
+        effect = crossfit.predicted(self.regression, covariates)
+        return Predictions(effect=effect.clip(-1, 1) if self.binary_outcome else effect)
+
+
+@dataclass(frozen=True)
+class MetaFit(Fit):
+    learned: Learned
+    estimand: Estimand
+    overlap: dict[str, float]
+
+    def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
+        return self.learned.effects.predict(covariates, treatment)
+
+    def estimates(self, rows: Rows) -> tuple[Estimate, ...]:
+        found = self.learned.averages or super().estimates(rows)
+        return tuple(sorted(found, key=lambda estimate: estimate.estimand != self.estimand))
+
+    def diagnostics(self) -> dict[str, float]:
+        return self.overlap | self.learned.diagnostics

@@ -1,0 +1,13 @@
+"""The S-learner."""
+
+from bakeoff.data import Rows
+from bakeoff.models.base import Context
+from bakeoff.models.learners.meta import Learned, MetaLearner
+
+
+class SLearner(MetaLearner):
+    """One model of the outcome, with the treatment as a feature."""
+
+    def learn(self, rows: Rows, context: Context) -> Learned:
+        fit = self.base.train(rows, context)
+        return Learned(fit, diagnostics=fit.diagnostics())

@@ -1,0 +1,45 @@
+"""The X-learner."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from bakeoff.data import Arms, Predictions, Rows
+from bakeoff.models.base import Context, Fit
+from bakeoff.models.learners.crossfit import fit_arms, fit_propensity, predicted
+from bakeoff.models.learners.meta import EffectRegression, Learned, TwoStageLearner
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class XLearner(TwoStageLearner):
+    """Each arm's effects are imputed with the other arm's model, learnt, and blended."""
+
+    def learn(self, rows: Rows, context: Context) -> Learned:
+        propensity = fit_propensity(self.propensity, rows, context)
+        outcome_fits = context.shared(fit_arms, self.base, rows)
+        effect_fits = []
+        for arm, sign in enumerate((-1, 1)):
+            own = rows.take(rows.treatment == arm)
+            imputed = sign * (own.outcome - predicted(outcome_fits[1 - arm], own.covariates))
+            effect_fits.append(self.regress(own.supervised(imputed, False, own.weights), context))
+        blend = Blend(effect_fits[0], effect_fits[1], propensity)
+        return Learned(EffectRegression(blend, rows.binary_outcome))
+
+
+@dataclass(frozen=True)
+class Blend(Fit):
+    """Where treatment is likely, the treated model is good, and so are effects imputed with it."""
+
+    from_control: Fit
+    from_treated: Fit
+    propensity: Fit
+
+    def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
+        chance = predicted(self.propensity, covariates)
+        return Predictions(
+            outcome=chance * predicted(self.from_control, covariates)
+            + (1 - chance) * predicted(self.from_treated, covariates)
+        )
