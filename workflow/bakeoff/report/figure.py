@@ -9,6 +9,10 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 if TYPE_CHECKING:
     import matplotlib.figure
 
+    from bakeoff.study import Case, Study
+
+CAPTIONS = ".captions.json"
+
 Section: TypeAlias = Literal["comparison", "effects", "grid", "causal", "targeting", "explanations"]
 
 
@@ -23,3 +27,18 @@ class Figure:
     """Draws on an empty figure of `size` inches, with the house style in force."""
     size: tuple[float, float] = (8.0, 4.5)
     scenario: str | None = None
+
+
+def grids(study: Study) -> dict[str, list[Case]]:
+    """The cells of each scenario that varies."""
+    found: dict[str, list[Case]] = {}
+    for case in study.cases:
+        if case.cell:
+            found.setdefault(case.family, []).append(case)
+    return found
+
+
+def illustrated(study: Study) -> list[Case]:
+    """The cases with figures of their own. Of a grid, only the first and last cells have them."""
+    ends = {cells[end].name for cells in grids(study).values() for end in (0, -1)}
+    return [case for case in study.cases if not case.cell or case.name in ends]

@@ -1,9 +1,23 @@
 """The look that all figures share."""
 
-from bakeoff.study import Study
+from __future__ import annotations
+
+import unicodedata
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from itertools import accumulate
+from typing import Any
+
+from bakeoff.study import Case, Study
+from bakeoff.summary.wording import suspect
 
 INK = "#222222"
 MUTED = "#777777"
+FAINT = "#e4e4e4"
+DPI = 130
 
 # Okabe and Ito's colour-blind-safe set, extended with Paul Tol's muted set.
 PALETTE = (
@@ -11,6 +25,83 @@ PALETTE = (
     "#332288", "#999933", "#882255", "#44AA99", "#117733", "#555555",
 )  # fmt: skip
 
+SUSPECT = "†"
+SUSPECT_NOTE = f"{SUSPECT} Its covariates don't identify the effect."
+
+_JAPANESE = "IPAexGothic"
+_SETTINGS: dict[Any, Any] = {
+    "text.parse_math": False,
+    "text.color": INK,
+    "font.family": ["DejaVu Sans", _JAPANESE],
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # automatic placing lays out every tick label once more
+    "axes.edgecolor": MUTED,
+    "axes.labelcolor": INK,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-5, 7),
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "grid.color": FAINT,
+    "legend.frameon": False,
+}
+
 
 def model_colours(study: Study) -> dict[str, str]:
     return {name: PALETTE[i % len(PALETTE)] for i, name in enumerate(study.model_names)}
+
+
+def model_labels(case: Case) -> dict[str, str]:
+    """Names that fit a figure, marked where the model's adjustment is suspect."""
+    labels = {entry.name: short(entry.name) for entry in case.entries}
+    if len(set(labels.values())) < len(labels):
+        labels = {name: f"{i}. {label}" for i, (name, label) in enumerate(labels.items(), 1)}
+    return {e.name: labels[e.name] + f" {SUSPECT}" * suspect(e.adjustment) for e in case.entries}
+
+
+def short(text: str, width: int = 26) -> str:
+    """One line of at most `width` Latin letters' room, cut in the middle."""
+    text = " ".join(text.split())
+    widths = [1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text]
+    if sum(widths) <= width:
+        return text
+    head, tail = (sum(w < width / 2 for w in accumulate(side)) for side in (widths, widths[::-1]))
+    return f"{text[:head]}…{text[len(text) - tail :]}"
+
+
+def ink_on(colour: Any) -> str:
+    """Black or white, whichever reads better on `colour`."""
+    from matplotlib.colors import to_rgb
+
+    red, green, blue = to_rgb(colour)
+    return INK if 0.299 * red + 0.587 * green + 0.114 * blue > 0.52 else "white"
+
+
+@cache
+def _add_japanese_font() -> None:
+    import matplotlib_fontja  # noqa: F401  (importing it registers the font)
+    from matplotlib.font_manager import fontManager
+
+    # It has one weight. Offered as bold too, it spares a complaint about each bold label.
+    regular = next(font for font in fontManager.ttflist if font.name == _JAPANESE)
+    fontManager.ttflist.append(replace(regular, weight=700))
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """The same figures on every machine, whatever its fonts and matplotlibrc."""
+    import matplotlib
+
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        _add_japanese_font()
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_SETTINGS)
+        # A script that neither font has shows as boxes; the page and tables still spell it.
+        warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from font")
+        yield

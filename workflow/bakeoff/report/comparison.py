@@ -1,0 +1,62 @@
+"""The figures that compare models: which apply, and what goes into them."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from bakeoff.report.densities import densities, intervals
+from bakeoff.report.effects import true_against_estimated, zip_plot
+from bakeoff.report.figure import Figure, grids, illustrated
+from bakeoff.report.grids import trends, winner_map
+from bakeoff.report.wins import win_matrices
+from bakeoff.study import Case, Study
+
+MOST_PANELS = 6
+
+Tables = Mapping[str, pd.DataFrame]
+
+
+def figures(study: Study, tables: Tables) -> Iterator[Figure]:
+    for cells in grids(study).values():
+        own = _within(tables, cells)
+        if len(own["verdict"]):
+            yield winner_map(study, cells, own["verdict"])
+        if names := _panel_metrics(study, own):
+            yield trends(study, cells, own["summary"], names)
+    for case in illustrated(study):
+        yield from filter(None, _of_case(study, case, _within(tables, [case])))
+
+
+def _of_case(study: Study, case: Case, own: Tables) -> Iterator[Figure | None]:
+    names, fresh = _panel_metrics(study, own), case.design.fresh_rows
+    if names and fresh:
+        yield densities(study, case, own["metrics"], names)
+    elif names:
+        yield intervals(study, case, own["summary"], names)
+    contested = set(own["wins"]["metric"])
+    if paired := [name for name in names if name in contested]:
+        yield win_matrices(study, case, own["wins"], paired)
+    if case.design.truth_known:
+        yield true_against_estimated(study, case)
+    if fresh:
+        yield zip_plot(study, case, own["estimates"])
+
+
+def _within(tables: Tables, cases: list[Case]) -> Tables:
+    names = [case.name for case in cases]
+    return {
+        table: tables[table][tables[table]["scenario"].isin(names)]
+        for table in ("metrics", "summary", "wins", "estimates", "verdict")
+    }
+
+
+def _panel_metrics(study: Study, own: Tables) -> list[str]:
+    """The config's metrics. If it names none and many apply, those that decide the questions."""
+    summary = own["summary"]
+    scored = set(summary["metric"][summary["n"] > 0])
+    names = [name for name in study.shown or study.metrics if name in scored]
+    if study.shown is None and len(names) > MOST_PANELS:
+        deciding = set(own["verdict"]["metric"])
+        built_in = {n for n in names if type(study.metrics[n]).__module__.startswith("bakeoff.")}
+        return [name for name in names if name in deciding or name not in built_in]
+    return names

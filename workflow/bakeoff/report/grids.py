@@ -1,0 +1,160 @@
+"""A `vary` grid in two figures, however many cells it has."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import to_rgba
+from matplotlib.patches import Patch
+
+from bakeoff.report.figure import Figure
+from bakeoff.report.panels import (
+    Cast,
+    Panels,
+    columns_for,
+    metric_title,
+    spans_decades,
+    text_width,
+    usual_range,
+)
+from bakeoff.report.style import FAINT, MUTED, ink_on, short
+from bakeoff.study import Case, Study
+from bakeoff.summary.wording import QUESTION_NAMES
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Sheet
+
+MOST_LABELS = 30
+MARKERS = "osD^vP<>Xph*"
+
+
+class Grid:
+    """Cells as rows and columns. The last setting that varies runs along each row."""
+
+    def __init__(self, cells: list[Case]) -> None:
+        keys = [key for key in cells[0].cell if len({str(c.cell[key]) for c in cells}) > 1]
+        *outer, self.inner = keys or list(cells[0].cell)
+        self.places: dict[str, tuple[int, int]] = {}
+        rows: dict[str, int] = {}
+        columns: dict[str, int] = {}
+        for case in cells:
+            row = ", ".join(f"{key}={case.cell[key]}" for key in outer)
+            self.places[case.name] = (
+                rows.setdefault(row, len(rows)),
+                columns.setdefault(str(case.cell[self.inner]), len(columns)),
+            )
+        self.rows = [short(row, 34) for row in rows]
+        self.columns = [short(column, 12) for column in columns]
+
+
+def _every(labels: list[str], inches: float) -> slice:
+    """As many labels as fit side by side."""
+    room = len(labels) * (text_width(set(labels)) + 0.08)
+    return slice(None, None, max(1, math.ceil(room / inches)))
+
+
+def winner_map(study: Study, cells: list[Case], verdict: pd.DataFrame) -> Figure:
+    cast, grid = Cast.of(study, cells[0]), Grid(cells)
+    questions = list(dict.fromkeys(verdict["question"]))
+    keys = [*cast.keys(), Patch(color=FAINT, label="no winner")]
+    height = min(0.36 * len(grid.rows), 7)
+    left = text_width(grid.rows) + 0.25
+    columns = columns_for(len(questions), 2)
+    panels = Panels(len(questions), columns, height, left, below=0.55, keys=keys)
+    room = int(panels.width / len(grid.columns) * 15) if len(grid.rows) <= MOST_LABELS else 0
+
+    def draw(sheet: Sheet) -> None:
+        for i, (axes, question) in enumerate(zip(panels.lay_out(sheet), questions, strict=True)):
+            shades = np.ones((len(grid.rows), len(grid.columns), 4))
+            own = verdict.loc[verdict["question"] == question, ["scenario", "winner", "leader"]]
+            for scenario, winner, leader in own.fillna("").itertuples(index=False):
+                row, column = grid.places[scenario]
+                shades[row, column] = shade = to_rgba(cast.colours.get(winner, FAINT))
+                if room >= 6:
+                    text = cast.labels.get(winner or leader, winner) + "?" * (not winner)
+                    axes.text(
+                        column + 0.5,
+                        row + 0.5,
+                        short(text, room),
+                        color=ink_on(shade),
+                        fontsize=7.5,
+                        ha="center",
+                        va="center",
+                    )
+            axes.pcolormesh(shades, edgecolors="white", linewidth=1)
+            across = _every(grid.columns, panels.width)
+            down = slice(
+                0, None if i % columns == 0 else 0, math.ceil(len(grid.rows) / MOST_LABELS)
+            )
+            axes.set_xticks((np.arange(len(grid.columns)) + 0.5)[across], grid.columns[across])
+            axes.set_yticks((np.arange(len(grid.rows)) + 0.5)[down], grid.rows[down])
+            axes.set(ylim=(len(grid.rows), 0), xlabel=short(grid.inner))
+            axes.set_title(QUESTION_NAMES[question].capitalize())
+            axes.tick_params(length=0)
+            axes.spines[:].set_visible(False)
+
+    caption = (
+        "The winner of each question in each cell. Where there is none, the leader is named with "
+        "a question mark." + cast.note
+    )
+    return Figure("winners", "grid", "Who wins where", caption, draw, panels.size, cells[0].family)
+
+
+def trends(study: Study, cells: list[Case], summary: pd.DataFrame, names: list[str]) -> Figure:
+    """A nested loop plot: the grid's rows side by side."""
+    cast, grid = Cast.of(study, cells[0]), Grid(cells)
+    stride = len(grid.columns) + 1
+    position = {name: row * stride + column for name, (row, column) in grid.places.items()}
+    columns = 1 if len(cells) > 6 else columns_for(len(names), 2)
+    panels = Panels(len(names), columns, 1.6, 0.8, 0.8, 0.45, 0.5, cast.keys())
+
+    def draw(sheet: Sheet) -> None:
+        for axes, name in zip(panels.lay_out(sheet), names, strict=True):
+            own = summary[summary["metric"] == name]
+            means = []
+            for i, model in enumerate(cast.labels):
+                rows = own[own["model"] == model]
+                line = np.full((3, len(grid.rows) * stride), np.nan)
+                line[:, rows["scenario"].map(position)] = rows[["mean", "lower", "upper"]].T
+                x, colour = np.arange(line.shape[1]), cast.colours[model]
+                axes.plot(x, line[0], color=colour, marker=MARKERS[i % len(MARKERS)], ms=4, lw=1.2)
+                axes.vlines(x, line[1], line[2], color=colour, linewidth=1)
+                means.append(line[0][np.isfinite(line[0])])
+            _scale(axes, means)
+            axes.set_title(metric_title(study, name), fontsize=9.5, pad=16)
+            _label_loops(axes, grid, panels.width)
+
+    caption = "Each model's mean in each cell, with its 95% interval." + cast.note
+    title = "Each metric across the grid"
+    return Figure("trends", "grid", title, caption, draw, panels.size, cells[0].family)
+
+
+def _scale(axes: Axes, means: list[np.ndarray]) -> None:
+    every = np.concatenate(means)
+    if len(every) and every.min() > 0 and spans_decades(list(every[:, None])):
+        axes.set_yscale("log")
+        axes.set_ylim(every.min() / 2, every.max() * 2)
+        axes.minorticks_off()
+    else:
+        axes.set_ylim(usual_range(means))
+        axes.locator_params(axis="y", nbins=4)
+    axes.grid(axis="y")
+
+
+def _label_loops(axes: Axes, grid: Grid, inches: float) -> None:
+    stride = len(grid.columns) + 1
+    starts = np.arange(len(grid.rows)) * stride
+    groups = _every(grid.rows, inches * 1.1)
+    inner = _every([*grid.columns, ""], 1.15 * inches / len(starts[groups]))
+    ticks = (starts[groups, None] + np.arange(stride - 1)[inner]).ravel()
+    axes.set_xticks(ticks, grid.columns[inner] * len(starts[groups]), fontsize=7.5)
+    axes.set_xlim(-1, starts[-1] + stride - 1)
+    axes.set_xlabel(short(grid.inner), labelpad=2)
+    above = axes.get_xaxis_transform()
+    axes.vlines(starts[1:] - 1, 0, 1, transform=above, color=FAINT)
+    for start, row in zip(starts[groups], grid.rows[groups], strict=True):
+        axes.text(start - 0.5, 1.02, row, transform=above, color=MUTED, fontsize=8)

@@ -1,0 +1,174 @@
+"""One self-contained HTML page: the verdict first, then the evidence for it."""
+
+import base64
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from bakeoff.report import listings
+from bakeoff.report.figure import CAPTIONS, grids
+from bakeoff.report.listings import Listing, crossed, listing
+from bakeoff.report.style import model_colours
+from bakeoff.study import Case, Study
+from bakeoff.summary.wording import counted, suspect
+
+Tables = Mapping[str, pd.DataFrame]
+
+QUESTIONS = {
+    "prediction": "Who predicts the outcome best?",
+    "individual_effects": "Who knows each row's effect?",
+    "average_effect": "Who gets the average effect right?",
+    "decision": "Whose decisions pay most?",
+}
+SECTIONS = {
+    "grid": "Across the grid",
+    "targeting": "Does targeting pay?",
+    "comparison": "The models compared",
+    "effects": "Effects",
+    "causal": "What to adjust for",
+    "explanations": "Explanations",
+}
+FIRST_TOPICS = ("overlap", "targeting", "reversal")
+TOPICS = {"inference": "Approximate inference", "other_metrics": "Other metrics", "data": "Data"}
+OWN_TABLES = (
+    "metrics summary wins estimates verdict performance diagnostics failures findings policies"
+)
+MOST_EXTRA_ROWS = 60
+MOST_CELLS_IN_WORDS = 60
+
+
+@dataclass(frozen=True)
+class Card:
+    question: str
+    answer: str
+    colour: str | None
+    sentences: list[str]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the page says of one scenario."""
+
+    name: str
+    headlines: list[str]
+    cards: list[Card]
+    remarks: dict[str, list[str]]
+
+
+def render_report(study: Study, tables: Tables, files: Mapping[str, bytes]) -> bytes:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    by = ["scenario"] if len(study.cases) > 1 else []
+    failures = tables["failures"][[*by, "model", "n_failed", "n_seeds", "first_seed", "cause"]]
+    page = environment.get_template("report.html").render(
+        study=study,
+        size=_size(study),
+        verdicts=_verdicts(study, tables),
+        sections=_sections(tables, files, by),
+        failures=listing("Failed fits", failures, "From failures.csv."),
+        diagnostics=listings.diagnostics(tables["diagnostics"], by),
+        families=list({case.family: case for case in reversed(study.cases)}.values())[::-1],
+        colours=model_colours(study),
+        metrics=_definitions(study, tables),
+        suspect=suspect,
+    )
+    return page.encode()
+
+
+def _size(study: Study) -> str:
+    seeds = sorted({len(case.seeds) for case in study.cases})
+    parts = [counted(len(study.cases), "scenario"), counted(len(study.model_names), "model")]
+    return " · ".join([*parts, "up to " * (len(seeds) > 1) + counted(seeds[-1], "seed")])
+
+
+def _verdicts(study: Study, tables: Tables) -> list[dict[str, Any]]:
+    """One entry for each scenario of the config. A grid's cells are folded inside it."""
+    said: dict[str, dict[str, list[str]]] = {}
+    for scenario, topic, text in tables["findings"][["scenario", "topic", "text"]].to_numpy():
+        said.setdefault(scenario, {}).setdefault(topic, []).append(text)
+    verdict = tables["verdict"].fillna({"winner": "", "call": ""})
+    answers = verdict["winner"].where(verdict["winner"] != "", verdict["call"])
+    called = dict(
+        zip(zip(verdict["scenario"], verdict["question"], strict=True), answers, strict=True)
+    )
+    colours, varied = model_colours(study), grids(study)
+
+    def of(name: str) -> Verdict:
+        topics = dict(said.get(name, {}))
+        headlines = [text for topic in (*FIRST_TOPICS, "grid") for text in topics.pop(topic, [])]
+        cards = []
+        for question, asked in QUESTIONS.items():
+            answer = called.get((name, question), "")
+            if answer or question in topics:
+                cards.append(Card(asked, answer, colours.get(answer), topics.pop(question, [])))
+        remarks = {TOPICS.get(t, t.replace("_", " ").capitalize()): s for t, s in topics.items()}
+        return Verdict(name, headlines, cards, remarks)
+
+    def winners(cells: list[Case]) -> Listing:
+        own = verdict["scenario"].isin([case.name for case in cells])
+        table = crossed(verdict[own], ["scenario"], "question", answers[own].tolist())
+        return listing("The winner in each cell", table, "From verdict.csv.")
+
+    return [
+        {
+            "main": of(family),
+            "winners": winners(varied[family]) if family in varied else None,
+            "cells": [of(case.name) for case in varied.get(family, [])[:MOST_CELLS_IN_WORDS]],
+        }
+        for family in dict.fromkeys(case.family for case in study.cases)
+    ]
+
+
+def _sections(tables: Tables, files: Mapping[str, bytes], by: list[str]) -> list[dict[str, Any]]:
+    figures = json.loads(files[CAPTIONS])
+    for figure in figures:
+        figure["png"] = base64.b64encode(files[figure["path"]]).decode()
+
+    def plain(name: str, title: str = "") -> Listing:
+        frame = tables.get(name, pd.DataFrame())
+        frame = frame if by else frame.drop(columns="scenario", errors="ignore")
+        return listing(title or name.replace("_", " ").capitalize(), frame, f"From {name}.csv.")
+
+    extra = [n for n in tables if n not in OWN_TABLES.split() and len(tables[n]) <= MOST_EXTRA_ROWS]
+    shown = {
+        "targeting": [plain("policies")],
+        "comparison": [listings.means(tables["summary"], by)],
+    }
+    folded = {
+        "comparison": [
+            plain("verdict", "The verdict in figures"),
+            listings.pairs(tables["wins"], by),
+        ],
+        "effects": [listings.performance(tables["performance"], by)],
+        "more": [plain(name) for name in extra],
+    }
+    sections = [
+        {
+            "id": key,
+            "title": title,
+            "figures": [figure for figure in figures if figure["section"] == key],
+            "shown": [table for table in shown.get(key, []) if table.rows],
+            "folded": [table for table in folded.get(key, []) if table.rows],
+        }
+        for key, title in {**SECTIONS, "more": "More tables"}.items()
+    ]
+    return [s for s in sections if s["figures"] or s["shown"] or s["folded"]]
+
+
+def _definitions(study: Study, tables: Tables) -> dict[str, str]:
+    used = {*tables["summary"]["metric"], *tables["verdict"]["metric"]}
+    return {
+        name: (type(metric).__doc__ or "").strip().partition("\n")[0]
+        for name, metric in study.metrics.items()
+        if name in used
+    }

@@ -1,0 +1,74 @@
+"""Who beats whom, and how often."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+
+from bakeoff.report.figure import Figure
+from bakeoff.report.panels import Cast, Panels, columns_for, text_width
+from bakeoff.report.style import ink_on, short
+from bakeoff.study import Case, Study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Sheet
+
+MOST_WITH_NUMBERS = 16
+CALLS = {"better": (1.0, "+"), "too close to call": (0.5, "?"), "worse": (0.0, "−")}
+
+
+def win_matrices(study: Study, case: Case, wins: pd.DataFrame, names: list[str]) -> Figure:
+    cast, fresh = Cast.of(study, case), case.design.fresh_rows
+    place = {model: i for i, model in enumerate(cast.labels)}
+    size = len(place)
+    labels = [f"{label}  {i}" for i, label in enumerate(cast.labels.values(), 1)]
+    columns = columns_for(len(names), 5 if size <= 3 else 3 if size <= 6 else 2)
+    panels = Panels(
+        len(names), columns, size * (0.4 if size <= 6 else 0.24), text_width(labels) + 0.25, 0.2
+    )
+    shades = colormaps["PuOr"]
+
+    def draw(sheet: Sheet) -> None:
+        for i, (axes, name) in enumerate(zip(panels.lay_out(sheet), names, strict=True)):
+            cells = np.full((size, size, 4), 1.0)
+            own = wins.loc[wins["metric"] == name, ["model", "rival", "win_rate", "call"]]
+            for model, rival, rate, call in own.itertuples(index=False):
+                share, text = (rate, _percent(rate)) if fresh else CALLS[call]
+                row, column = place[model], place[rival]
+                cells[row, column] = shade = shades(0.15 + 0.7 * share)
+                if size <= MOST_WITH_NUMBERS:
+                    axes.text(
+                        column + 0.5,
+                        row + 0.5,
+                        text + "*" * (fresh and call == "better"),
+                        color=ink_on(shade),
+                        fontsize=9 if size <= 6 else 7,
+                        ha="center",
+                        va="center",
+                    )
+            axes.pcolormesh(cells, edgecolors="white", linewidth=1)
+            middles, named = np.arange(size) + 0.5, i % columns == 0
+            axes.set_xticks(middles, [str(n + 1) for n in range(size)])
+            axes.set_yticks(middles if named else [], labels if named else [])
+            axes.set_ylim(size, 0)
+            axes.set_title(short(name, int(panels.width * 13)), fontsize=9.5)
+            axes.tick_params(length=0)
+            axes.spines[:].set_visible(False)
+
+    caption = (
+        "The percentage of seeds on which the row's model beats the column's. A tie counts half "
+        "and a failed fit loses. A star marks a model whose mean is better beyond doubt; it may "
+        "still lose most seeds, if its rival's bad seeds are very bad."
+        if fresh
+        else "Whether the row's model is better (+) or worse (−) than the column's on the same "
+        "rows, or too close to call (?)."
+    )
+    title = "Win rates: row against column (%)" if fresh else "Row against column"
+    return Figure("wins", "comparison", title, caption + cast.note, draw, panels.size, case.name)
+
+
+def _percent(share: float) -> str:
+    return ">99" if 0.995 <= share < 1 else "<1" if 0 < share <= 0.005 else f"{100 * share:.0f}"

@@ -1,0 +1,89 @@
+"""Sentences on what may undermine a verdict: failures, approximate inference, poor intervals."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+from scipy import special
+
+from bakeoff.metrics.base import Question
+from bakeoff.study import Case
+from bakeoff.summary.contest import FALSE_CALLS, Contest
+from bakeoff.summary.findings import Finding
+from bakeoff.summary.scores import Scores
+from bakeoff.summary.wording import QUESTION_NAMES, counted, listed, number, percent
+
+FAR_FROM_EXACT = 1.0
+"""In posterior SDs: the approximation adds more error than the data do."""
+
+
+def failed_fits(failures: pd.DataFrame) -> Iterator[Finding]:
+    for model, own in failures.groupby("model", sort=False):
+        first = own.iloc[0]
+        cause = "The cause" if len(own) == 1 else "The commonest cause"
+        text = (
+            f"{model} failed on {own['n_failed'].sum():,} of {counted(first['n_seeds'], 'seed')}, "
+            f"each counted as a loss. {cause} (first on seed {first['first_seed']}): "
+            f"{first['cause'].rstrip('.')}."
+        )
+        yield "failures", text
+
+
+def failed_scores(shown: list[Scores], failures: pd.DataFrame) -> Iterator[Finding]:
+    """Fits that returned, but that a metric couldn't score."""
+    explained = set(failures["cause"])
+    for i, model in enumerate(shown[0].models if shown else ()):
+        hit = {
+            scores.name: causes
+            for scores in shown
+            if (causes := [c for c in scores.cause[i, scores.failed[i]] if c not in explained])
+        }
+        if hit:
+            most = max(hit.values(), key=len)
+            seeds = counted(len(most), "seed")
+            yield "failures", f"{model} has no {listed(hit)} on {seeds}: {most[0].rstrip('.')}."
+
+
+def approximations(
+    case: Case, diagnostics: pd.DataFrame, questions: Mapping[Question, Contest]
+) -> Iterator[Finding]:
+    measured = diagnostics[
+        (diagnostics["diagnostic"] == "distance_from_exact") & (diagnostics["status"] == "ok")
+    ]
+    distances = measured.groupby("model", sort=False)["value"].median()
+    for i, entry in enumerate(case.entries):
+        if entry.name not in distances:
+            continue
+        text = (
+            f"On a typical seed, the coefficients of {entry.name} are up to "
+            f"{number(distances[entry.name], 2)} posterior SDs from the exact posterior's."
+        )
+        lost = [
+            QUESTION_NAMES[question]
+            for question, contest in questions.items()
+            if any(contest.beats(rival, i) for rival in contest.ranking)
+        ]
+        if distances[entry.name] <= FAR_FROM_EXACT:
+            text += " That is within the posterior's own uncertainty."
+        elif lost:
+            text += (
+                " Its inference adds more error than the data do, so its defeat on "
+                f"{listed(lost)} counts against the inference, not the model."
+            )
+        else:
+            text += " Its inference adds more error than the data do."
+        yield "inference", text
+
+
+def poor_coverage(coverage: Scores) -> Iterator[Finding]:
+    """Models whose 95% intervals miss the truth too often for chance."""
+    if coverage.row_variance is not None:
+        return
+    poor = []
+    for i in coverage.entrants:
+        held = coverage.merit(i)
+        chance = special.bdtr(held.sum(), len(held), 0.95) if len(held) else 1.0
+        if chance <= FALSE_CALLS / len(coverage.entrants):
+            poor.append(f"{percent(held.mean())} of seeds for {coverage.models[i]}")
+    if poor:
+        text = f"The 95% interval for the average effect holds the truth on only {listed(poor)}."
+        yield "coverage", text

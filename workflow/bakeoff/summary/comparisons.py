@@ -1,0 +1,168 @@
+"""Tables of one scenario's scores: every value, their summary, the pairs and the verdict."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.metrics.base import Question
+from bakeoff.summary import statistics
+from bakeoff.summary.contest import Contest
+from bakeoff.summary.scores import Scores
+from bakeoff.summary.statistics import NAN
+
+SUMMARY = (
+    "model metric mean se sd q05 q95 n n_failed lower upper median "
+    "sd_se q05_se q95_se median_se status cause"
+)
+WINS = (
+    "metric model rival win_rate win_rate_se win_rate_lower win_rate_upper wins ties losses "
+    "n_failed rival_n_failed gap gap_se gap_lower gap_upper p_value call"
+)
+VERDICT = (
+    "question metric winner tied_with call leader runner_up mean se gap gap_se p_value level "
+    "seeds_needed rows_needed sd bad_case n n_failed"
+)
+
+
+def _frame(rows: Iterable[Mapping[str, Any]], columns: str) -> pd.DataFrame:
+    return pd.DataFrame(list(rows), columns=columns.split())
+
+
+def metrics(shown: list[Scores], seeds: tuple[int, ...]) -> pd.DataFrame:
+    if not shown:
+        return _frame([], "seed model metric value status cause")
+    models = np.array(shown[0].models, object)
+    names = np.array([scores.name for scores in shown], object)
+
+    def by_seed(field: str) -> Any:
+        return np.stack([getattr(scores, field) for scores in shown]).transpose().ravel()
+
+    return pd.DataFrame(
+        {
+            "seed": np.repeat(seeds, len(models) * len(names)),
+            "model": np.tile(np.repeat(models, len(names)), len(seeds)),
+            "metric": np.tile(names, len(seeds) * len(models)),
+            "value": by_seed("values"),
+            "status": by_seed("status"),
+            "cause": by_seed("cause"),
+        }
+    )
+
+
+def summary(shown: list[Scores]) -> pd.DataFrame:
+    n_models = len(shown[0].models) if shown else 0
+    return _frame((_summarise(scores, i) for i in range(n_models) for scores in shown), SUMMARY)
+
+
+def _error(scores: Scores, model: int, values: Any) -> float:
+    if scores.row_variance is None:
+        return statistics.standard_error(values)
+    return math.sqrt(scores.row_variance[model, model])
+
+
+def _summarise(scores: Scores, model: int) -> dict[str, Any]:
+    values = scores.values[model, scores.ok[model]]
+    fresh = scores.row_variance is None
+    mean, se = statistics.mean(values), _error(scores, model, values)
+    reach = se * (statistics.critical_t(len(values) - 1) if fresh else statistics.Z95)
+    failed = scores.failed[model]
+    causes = Counter(scores.cause[model, failed if failed.any() else ~scores.ok[model]])
+    row = {
+        "model": scores.models[model],
+        "metric": scores.name,
+        "mean": mean,
+        "se": se,
+        "sd": statistics.sd(values),
+        "sd_se": statistics.sd_error(values),
+        "n": len(values),
+        "n_failed": int(failed.sum()),
+        "lower": mean - reach,
+        "upper": mean + reach,
+        "status": "ok" if len(values) else "failed" if failed.any() else "not_applicable",
+        "cause": min(causes, key=lambda cause: (-causes[cause], cause), default=""),
+    }
+    for name, share in (("q05", 0.05), ("median", 0.5), ("q95", 0.95)):
+        row[name], row[f"{name}_se"] = statistics.quantile(values, share)
+    return row
+
+
+def wins(shown: list[Contest]) -> pd.DataFrame:
+    rows = (_pair(c, i, j) for c in shown for i, j in sorted(c.pairs) if c.pairs[i, j].n)
+    return _frame(rows, WINS)
+
+
+def _finite(value: float) -> float:
+    return value if math.isfinite(value) else NAN
+
+
+def _pair(contest: Contest, model: int, rival: int) -> dict[str, Any]:
+    pair, scores = contest.pairs[model, rival], contest.scores
+    rate = (pair.wins + pair.ties / 2) / pair.n
+    # Seeds on the same rows are not independent trials, so their win rate has no interval.
+    independent = scores.row_variance is None
+    points = np.repeat([1, 0.5, 0], [pair.wins, pair.ties, pair.losses])
+    lower, upper = statistics.wilson_interval(rate, pair.n) if independent else (NAN, NAN)
+    reach = pair.se * statistics.critical_t(pair.df)
+    call = "worse" if contest.beats(rival, model) else "too close to call"
+    return {
+        "metric": scores.name,
+        "model": contest.name(model),
+        "rival": contest.name(rival),
+        "win_rate": rate,
+        "win_rate_se": statistics.standard_error(points) if independent else NAN,
+        "win_rate_lower": lower,
+        "win_rate_upper": upper,
+        "wins": pair.wins,
+        "ties": pair.ties,
+        "losses": pair.losses,
+        "n_failed": int(scores.failed[model].sum()),
+        "rival_n_failed": int(scores.failed[rival].sum()),
+        "gap": _finite(pair.gap),
+        "gap_se": pair.se,
+        "gap_lower": pair.gap - reach,
+        "gap_upper": pair.gap + reach,
+        "p_value": pair.p_value,
+        "call": "better" if contest.beats(model, rival) else call,
+    }
+
+
+def verdict(questions: Mapping[Question, Contest]) -> pd.DataFrame:
+    frame = _frame((_decide(*item) for item in questions.items()), VERDICT)
+    return frame.astype(dict.fromkeys(["gap", "gap_se", "p_value"], float))
+
+
+def _decide(question: Question, contest: Contest) -> dict[str, Any]:
+    scores, leader = contest.scores, contest.leader
+    values = scores.merit(leader)
+    fresh = scores.row_variance is None
+    row = {
+        "question": question,
+        "metric": scores.name,
+        "winner": contest.winner,
+        "tied_with": ", ".join(map(contest.name, contest.tied)),
+        "call": contest.call,
+        "leader": contest.name(leader),
+        "runner_up": "",
+        "mean": statistics.mean(values),
+        "se": _error(scores, leader, values),
+        "level": contest.level,
+        "seeds_needed": contest.sample_needed() if fresh else NAN,
+        "rows_needed": NAN if fresh else contest.sample_needed(),
+        "sd": statistics.sd(values),
+        "bad_case": contest.bad_case(leader),
+        "n": len(values),
+        "n_failed": int(scores.failed[leader].sum()),
+    }
+    if rivals := contest.ranking[1:]:
+        closest = contest.pairs[leader, rivals[0]]
+        row |= {
+            "runner_up": contest.name(rivals[0]),
+            "gap": _finite(closest.gap),
+            "gap_se": closest.se,
+            "p_value": np.max([contest.pairs[leader, rival].p_value for rival in rivals]),
+        }
+    return row

@@ -1,0 +1,64 @@
+"""Tables of what the fits reported: estimates, diagnostics and failures."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from bakeoff.data import Estimate, FitReport
+from bakeoff.study import Case
+from bakeoff.summary.statistics import NAN
+
+Reports = dict[str, list[tuple[int, FitReport]]]
+"""By model, then seed."""
+
+
+def estimates(case: Case, reports: Reports) -> pd.DataFrame:
+    """A failed fit has an empty row for each estimand that its model gives on other seeds."""
+    population = case.references.population() if case.design.treatment else None
+    rows = []
+    for model, own in reports.items() if case.design.treatment else ():
+        estimands = dict.fromkeys(e.estimand for _, report in own for e in report.estimates)
+        blank = [Estimate(estimand, NAN) for estimand in estimands]
+        if all(report.failure is not None for _, report in own):
+            blank = [Estimate("ate", NAN)]
+        for seed, report in own:
+            for e in report.estimates if report.failure is None else blank:
+                truth = getattr(population, e.estimand, NAN)
+                numbers = e.estimate, e.se, e.lower, e.upper, truth
+                rows.append((seed, model, e.estimand, *numbers, *_outcome(report)))
+    numeric = ["estimate", "se", "lower", "upper", "truth"]
+    frame = pd.DataFrame(rows, columns=["seed", "model", "estimand", *numeric, "status", "cause"])
+    return frame.astype(dict.fromkeys(numeric, float))
+
+
+def diagnostics(reports: Reports) -> pd.DataFrame:
+    rows = [
+        (seed, model, name, float(value), *_outcome(report))
+        for model, own in reports.items()
+        for seed, report in own
+        for name, value in _diagnostics(report)
+    ]
+    return pd.DataFrame(rows, columns=["seed", "model", "diagnostic", "value", "status", "cause"])
+
+
+def _diagnostics(report: FitReport) -> Iterator[tuple[str, float]]:
+    yield from sorted(report.diagnostics.items())
+    if report.failure is not None and not report.diagnostics:
+        yield "", NAN
+
+
+def failures(reports: Reports) -> pd.DataFrame:
+    """One row for each model and cause, the commonest first."""
+    rows = []
+    for model, own in reports.items():
+        seeds: dict[str, list[int]] = {}
+        for seed, report in own:
+            if report.failure is not None:
+                seeds.setdefault(report.failure, []).append(seed)
+        for cause, hit in sorted(seeds.items(), key=lambda item: (-len(item[1]), item[0])):
+            rows.append((model, cause, len(hit), len(own), min(hit)))
+    return pd.DataFrame(rows, columns=["model", "cause", "n_failed", "n_seeds", "first_seed"])
+
+
+def _outcome(report: FitReport) -> tuple[str, str]:
+    return ("ok", "") if report.failure is None else ("failed", report.failure)

@@ -1,0 +1,94 @@
+"""The performance measures of Morris, White & Crowther (2019), with Monte Carlo errors."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.data import Floats
+from bakeoff.summary import statistics
+from bakeoff.summary.statistics import NAN
+
+Measure = tuple[str, float, float]
+
+COLUMNS = ["model", "estimand", "measure", "value", "se", "n", "n_failed", "baseline"]
+
+
+def performance(estimates: pd.DataFrame) -> pd.DataFrame:
+    """From one scenario's rows of `estimates.csv`. Precision is relative to the first by name."""
+    rows = []
+    for estimand, alike in estimates.groupby("estimand", sort=True):
+        answered = alike[np.isfinite(alike["estimate"])]
+        baseline = min(answered["model"], default="")
+        base = answered[answered["model"] == baseline].set_index("seed")["estimate"]
+        for model, own in alike.groupby("model", sort=False):
+            ok = own[np.isfinite(own["estimate"])]
+            found = [*_of_estimates(ok), *_of_errors(ok), *_of_intervals(ok)]
+            found.append(_relative_precision(ok.set_index("seed")["estimate"], base))
+            counts = len(ok), len(own) - len(ok)
+            rows += [
+                (
+                    model,
+                    estimand,
+                    *measure,
+                    *counts,
+                    baseline * (measure[0] == "relative_precision"),
+                )
+                for measure in found
+            ]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _of_estimates(ok: pd.DataFrame) -> Iterator[Measure]:
+    estimates = ok["estimate"].to_numpy(float)
+    errors = estimates - ok["truth"].to_numpy(float)
+    spread = statistics.sd(estimates)
+    yield "bias", statistics.mean(errors), statistics.standard_error(errors)
+    yield "empirical_se", spread, spread / np.sqrt(2 * max(len(ok) - 1, 1))
+    yield "mse", statistics.mean(errors**2), statistics.standard_error(errors**2)
+
+
+def _of_errors(ok: pd.DataFrame) -> Iterator[Measure]:
+    variances = ok["se"].dropna().to_numpy(float) ** 2
+    if not statistics.mean(variances) > 0:
+        return
+    model_se = statistics.mean(variances) ** 0.5
+    error = statistics.standard_error(variances) / (2 * model_se)
+    yield "model_se", model_se, error
+    spread = statistics.sd(ok["estimate"].to_numpy(float))
+    if spread > 0:
+        ratio = model_se / spread
+        noise = np.sqrt((error / model_se) ** 2 + 1 / (2 * (len(ok) - 1)))
+        yield "relative_error_in_se", 100 * (ratio - 1), 100 * ratio * noise
+
+
+def _of_intervals(ok: pd.DataFrame) -> Iterator[Measure]:
+    given = ok.dropna(subset=["lower", "upper"])
+    if given.empty:
+        return
+    lower, upper, truth = (given[name].to_numpy(float) for name in ("lower", "upper", "truth"))
+
+    def holds(target: Floats | float) -> float:
+        return float(np.mean((lower <= target) & (target <= upper)))
+
+    shares = {
+        "coverage": holds(truth) if np.isfinite(truth).all() else NAN,
+        "bias_eliminated_coverage": holds(float(ok["estimate"].mean())),
+        "power": 1 - holds(0.0),
+    }
+    for name, share in shares.items():
+        yield name, share, (share * (1 - share) / len(given)) ** 0.5
+
+
+def _relative_precision(own: "pd.Series[float]", base: "pd.Series[float]") -> Measure:
+    """The percentage gain in precision, on the seeds where both answered."""
+    ours, theirs = (side.to_numpy(float) for side in own.align(base, join="inner"))
+    if not (statistics.sd(ours) > 0 and statistics.sd(theirs) > 0):
+        return "relative_precision", NAN, NAN
+    ratio = (statistics.sd(theirs) / statistics.sd(ours)) ** 2
+    unshared = 0.0 if np.array_equal(ours, theirs) else 1 - np.corrcoef(ours, theirs)[0, 1] ** 2
+    return (
+        "relative_precision",
+        100 * (ratio - 1),
+        200 * ratio * np.sqrt(unshared / (len(ours) - 1)),
+    )

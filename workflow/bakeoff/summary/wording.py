@@ -1,0 +1,51 @@
+"""Numbers and names, as they stand in a sentence."""
+
+import math
+from collections.abc import Iterable
+
+QUESTION_NAMES = {
+    "prediction": "prediction",
+    "individual_effects": "individual effects",
+    "average_effect": "the average effect",
+    "decision": "the decision",
+}
+
+
+def number(value: float, digits: int = 3) -> str:
+    if math.isnan(value):
+        return "unknown"
+    if 10**digits <= abs(value) * 1.001 < 1e9:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.{digits}g}"
+
+
+def apart(first: float, second: float) -> tuple[str, str]:
+    """Two numbers, with enough digits to show how they differ."""
+    gap, size = abs(first - second), max(abs(first), abs(second))
+    digits = min(max(3, 2 + int(math.log10(size / gap))), 7) if 0 < gap < math.inf else 3
+    return number(first, digits), number(second, digits)
+
+
+def percent(share: float) -> str:
+    """Never rounded to 0% or 100% unless it is so."""
+    for digits in range(4):
+        text = f"{100 * share:.{digits}f}"
+        if share in (0, 1) or 0 < float(text) < 100:
+            break
+    return f"{text}%"
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def listed(words: Iterable[str], limit: int = 6) -> str:
+    items = list(words)
+    if len(items) > limit:
+        items[limit - 1 :] = [f"{len(items) - limit + 1} others"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def suspect(adjustment: str) -> bool:
+    """Whether the graph says that a model's covariates don't identify the effect."""
+    return adjustment.startswith(("invalid", "unidentified"))
