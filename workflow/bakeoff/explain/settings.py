@@ -10,6 +10,8 @@ from bakeoff.parts import Part
 Method: TypeAlias = Literal["shapley", "weighted_sum"]
 Algorithm: TypeAlias = Literal["auto", "exact", "sampled"]
 
+MAX_ENUMERATED = 16
+
 
 class ExplainSettings(Part):
     """Shapley values of held-out predictions. Changing these settings refits nothing."""
@@ -38,7 +40,7 @@ class ExplainSettings(Part):
     )
     error: float = Field(
         0.05,
-        ge=0.001,
+        ge=0.005,
         le=0.5,
         description="Sample until a row's expected absolute error is at most this share of "
         "the sum of its absolute values.",

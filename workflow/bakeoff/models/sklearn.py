@@ -113,10 +113,7 @@ class Sklearn(EstimatorModel):
         return features.mean(axis=0), np.where(varies, features.std(axis=0), 1.0)
 
     def check(self, design: Design) -> None:
-        try:
-            cls = self.estimator_class(design.binary_outcome)
-        except (AttributeError, ImportError, ValueError) as error:
-            raise SettingError(_why_not_found(self.estimator, error), "estimator") from error
+        cls = load_class(self.estimator)
         if not (isinstance(cls, type) and hasattr(cls, "fit") and hasattr(cls, "predict")):
             message = f"'{self.estimator}' must be a class with fit and predict methods."
             raise SettingError(message, "estimator")
@@ -143,6 +140,14 @@ class SklearnFit(OutcomeFit):
             return np.asarray(self.estimator.predict_proba(features)[:, 1], np.float64)
         values = np.asarray(self.estimator.predict(features), np.float64).ravel()
         return values.clip(0, 1) if self.binary else values
+
+
+def load_class(path: str) -> Any:
+    """What an `estimator` setting names."""
+    try:
+        return Importable(path).load()
+    except (AttributeError, ImportError, ValueError) as error:
+        raise SettingError(_why_not_found(path, error), "estimator") from error
 
 
 def parameter_names(cls: type) -> set[str]:

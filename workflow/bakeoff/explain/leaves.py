@@ -1,0 +1,133 @@
+"""A forest's output on mixtures of two rows, without running the trees on them.
+
+A mixture reaches a leaf when every player that turns the background row away from the leaf is
+present, and every player that turns the explained row away is absent. So along one ordering of
+the players, a leaf counts from the step when the last of the first set joins until the step when
+the first of the second set does. Those two steps depend on the sets alone, so leaves and rows
+with the same two sets share the work, and one sparse product then serves all the rows.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import comb
+
+from bakeoff.data import Floats, Mask
+from bakeoff.explain.forest import Forest, Sets
+from bakeoff.explain.pairs import Index, Steps
+
+
+class Leaves:
+    """The distinct ways in which some rows miss each leaf."""
+
+    def __init__(self, forest: Forest, features: Floats, owners: Index, n_players: int) -> None:
+        """`owners` gives each feature's player, or `n_players` if all rows share its value."""
+        self.forest, self.n_players = forest, n_players
+        self.owners = np.zeros((len(owners), n_players // 64 + 1), np.uint64)
+        bits = np.uint64(1) << (owners % 64).astype(np.uint64)
+        self.owners[np.arange(len(owners)), owners // 64] = bits
+
+        unmet = forest.unmet(features, self.owners)
+        set_of, self.sets = _distinct(unmet.reshape(-1, unmet.shape[2]))
+        self.members = _members(self.sets, n_players)
+        leaf, row = np.divmod(np.arange(len(set_of)), len(features))
+        way_of, ways = pd.factorize(leaf * len(self.sets) + set_of)
+        self.leaf, self.set = np.divmod(ways, len(self.sets))
+        self.values = sparse.csr_array((forest.value[forest.leaves][leaf], (way_of, row)))
+
+    def against(self, reference: Floats) -> "Rules":
+        """The leaves that mixtures with one background row can reach."""
+        unmet = self.forest.unmet(reference[None], self.owners)[:, 0]
+        set_of, sets = _distinct(unmet)
+        reachable = np.flatnonzero(~(unmet[self.leaf] & self.sets[self.set]).any(axis=1))
+        keys = set_of[self.leaf[reachable]] * len(self.sets) + self.set[reachable]
+        rule_of, rules = pd.factorize(keys)
+        merge = sparse.csr_array(
+            (np.ones(len(reachable)), (rule_of, reachable)), shape=(len(rules), len(self.leaf))
+        )
+        present, absent = np.divmod(rules, len(self.sets))
+        return Rules(
+            _members(sets, self.n_players)[present],
+            self.members[absent],
+            (merge @ self.values).toarray(),
+            self.n_players,
+        )
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Each adds a value to each row's output if some players are present and others absent."""
+
+    present: Index
+    """Rules by players, padded with `n_players`; likewise `absent`."""
+    absent: Index
+    values: Floats
+    """Rules by rows."""
+    n_players: int
+
+    def walk(self, which: Index, steps: Steps) -> Floats:
+        """The output at every step of every ordering: orderings by steps by `which` rows."""
+        values = self.values.take(which, axis=1)
+        used = np.flatnonzero(values.any(axis=1))
+        n_orders, n_steps = len(steps), self.n_players + 1
+        start = _extreme(np.maximum, steps, self.present[used], 0)
+        stop = _extreme(np.minimum, steps, self.absent[used], n_steps)
+        counts = start < stop
+
+        def changes(step: Steps, happens: Mask) -> Floats:
+            flat = np.flatnonzero(happens)
+            slots = (step + np.arange(n_orders, dtype=np.int32) * n_steps).ravel()[flat]
+            ends = np.zeros(len(values) + 1, np.int32)
+            ends[used + 1] = np.count_nonzero(happens, axis=1)
+            events = (np.ones(len(flat)), slots, ends.cumsum(dtype=np.int32))
+            table = sparse.csc_array(events, shape=(n_orders * n_steps, len(values)))
+            return np.asarray(table @ values)
+
+        change = changes(start, counts) - changes(stop, counts & (stop < n_steps))
+        return change.reshape(n_orders, n_steps, len(which)).cumsum(axis=1)
+
+    def shapley(self) -> Floats:
+        """Exact values, players by rows. A rule's players of one kind share its value equally."""
+        n_present = np.count_nonzero(self.present < self.n_players, axis=1)
+        n_absent = np.count_nonzero(self.absent < self.n_players, axis=1)
+        chance = 1 / comb(n_present + n_absent, n_present)
+
+        def credit(members: Index, count: Index) -> Floats:
+            rule, slot = np.nonzero(members < self.n_players)
+            shares = (chance[rule] / count[rule], (members[rule, slot], rule))
+            table = sparse.csc_array(shares, shape=(self.n_players, len(members)))
+            return np.asarray(table @ self.values)
+
+        return credit(self.present, n_present) - credit(self.absent, n_absent)
+
+
+def _extreme(pick: Any, steps: Steps, members: Index, empty: int) -> Steps:
+    """For each set and ordering, the first or last step at which one of its members joins."""
+    table = np.vstack([steps.T, np.full(len(steps), empty, np.int16)])
+    found = np.full((len(members), len(steps)), empty, np.int16)
+    for slot in members.T:
+        pick(found, table.take(slot, axis=0), out=found)
+    return found
+
+
+def _distinct(sets: Sets) -> tuple[Index, Sets]:
+    """Each set's position among the distinct sets, and those sets."""
+    position, _ = pd.factorize(sets[:, 0])
+    for word in sets.T[1:]:
+        codes, found = pd.factorize(word)
+        position, _ = pd.factorize(position * len(found) + codes)
+    example = np.empty(position.max() + 1, np.intp)
+    example[position] = np.arange(len(sets))
+    return position, sets[example]
+
+
+def _members(sets: Sets, n_players: int) -> Index:
+    bits = np.unpackbits(sets.astype("<u8").view(np.uint8), axis=1, bitorder="little")
+    row, player = np.nonzero(bits[:, :n_players])
+    slot = np.arange(len(row)) - np.searchsorted(row, row)
+    members = np.full((len(sets), slot.max(initial=0) + 1), n_players)
+    members[row, slot] = player
+    return members
