@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial, singledispatch
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from bakeoff.explain.forest import Forest, LightGBMForest, SklearnForest
 from bakeoff.explain.outputs import Combined, Linked, Opaque, Output, Sum, Trees
 from bakeoff.models.base import Fit, OutcomeFit
 from bakeoff.models.features import EngineeredFit
+from bakeoff.models.learners.meta import EffectRegression, MetaFit
+from bakeoff.models.learners.t_learner import ArmModels
 from bakeoff.models.lightgbm import LightGBMFit
 from bakeoff.models.sklearn import SklearnFit
 from bakeoff.models.stack import StackFit, outcome_in
@@ -88,6 +90,31 @@ def _tuned_effect(fit: TunedFit) -> Output:
     return effect(fit.inner)
 
 
+@outcome.register
+def _learner(fit: MetaFit, arm: Arm) -> Output:
+    return outcome(fit.learned.effects, arm)
+
+
+@effect.register
+def _learner_effect(fit: MetaFit) -> Output:
+    return effect(fit.learned.effects)
+
+
+@outcome.register
+def _one_model_an_arm(fit: ArmModels, arm: Arm) -> Output:
+    return run_outcome(fit, arm) if arm.fixed is None else outcome(fit.fits[arm.fixed], Arm())
+
+
+@effect.register
+def _regressed_effect(fit: EffectRegression) -> Output:
+    total = outcome(fit.regression, Arm())
+    return _clipped(total, -1) if fit.binary_outcome else total
+
+
+def _clipped(output: Output, lowest: float) -> Output:
+    return Linked.of(output, lambda values: values.clip(lowest, 1))
+
+
 def only_selects(fit: EngineeredFit) -> bool:
     """A split on a product depends on two players at once, so it can't be read as a rule."""
     return all(len(term) == 1 for term in fit.terms)
@@ -145,7 +172,7 @@ def _sklearn(fit: SklearnFit, arm: Arm) -> Output:
     if classifies:
         steepness = 2 if estimator.loss == "exponential" else 1
         return Linked.of(total, lambda score: expit(steepness * score))
-    return Linked.of(total, partial(np.clip, min=0, max=1)) if fit.binary else total
+    return _clipped(total, 0) if fit.binary else total
 
 
 @outcome.register

@@ -67,7 +67,7 @@ class Engineered(Wrapper):
         names = [term_name(term) for term in self.candidates(columns, numeric)]
         if len(set(names)) < len(names):
             raise SettingError("a column is named like a product, 'a * b'. Rename it.")
-        inner = [part for part in self.base.walk() if isinstance(part, Model)]
+        inner = [part for part in self.inner.walk() if isinstance(part, Model)]
         if self.select and any(m.covariates or getattr(m, "formula", None) for m in inner):
             raise SettingError(
                 "`select` may drop a column that a formula, or an inner model's covariates, "
@@ -100,12 +100,12 @@ class Engineered(Wrapper):
     def settle(self, rows: Rows, context: Context) -> Model:
         if not isinstance(self.base, Wrapper):
             return self
-        base = settled(self.base, _as_terms(rows, self.terms(rows)), context)
+        base = settled(self.inner, _as_terms(rows, self.terms(rows)), context)
         return self.model_copy(update={"base": base})
 
     def fit(self, rows: Rows, context: Context) -> EngineeredFit:
         terms = self.terms(rows)
-        return EngineeredFit(self.base.train(_as_terms(rows, terms), context), terms)
+        return EngineeredFit(self.inner.train(_as_terms(rows, terms), context), terms)
 
 
 @dataclass(frozen=True)

@@ -37,10 +37,7 @@ def holdout_mask(rows: Rows, share: float, rng: np.random.Generator) -> Mask:
 def predicted_outcome(fit: Fit, rows: Rows) -> Floats:
     outcome = fit.predict(rows.covariates, rows.treatment).outcome
     if outcome is None:
-        raise FitError(
-            "a model that predicts only effects can't be tuned or stacked. "
-            "Put `tune`, or the stack, in its `base`."
-        )
+        raise FitError("a base predicts only effects. Make the stack that model's `base` instead.")
     if not np.isfinite(outcome).all():
         raise FitError("a prediction on an inner fold is not finite.")
     return outcome

@@ -2,124 +2,32 @@
 
 from __future__ import annotations
 
-import itertools
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import Field, ValidationError
 
 from bakeoff.data import Arms, Design, Estimate, Floats, Predictions, Rows
 from bakeoff.errors import FitError, SettingError, unknown
 from bakeoff.models.base import Context, Fit, Model
-from bakeoff.models.resampling import SHUFFLE, held_out_masks, predicted_outcome
+from bakeoff.models.resampling import held_out_masks
+from bakeoff.models.search import Candidate, Range, Search
 from bakeoff.models.wrapper import Wrapper
 from bakeoff.parts import Part
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_CANDIDATES = 1_000
+BINARY_ONLY = ("auc", "log_loss")
 SCORERS = {
     "auc": "roc_auc_score",
     "log_loss": "log_loss",
     "rmse": "root_mean_squared_error",
     "mae": "mean_absolute_error",
 }
-Candidate = dict[str, Any]
-
-
-class Range(Part):
-    """An interval for random search. It gives whole numbers if both ends are written as such."""
-
-    low: int | float = Field(description="The smallest value.")
-    high: int | float = Field(description="The largest value.")
-    log: bool = Field(False, description="Draw evenly on the log scale.")
-
-    @model_validator(mode="after")
-    def _is_an_interval(self) -> Self:
-        if self.low >= self.high:
-            raise SettingError("low must be below high.", "low")
-        if self.log and self.low <= 0:
-            raise SettingError("low must be above 0 on the log scale.", "low")
-        return self
-
-    def draw(self, rng: np.random.Generator) -> float:
-        whole = isinstance(self.low, int) and isinstance(self.high, int)
-        low, high, share = self.low, self.high + whole, rng.random()
-        value: float = low * (high / low) ** share if self.log else low + (high - low) * share
-        return math.floor(value) if whole else value
-
-
-def _values(given: Any) -> Any:
-    if isinstance(given, Mapping):
-        return Range.model_validate(given)
-    if not isinstance(given, Range) and not (isinstance(given, list | tuple) and given):
-        raise SettingError("give a list of values, such as [3, 5], or {low: 3, high: 8}.")
-    return given
-
-
-class Search(Part):
-    """The `tune` key of a model."""
-
-    grid: dict[str, Annotated[tuple[Any, ...] | Range, BeforeValidator(_values)]] = Field(
-        min_length=1,
-        description="For each setting, a list of values or (for random search) a range. "
-        "`base.num_leaves` reaches into an inner model.",
-    )
-    method: Literal["grid", "random"] = Field(
-        "grid", description="Try every combination, or `draws` of them."
-    )
-    draws: int = Field(10, ge=1, le=MAX_CANDIDATES, description="Candidates for random search.")
-    metric: Literal["auto", "auc", "log_loss", "rmse", "mae"] = Field(
-        "auto", description="`auto` is `log_loss` for a binary target, and otherwise `rmse`."
-    )
-    folds: int = Field(5, ge=2, le=100, description="Folds inside the training rows.")
-    shuffle: bool = Field(True, description=SHUFFLE)
-
-    @model_validator(mode="after")
-    def _grid_is_finite(self) -> Self:
-        if self.method == "random":
-            return self
-        for key, values in self.grid.items():
-            if isinstance(values, Range):
-                raise SettingError("a range needs `method: random`.", "grid", key)
-        if self.size() > MAX_CANDIDATES:
-            raise SettingError(
-                f"the grid has {self.size():,} combinations; the limit is {MAX_CANDIDATES:,}. "
-                "Use `method: random`.",
-                "grid",
-            )
-        return self
-
-    def size(self) -> float:
-        return math.prod(math.inf if isinstance(v, Range) else len(v) for v in self.grid.values())
-
-    def candidates(self, rng: np.random.Generator) -> list[Candidate]:
-        keys = sorted(self.grid)
-        axes = [self.grid[key] for key in keys]
-        if self.method == "grid" or self.size() <= self.draws:
-            return [dict(zip(keys, values, strict=True)) for values in itertools.product(*axes)]
-        found: list[Candidate] = []
-        # Repeats are drawn again, but a narrow range may hold fewer than `draws` values.
-        for _ in range(20 * self.draws):
-            values = [
-                v.draw(rng) if isinstance(v, Range) else v[rng.integers(len(v))] for v in axes
-            ]
-            if (candidate := dict(zip(keys, values, strict=True))) not in found:
-                found.append(candidate)
-            if len(found) == self.draws:
-                break
-        return found
-
-    def metric_for(self, rows: Rows) -> str:
-        if self.metric == "auto":
-            return "log_loss" if rows.binary_outcome else "rmse"
-        if self.metric in ("auc", "log_loss") and not rows.binary_outcome:
-            raise FitError(f"tuning by {self.metric} needs a binary target. Use `metric: auto`.")
-        return self.metric
 
 
 class Tuned(Wrapper):
@@ -144,33 +52,42 @@ class Tuned(Wrapper):
     def check(self, design: Design) -> None:
         if not self.base.predicts:
             raise SettingError(
-                "this model predicts no outcomes to tune by. Put `tune` in a model inside it.",
+                "this model makes no predictions to tune by. Put `tune` in a model inside it.",
                 "tune",
             )
         never_binary = not design.binary_outcome and design.treatment is None
-        if never_binary and self.tune.metric in ("auc", "log_loss"):
+        if never_binary and self.tune.metric in BINARY_ONLY:
             message = f"{self.tune.metric} needs a binary outcome. Use rmse or mae."
             raise SettingError(message, "tune", "metric")
+        if design.treatment is None and self.tune.metric == "r_loss":
+            raise SettingError("r_loss needs a scenario with a treatment.", "tune", "metric")
+        # Otherwise a mistake in the base would be blamed on the first value tried.
+        _check_all(self.base, design)
         for key, variant in self.variants():
             try:
                 _check_all(variant, design)
             except SettingError as error:
                 raise SettingError(str(error), "tune", "grid", key) from error
 
-    def stan_programs(self) -> tuple[str, ...]:
-        parts = [part for _, variant in self.variants() for part in variant.walk()]
-        return tuple(sorted({s for p in parts if isinstance(p, Model) for s in p.stan_programs()}))
+    def stan_programs(self, may_be_binary: bool) -> tuple[str, ...]:
+        models = [
+            p for _, variant in self.variants() for p in variant.walk() if isinstance(p, Model)
+        ]
+        return tuple(sorted({text for m in models for text in m.stan_programs(may_be_binary)}))
 
     def choose(self, rows: Rows, context: Context) -> Choice:
-        return context.shared(search, self.base, self.tune, rows)
+        if not self.stan_programs(may_be_binary=True):
+            # Stan in another base of the same stack is no reason to search again.
+            context = replace(context, toolchain=None)
+        return context.shared(search, self.inner, self.tune, rows)
 
     def settle(self, rows: Rows, context: Context) -> Model:
-        best = with_settings(self.base, self.choose(rows, context).settings)
+        best = with_settings(self.inner, self.choose(rows, context).settings)
         return best.model_copy(update={"covariates": self.covariates})
 
     def fit(self, rows: Rows, context: Context) -> TunedFit:
         choice = self.choose(rows, context)
-        return TunedFit(with_settings(self.base, choice.settings).train(rows, context), choice)
+        return TunedFit(with_settings(self.inner, choice.settings).train(rows, context), choice)
 
 
 def _check_all(model: Model, design: Design) -> None:
@@ -190,24 +107,23 @@ class Choice:
 
 def search(base: Model, tune: Search, rows: Rows, context: Context) -> Choice:
     """The candidate with the best mean score over folds; the first, if several tie."""
-    metric = tune.metric_for(rows)
+    if tune.metric in BINARY_ONLY and not rows.binary_outcome:
+        raise FitError(f"tuning by {tune.metric} needs a binary target. Use `metric: auto`.")
     masks = held_out_masks(rows, tune.folds, tune.shuffle, context.rng("tuning folds"))
-    if metric == "auc":
+    if tune.metric == "auc":
         masks = [mask for mask in masks if np.ptp(rows.outcome[mask]) > 0]
         if not masks:
             raise FitError("no tuning fold holds both classes. Use `metric: log_loss`.")
-    splits = [(rows.take(~mask), rows.take(mask)) for mask in masks]
+    trials = [Trial(rows.take(~mask), rows.take(mask), context) for mask in masks]
     candidates = tune.candidates(context.rng("tuning candidates"))
-    scores, failure = np.full(len(candidates), np.nan), None
+    scores, metric, failure = np.full(len(candidates), np.nan), str(tune.metric), None
     for i, candidate in enumerate(candidates):
-        model = with_settings(base, candidate)
         try:
-            outcomes = [predicted_outcome(model.train(a, context), b) for a, b in splits]
+            answers = [trial.predictions(with_settings(base, candidate)) for trial in trials]
+            metric = _natural_metric(answers[0], rows) if metric == "auto" else metric
+            scores[i] = np.mean([t.score(metric, a) for t, a in zip(trials, answers, strict=True)])
         except FitError as error:
             failure = error
-            continue
-        by_fold = [_score(metric, p, b) for p, (_, b) in zip(outcomes, splits, strict=True)]
-        scores[i] = np.mean(by_fold)
     if np.isnan(scores).all():
         raise FitError(f"every tuning candidate failed: {failure}")
     best = int(np.nanargmax(scores) if metric == "auc" else np.nanargmin(scores))
@@ -215,13 +131,51 @@ def search(base: Model, tune: Search, rows: Rows, context: Context) -> Choice:
     return Choice(candidates[best], metric, float(scores[best]), tried)
 
 
-def _score(metric: str, predicted: Floats, rows: Rows) -> float:
-    from sklearn import metrics
+def _natural_metric(answer: Predictions, rows: Rows) -> str:
+    if answer.outcome is None:
+        return "r_loss"
+    return "log_loss" if rows.binary_outcome else "rmse"
 
-    options: dict[str, Any] = {"sample_weight": rows.weights}
-    if metric == "log_loss":
-        predicted, options["labels"] = predicted.clip(0, 1), [0, 1]
-    return float(getattr(metrics, SCORERS[metric])(rows.outcome, predicted, **options))
+
+@dataclass(frozen=True)
+class Trial:
+    """One fold inside the training rows."""
+
+    training: Rows
+    held_out: Rows
+    context: Context
+
+    def predictions(self, model: Model) -> Predictions:
+        fit = model.train(self.training, self.context)
+        return fit.predict(self.held_out.covariates, self.held_out.treatment)
+
+    @cached_property
+    def residuals(self) -> tuple[Floats, Floats]:
+        """The outcome and the treatment, less what the covariates predict of each."""
+        from bakeoff.models.nuisance import Nuisance
+
+        known, rows = self.predictions(Nuisance()), self.held_out
+        assert known.baseline is not None and known.effect is not None
+        assert known.propensity is not None and rows.treatment is not None
+        expected = known.baseline + known.propensity * known.effect
+        return rows.outcome - expected, rows.treatment - known.propensity
+
+    def score(self, metric: str, answer: Predictions) -> float:
+        from sklearn import metrics
+
+        what, rows = "effect" if metric == "r_loss" else "outcome", self.held_out
+        predicted = getattr(answer, what)
+        if predicted is None:
+            raise FitError(f"{metric} needs a predicted {what}. Use `metric: auto`.")
+        if not np.isfinite(predicted).all():
+            raise FitError("a prediction is not finite.")
+        if metric == "r_loss":
+            outcome, treatment = self.residuals
+            return float(np.average((outcome - treatment * predicted) ** 2, weights=rows.weights))
+        options: dict[str, Any] = {"sample_weight": rows.weights}
+        if metric == "log_loss":
+            predicted, options["labels"] = predicted.clip(0, 1), [0, 1]
+        return float(getattr(metrics, SCORERS[metric])(rows.outcome, predicted, **options))
 
 
 def with_settings(model: Model, settings: Candidate) -> Model:

@@ -12,7 +12,7 @@ from bakeoff.models.base import AnyModel, Context, Model
 
 
 class Wrapper(Model):
-    """Stands in for its base. It takes over the base's covariates, which name original columns."""
+    """Stands in for its base. It applies the base's covariates, which name original columns."""
 
     base: AnyModel = Field(description="The rest of the model's settings.")
 
@@ -22,8 +22,14 @@ class Wrapper(Model):
         base = settings.get("base") if isinstance(settings, Mapping) else None
         if not isinstance(base, Model) or base.covariates is None:
             return settings
-        freed = base.model_copy(update={"covariates": None})
-        return {**settings, "covariates": base.covariates, "base": freed}
+        return {**settings, "covariates": base.covariates}
+
+    @property
+    def inner(self) -> Model:
+        """The base, set to take whichever columns it is given."""
+        base = self.base
+        below = {"base": base.inner} if isinstance(base, Wrapper) else {}
+        return base.model_copy(update={"covariates": None, **below})
 
     @property
     def predicts(self) -> bool:  # type: ignore[override]
@@ -34,7 +40,7 @@ class Wrapper(Model):
         return self.base.needs_treatment
 
     def columns(self, design: Design) -> tuple[str, ...]:
-        return self.base.columns(design) if self.covariates is None else self.covariates
+        return self.base.columns(design)
 
     def settle(self, rows: Rows, context: Context) -> Model:
         """This model with its tuning, if any, done on `rows` and fixed from then on."""
@@ -46,7 +52,3 @@ def settled(model: Model, rows: Rows, context: Context) -> Model:
         return model
     own = rows if model.covariates is None else rows.with_columns(model.covariates)
     return model.settle(own, context)
-
-
-def unwrapped(model: Model) -> Model:
-    return unwrapped(model.base) if isinstance(model, Wrapper) else model
