@@ -1,20 +1,126 @@
-"""Tables about graphs and adjustment."""
+"""Tables and sentences about graphs, adjustment sets and propensity scores."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bakeoff.graph.adjustment import Question
-from bakeoff.graph.describe import variable_roles
-from bakeoff.study import Study
+from bakeoff.graph.describe import listed as names_or_nothing
+from bakeoff.graph.describe import variable_roles, why_unidentified
+from bakeoff.study import Case, Study
+from bakeoff.summary.wording import listed, number, suspect
+
+ROLE_COLUMNS = ["scenario", "variable", "role", "hidden", "default_covariate"]
+ADJUSTMENT_COLUMNS = [
+    "scenario", "model", "covariates", "adjustment", "estimand", "estimate", "mc_se", "truth",
+    "truth_error",
+]  # fmt: skip
+
+# Diagnostics that count rows, and what to say of them.
+ROW_COUNTS = {
+    "poor_overlap": "Rows with almost no chance of the other arm, where an estimate is fragile",
+    "clipped": "Propensity scores clipped",
+    "trimmed": "Rows trimmed for their score, and so outside the estimate",
+    "unmatched": "Rows with no match within the caliper, and so outside the estimate",
+    "dropped": "Rows dropped in empty strata, and so outside the estimate",
+}
 
 
 def tables(study: Study, tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    rows = [
-        (case.name, name, role, name in case.design.hidden, name in case.design.default_covariates)
-        for case in study.cases
-        if (question := Question.of(case.design))
-        for name, role in variable_roles(case.design, question).items()
-    ]
-    columns = ["scenario", "variable", "role", "hidden", "default_covariate"]
-    return {"roles": pd.DataFrame(rows, columns=columns)} if rows else {}
+    estimates, diagnostics, verdicts = (
+        dict(list(tables[name].groupby("scenario")))
+        for name in ("estimates", "diagnostics", "verdict")
+    )
+    roles, adjustments, said = [], [], []
+    for case in study.cases:
+        design, own = case.design, []
+        if question := Question.of(design):
+            roles += [
+                (case.name, name, role, name in design.hidden, name in design.default_covariates)
+                for name, role in variable_roles(design, question).items()
+            ]
+            if not question.identified:
+                said.append((case.name, "adjustment", why_unidentified(question)))
+        if case.name in estimates:
+            own = list(_adjustments(case, estimates[case.name]))
+            adjustments += own
+        texts = [*_best_predictor(own, verdicts.get(case.name)), *_invalid_sets(own)]
+        said += [(case.name, "adjustment", text) for text in texts]
+        if case.name in diagnostics:
+            said += [(case.name, "propensity", t) for t in _row_counts(diagnostics[case.name])]
+    made = {
+        "roles": pd.DataFrame(roles, columns=ROLE_COLUMNS),
+        "adjustments": pd.DataFrame(adjustments, columns=ADJUSTMENT_COLUMNS),
+    }
+    if said:
+        added = pd.DataFrame(said, columns=["scenario", "topic", "text"])
+        made["findings"] = pd.concat([tables["findings"], added], ignore_index=True)
+    return {name: table for name, table in made.items() if len(table)}
+
+
+def own_estimates(estimates: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """For each model of one scenario, its estimates of its own estimand, failures left out."""
+    fitted = estimates[estimates["estimate"].notna()]
+    first = fitted["estimand"] == fitted.groupby("model")["estimand"].transform("first")
+    return {str(model): rows for model, rows in fitted[first].groupby("model", sort=False)}
+
+
+def _adjustments(case: Case, estimates: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    by_model, population = own_estimates(estimates), case.references.population()
+    for entry in case.entries:
+        row: dict[str, Any] = {
+            "scenario": case.name,
+            "model": entry.name,
+            "covariates": names_or_nothing(entry.columns),
+            "adjustment": entry.adjustment,
+        }
+        if (own := by_model.get(entry.name)) is not None:
+            with np.errstate(over="ignore", invalid="ignore"):
+                row["estimate"] = own["estimate"].mean()
+                row["mc_se"] = own["estimate"].sem() if case.design.fresh_rows else np.nan
+            row["estimand"], row["truth"] = own["estimand"].iloc[0], own["truth"].iloc[0]
+            row["truth_error"] = population.error if population else np.nan
+        yield row
+
+
+def _against_truth(row: Mapping[str, Any]) -> str:
+    truth = f"the true {row['estimand'].upper()} is {number(row['truth'])}"
+    return "" if np.isnan(row["truth"]) else f", where {truth}"
+
+
+def _invalid_sets(rows: list[dict[str, Any]]) -> Iterator[str]:
+    groups: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    for row in rows:
+        if row["adjustment"].startswith("invalid") and "estimate" in row:
+            groups.setdefault((row["covariates"], row["estimand"]), []).append(row)
+    for (covariates, _), group in groups.items():
+        reason = group[0]["adjustment"].removeprefix("invalid: ")
+        found = listed(f"{number(row['estimate'])} by {row['model']}" for row in group)
+        yield (
+            f"Adjusting for {covariates} is invalid: {reason}. "
+            f"The estimate is {found}{_against_truth(group[0])}."
+        )
+
+
+def _best_predictor(rows: list[dict[str, Any]], verdict: pd.DataFrame | None) -> Iterator[str]:
+    winners = () if verdict is None else verdict[verdict["question"] == "prediction"]["winner"]
+    fitted = {row["model"]: row for row in rows if "estimate" in row}
+    valid = [row for row in fitted.values() if row["adjustment"] == "valid"]
+    for best in (fitted[name] for name in winners if name in fitted):
+        if valid and suspect(best["adjustment"]):
+            yield (
+                f"Predicting well is no guide to what to adjust for: {best['model']} predicts "
+                f"best, but its estimate is {number(best['estimate'])}{_against_truth(best)}."
+            )
+
+
+def _row_counts(diagnostics: pd.DataFrame) -> Iterator[str]:
+    counts = diagnostics[diagnostics["diagnostic"].isin(list(ROW_COUNTS))]
+    counts = counts[counts["status"] == "ok"]
+    per_seed = " (means over seeds)" if counts["seed"].nunique() > 1 else ""
+    for name, own in counts.groupby("diagnostic"):
+        means = own.groupby("model", sort=False)["value"].mean()
+        if found := [f"{number(n)} for {model}" for model, n in means.items() if n > 0]:
+            yield f"{ROW_COUNTS[str(name)]}: {listed(found)}{per_seed}."

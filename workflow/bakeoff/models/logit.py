@@ -1,4 +1,4 @@
-"""Main-effects logistic regression by Newton's method: the default propensity score."""
+"""Logistic regression by Newton's method: the default propensity score."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
-from bakeoff.data import Arms, Floats, Mask, Rows
-from bakeoff.errors import FitError
-from bakeoff.models.base import Context, Model, OutcomeFit
-from bakeoff.models.encoding import Encoder
+from bakeoff.data import Design, Floats, Mask, Rows
+from bakeoff.errors import FitError, SettingError
+from bakeoff.models.base import Context, Model, OutcomeFit, check_covariates
+from bakeoff.models.formula import MainEffects, Terms, parse, terms_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,13 +29,29 @@ class Separation(FitError):
 
 
 class Logit(Model):
-    """Logistic regression on the main effects of its covariates, for a 0/1 target."""
+    """Maximum-likelihood logistic regression for a 0/1 target, with no need of Stan."""
 
+    formula: str | None = Field(
+        None,
+        description="The terms, such as `a * b + I(a**2)`; there is always an intercept. "
+        "By default, the main effect of every covariate.",
+    )
     penalty: float = Field(
         0.0,
         ge=0,
         description="Ridge penalty on the standardised coefficients. 0 is maximum likelihood.",
     )
+
+    def columns(self, design: Design) -> tuple[str, ...]:
+        if self.formula is None:
+            return super().columns(design)
+        return tuple(sorted(parse(self.formula).variables - {design.treatment}))
+
+    def check(self, design: Design) -> None:
+        if self.formula is not None:
+            if parse(self.formula).response is not None:
+                raise SettingError("give only the terms to the right of ~.", "formula")
+            check_covariates(self.columns(design), design, "formula")
 
     def fit(self, rows: Rows, context: Context) -> LogitFit:
         target = rows.outcome
@@ -43,55 +60,54 @@ class Logit(Model):
         counted = target if rows.weights is None else target[rows.weights > 0]
         if not 0 < counted.sum() < len(counted):
             raise FitError("logit needs both classes, but all rows have the same one.")
-        encoder = Encoder.learn(rows.covariates, drop_first=True)
-        raw = _features(encoder, rows.covariates, rows.treatment)
+        terms = terms_for(self.formula, rows)
+        raw = np.asfortranarray(terms.matrix(rows.covariates, rows.treatment))
+        if not np.isfinite(raw).all():
+            raise FitError("a term of the logit is not finite, as when log meets 0")
         centre = raw.mean(axis=0)
-        scale = np.array([c.std() if c.min() < c.max() else np.inf for c in raw.T])
-        design = _standardised(raw, centre, scale)
-        kept = np.ones(design.shape[1], bool)
+        scale = np.array([c.std() if c.min() < c.max() else 0 for c in raw.T])
+        used = np.flatnonzero(scale)
+        design = _standardised(raw, centre, scale, used)
         if not self.penalty:
-            kept = independent_columns(design if rows.weights is None else design[rows.weights > 0])
-        names = ["", *(source for source, _ in encoder.features), rows.treatment_name]
-        coefficients = np.zeros(len(kept))
-        coefficients[kept] = _maximise(
-            design if kept.all() else design[:, kept],
-            target,
-            np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.mean(),
-            self.penalty,
-            [names[i] for i in np.flatnonzero(kept)],
-        )
-        return LogitFit(encoder, centre, scale, kept, coefficients, rows.treatment is not None)
+            kept = _independent(design if rows.weights is None else design[rows.weights > 0])
+            design, used = design if kept.all() else design[:, kept], used[kept[1:]]
+        names = ["the formula"] * len(scale)
+        if isinstance(terms, MainEffects):
+            names = ["", *(name for name, _ in terms.encoder.features), rows.treatment_name]
+        weights = np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.mean()
+        coefficients = _maximise(design, target, weights, self.penalty, [names[i] for i in used])
+        return LogitFit(terms, centre, scale, used, coefficients, rows.treatment is not None)
 
 
 @dataclass(frozen=True)
 class LogitFit(OutcomeFit):
-    encoder: Encoder
+    terms: Terms
     centre: Floats
     scale: Floats
-    kept: Mask
+    used: NDArray[np.intp]
+    """The columns of the terms that are neither constant nor aliased."""
     coefficients: Floats
     has_treatment: bool
 
     def design(self, covariates: pd.DataFrame) -> Floats:
         """The intercept and the standardised, unaliased features of a fit with no treatment."""
-        design = _standardised(self.encoder.matrix(covariates), self.centre, self.scale)
-        return design if self.kept.all() else design[:, self.kept]
+        return _standardised(
+            self.terms.matrix(covariates, None), self.centre, self.scale, self.used
+        )
 
     def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:
-        raw = _features(self.encoder, covariates, arm)
+        raw = self.terms.matrix(covariates, arm)
         log_odds = np.full(len(raw), self.coefficients[0])
         # Column by column: BLAS may round equal rows differently, which would break their tie.
-        for column, centre, slope in zip(
-            raw.T, self.centre, self.coefficients[1:] / self.scale, strict=True
-        ):
-            log_odds += (column - centre) * slope
+        for i, slope in zip(self.used, self.coefficients[1:], strict=True):
+            log_odds += (raw[:, i] - self.centre[i]) * (slope / self.scale[i])
         return _expit(log_odds)
 
     def diagnostics(self) -> dict[str, float]:
-        return {"aliased_columns": float(np.sum(~self.kept))}
+        return {"aliased_columns": float(np.count_nonzero(self.scale) - len(self.used))}
 
 
-def independent_columns(matrix: Floats) -> Mask:
+def _independent(matrix: Floats) -> Mask:
     """The columns that are not combinations of earlier ones."""
     gram = matrix.T @ matrix
     size = np.diag(gram).copy()
@@ -103,18 +119,12 @@ def independent_columns(matrix: Floats) -> Mask:
     return kept
 
 
-def _features(encoder: Encoder, covariates: pd.DataFrame, treatment: Arms | int | None) -> Floats:
-    matrix = encoder.matrix(covariates)
-    if treatment is None:
-        return matrix
-    return np.column_stack([matrix, np.broadcast_to(treatment, len(matrix))])
-
-
-def _standardised(raw: Floats, centre: Floats, scale: Floats) -> Floats:
-    design = np.empty((len(raw), raw.shape[1] + 1), order="F")
+def _standardised(raw: Floats, centre: Floats, scale: Floats, used: NDArray[np.intp]) -> Floats:
+    design = np.empty((len(raw), len(used) + 1), order="F")
     design[:, 0] = 1
-    np.subtract(raw, centre, out=design[:, 1:])
-    design[:, 1:] /= scale
+    for column, i in zip(design.T[1:], used, strict=True):
+        np.subtract(raw[:, i], centre[i], out=column)
+        column /= scale[i]
     return design
 
 
@@ -183,7 +193,7 @@ def _derivatives(
 def _separation(separated: Mask, direction: Floats, names: list[str]) -> Separation:
     size = np.abs(direction[1:])
     large = np.flatnonzero(size >= 0.2 * size.max(initial=0))
-    culprits = list(dict.fromkeys(names[i + 1] for i in large))
+    culprits = list(dict.fromkeys(names[i] for i in large))
     error = Separation(
         f"perfect separation: {', '.join(culprits[:5])} can tell the class of "
         f"{separated.sum():,} of {len(separated):,} rows for certain. Leave out or coarsen "

@@ -17,7 +17,7 @@ from bakeoff.scenarios.equations.system import PILOT_ROWS, System, pilot_noise, 
 from bakeoff.scenarios.equations.truth import Accuracy, Truth
 
 # The error allowed in a row's true effect, as a share of the outcome's standard deviation.
-TARGET_ERROR = 1e-4
+TARGET_ERROR = 1e-3
 WORST_ERROR = 2e-2
 
 
@@ -71,6 +71,7 @@ class Simulated(Scenario):
                 edges, self.hidden, self.treatment, self.outcome, covariates
             ),
             n_rows=n_rows,
+            n_test=self.n_test,
             fresh_rows=True,
             truth_known=truth is not None,
             categorical=tuple(name for name in covariates if system.sources[name].labels),
@@ -105,7 +106,7 @@ class Simulated(Scenario):
         folds = Folds(np.repeat(np.array([1, 0], np.int8), [self.n_train, self.n_test]), (0,))
         if world.truth is None:
             return Sample(rows, folds)
-        effect = world.truth.effect.at(test, setup.state.points)
+        effect = world.truth.effect.of_rows(test, setup.state.points)
         if not np.isfinite(effect).all():
             raise self._no_truth(f"is undefined on some rows of seed {seed}")
         return Sample(rows, folds, effect)
@@ -123,7 +124,7 @@ class Simulated(Scenario):
         if propensity is None:
             return None
         test = self._stage(seed, "test")
-        found = propensity.at(test, propensity.accuracy(test, tolerance=1e-3).points)
+        found = propensity.of_rows(test, propensity.accuracy(test, tolerance=1e-2).points)
         return np.clip(found, 0, 1) if np.isfinite(found).all() else None
 
     def _world(self) -> World:

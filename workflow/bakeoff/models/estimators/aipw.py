@@ -29,6 +29,9 @@ class AIPW(WeightingEstimator):
         "regression with a line and a curve for each covariate.",
     )
 
+    def inner_models(self) -> list[Model | None]:
+        return [self.propensity, self.base]
+
     def contrast(self, rows: Rows, treated: Mask, context: Context) -> Contrast:
         weights = self.weights(rows, treated, context)
         without, with_ = held_out_arms(self.base or _Additive(), rows, self.folds, context)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from bakeoff.data import Floats, Mask, Rows
-from bakeoff.errors import FitError
-from bakeoff.models.base import AnyModel, Context
+from bakeoff.data import Design, Floats, Mask, Rows
+from bakeoff.errors import FitError, SettingError
+from bakeoff.models.base import AnyModel, Context, Model
 from bakeoff.models.encoding import Encoder
 from bakeoff.models.estimators.base import Estimator
 from bakeoff.models.learners.crossfit import held_out_propensity, predicted
@@ -55,6 +55,25 @@ class ScoreEstimator(Estimator):
         description="Leave out, and count, rows with a score above 1 - trim or, for `ate`, below "
         "trim. The estimate is then for the rest.",
     )
+
+    def inner_models(self) -> list[Model | None]:
+        """None stands for a built-in model of all the covariates."""
+        return [self.propensity]
+
+    def columns(self, design: Design) -> tuple[str, ...]:
+        """What the inner models use, which is less than is offered if they choose their own."""
+        offered = super().columns(design)
+        inner = replace(design, default_covariates=offered)
+        used = (model.columns(inner) if model else offered for model in self.inner_models())
+        return tuple(sorted(set().union(*used)))
+
+    def check(self, design: Design) -> None:
+        if self.covariates is not None and self.covariates != (used := self.columns(design)):
+            raise SettingError(
+                f"the models inside this one use [{', '.join(used)}], which differs. "
+                "List the covariates in one place.",
+                "covariates",
+            )
 
     def scores(self, rows: Rows, treated: Mask, context: Context) -> Scores:
         if isinstance(self.propensity, Logit):

@@ -24,7 +24,7 @@ class Weights:
     counts: dict[str, float]
 
     def contrast(self, estimate: float, weighted: Floats, unweighted: Floats | float) -> Contrast:
-        """Each row's influence on `estimate` is a part that its weight multiplies, plus the rest."""
+        """Takes each row's influence in two parts: what its weight multiplies, and the rest."""
         influence = weighted + unweighted
         if (design := self.scores.design) is not None:
             # The sandwich: each row moves the logit's coefficients, and they move the estimate.

@@ -16,14 +16,13 @@ from bakeoff.scenarios.equations.expression import (
     number,
     statistic,
 )
+from bakeoff.scenarios.equations.functions import COMPARISONS
 
 Product = tuple[Expression, ...]
 Terms = dict[Product, float]
 """Each product of factors, and its coefficient."""
 
 MAX_EXPANSION = 4096
-MAX_CASES = 256
-MAX_CASES_BEFORE_QUADRATURE = 8
 
 
 def terms_of(expression: Expression) -> Terms:
@@ -47,10 +46,6 @@ def terms_of(expression: Expression) -> Terms:
 
 def expression_of(terms: Terms) -> Expression:
     return apply("+", ZERO, *(apply("gate", c, *product) for product, c in terms.items()))
-
-
-def noises_in(factors: Iterable[Expression]) -> frozenset[Noise]:
-    return frozenset().union(*(factor.noises for factor in factors))
 
 
 def expectation(expression: Expression, noises: Sequence[Noise]) -> Expression:
@@ -94,6 +89,8 @@ def line_in(expression: Expression, inner: Expression) -> tuple[Expression, Expr
 
 def _mean(factors: Product, noise: Noise) -> Expression | None:
     """The mean of a product over one noise, if it has a closed form."""
+    if len(set(factors)) > 1 or factors[0].op not in ("draw", *COMPARISONS):
+        return None
     product = apply("gate", *factors)
     draw, *others = draws_of(product, noise)
     distribution = noise.distribution
@@ -102,13 +99,16 @@ def _mean(factors: Product, noise: Noise) -> Expression | None:
     if product == draw:
         mean: Expression = distribution.mean(*draw.args)
         return mean
-    if distribution.chances and (set(factors) == {draw} or _has_few_cases(product)):
+    if distribution.chances and set(factors) == {draw}:
         cases = enumerate(distribution.chances(*draw.args))
         return apply("+", *(apply("gate", p, product.replace({draw: number(v)})) for v, p in cases))
-    if product.op == "==" and product.args[0] == draw and distribution.discrete:
-        value = product.args[1]
-        if distribution.scipy and noise not in value.noises:
-            return statistic(draw, "pmf", value)
+    if product.op == "==" and draw in product.args and distribution.discrete:
+        value = product.args[product.args[0] == draw]
+        if noise in value.noises:
+            return None
+        if distribution.chances:
+            return apply("pick", value, *distribution.chances(*draw.args))
+        return statistic(draw, "pmf", value)
     if product.op in (">", ">=") and distribution.scipy:
         return _chance_of(product, draw)
     return None
@@ -117,20 +117,13 @@ def _mean(factors: Product, noise: Noise) -> Expression | None:
 def _chance_of(test: Expression, draw: Expression) -> Expression | None:
     """The probability of a comparison in which `draw` crosses one threshold."""
     line = line_in(test.args[0] - test.args[1], draw)
-    # scipy has no distribution of zero spread.
-    if line is None or line[1].op != "number" or draw.args[-1] == ZERO:
+    if line is None or line[1].op != "number":
         return None
     intercept, slope = line
     threshold, rising = -1 * intercept / slope, slope.detail > 0
     if draw.detail.distribution.discrete and rising == (test.op == ">="):
         threshold = apply("ceil", threshold) - 1
     return statistic(draw, "sf" if rising else "cdf", threshold)
-
-
-def _has_few_cases(expression: Expression) -> bool:
-    few = [noise for noise in expression.noises if noise.distribution.chances]
-    limit = MAX_CASES if len(few) == len(expression.noises) else MAX_CASES_BEFORE_QUADRATURE
-    return len(few) == 1 or prod(max(noise.n_arguments, 2) for noise in few) <= limit
 
 
 def _collected(terms: Iterable[tuple[Product, float]]) -> Terms:

@@ -1,17 +1,20 @@
 """What the observed variables reveal about the hidden ones, by Bayes' rule."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from bakeoff.scenarios.equations.algebra import draws_of, expectation, line_in
-from bakeoff.scenarios.equations.expression import ONE, ZERO, Expression, apply, name, statistic
+from bakeoff.scenarios.equations.expression import ONE, Expression, Noise, apply, name, statistic
 from bakeoff.scenarios.equations.system import System
 
-# Each function's inverse, and the slope of that inverse.
-INVERSES = {
-    "exp": (lambda y: apply("log", y), lambda y: 1 / y),
-    "log": (lambda y: y.exp(), lambda y: y.exp()),
-    "expit": (lambda y: apply("logit", y), lambda y: 1 / (y * (1 - y))),
-    "sqrt": (lambda y: y * y, lambda y: 2 * y),
+# Each function's inverse, and the slope of that inverse: 0 outside the function's range.
+INVERSES: dict[str, Callable[[Expression], tuple[Expression, Expression]]] = {
+    "exp": lambda y: (apply("log", y), apply("gate", apply(">", y, 0), 1 / y)),
+    "log": lambda y: (y.exp(), y.exp()),
+    "expit": lambda y: (
+        apply("logit", y),
+        apply("gate", apply(">", y * (1 - y), 0), 1 / (y * (1 - y))),
+    ),
+    "sqrt": lambda y: (y * y, 2 * apply("max", y, 0)),
 }
 
 
@@ -28,7 +31,7 @@ def condition(
             continue
         own = [noise for noise in system.noises if noise.variable == variable]
         if system.is_discrete(equation):
-            weight *= expectation(_equals(equation, seen), own)
+            weight *= _chance_of_seeing(equation, seen, own)
             continue
         solved = _solve(system, equation, seen)
         if solved is None:
@@ -58,10 +61,11 @@ def _evidence(
         noises = reached
 
 
-def _equals(equation: Expression, seen: Expression) -> Expression:
+def _chance_of_seeing(equation: Expression, seen: Expression, own: list[Noise]) -> Expression:
     if equation.op in (">", ">="):
-        return seen * equation + (1 - seen) * (1 - equation)
-    return apply("==", equation, seen)
+        chance = expectation(equation, own)
+        return apply("pick", seen, 1 - chance, chance)
+    return expectation(apply("==", equation, seen), own)
 
 
 def _solve(
@@ -76,13 +80,16 @@ def _solve(
         while outer != draw:
             inner = [p for p in outer.parts() if noise in p.noises and p.op in (*INVERSES, "draw")]
             line = line_in(outer, inner[-1])
-            if line is None or (inner[-1].op == "draw" and inner[-1] != draw):
+            # A slope that varies might be 0, where the equation can't be solved.
+            if line is None or line[1].op != "number":
+                break
+            if inner[-1].op == "draw" and inner[-1] != draw:
                 break
             outer, value = inner[-1], (value - line[0]) / line[1]
             stretch /= apply("abs", line[1])
             if outer != draw:
-                inverse, slope = INVERSES[outer.op]
-                outer, value, stretch = outer.args[0], inverse(value), stretch * slope(value)
-        if outer == draw and draw.args[-1] != ZERO and noise not in value.noises:
+                value, slope = INVERSES[outer.op](value)
+                outer, stretch = outer.args[0], stretch * slope
+        if outer == draw and noise not in value.noises:
             return draw, value, statistic(draw, "pdf", value) * stretch
     return None

@@ -56,7 +56,18 @@ def _count_quantile(noise: Any, mean: Any, sd: Any, cdf: Function, *arguments: A
 
 
 def _poisson(noise: Any, rate: Any) -> Any:
-    return _count_quantile(noise, rate, np.sqrt(rate), special("pdtr"), rate)
+    if not np.max(rate) <= 30:
+        return _count_quantile(noise, rate, np.sqrt(rate), special("pdtr"), rate)
+    # For small rates, adding up the chances one by one is several times faster.
+    chance = reached = np.exp(-rate)
+    count = np.zeros(np.broadcast(noise, rate).shape, np.uint8)
+    for value in range(1, 100):
+        if not (further := noise > reached).any():
+            break
+        count += further
+        chance = chance * (rate / value)
+        reached = reached + chance
+    return count.astype(np.float64)
 
 
 def _binomial(noise: Any, n: Any, p: Any) -> Any:

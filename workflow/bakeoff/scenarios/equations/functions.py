@@ -75,6 +75,7 @@ OPERATIONS: dict[str, Function] = {
     "%": np.mod,
     "//": np.floor_divide,
     "gate": gated_product,
+    "pick": lambda index, *choices: sum((index == i) * choice for i, choice in enumerate(choices)),
     **COMPARISONS,
     **{name: function for name, (function, _) in FUNCTIONS.items()},
 }

@@ -197,6 +197,9 @@ class Parser:
         else:
             given = self.categories(node)
         args = tuple(map(self.read, given))
+        if wanted and wanted[-1] in ("sd", "sdlog", "scale") and args[-1] == ZERO:
+            certain: Expression = DISTRIBUTIONS[family].mean(*args)
+            return certain
         return Expression("draw", args, Noise(self.equation.variable, position, family, len(args)))
 
     def categories(self, node: ast.Call) -> list[ast.expr]:

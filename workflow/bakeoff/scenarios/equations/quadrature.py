@@ -1,4 +1,7 @@
-"""Numerical means over noise. The rules are randomised, so their spread measures their error."""
+"""Numerical means over noise: a sum over few cases, a grid, or else Sobol points.
+
+Grids and Sobol points are randomised, so their spread measures their error.
+"""
 
 import math
 from collections import defaultdict
@@ -10,12 +13,15 @@ import numpy as np
 
 from bakeoff.data import Floats
 from bakeoff.randomness import stream
-from bakeoff.scenarios.equations.algebra import Terms, expression_of, noises_in, terms_of
+from bakeoff.scenarios.equations.algebra import Terms, draws_of, expression_of, terms_of
 from bakeoff.scenarios.equations.expression import Expression, Noise, apply
 
 REACH = 7.0  # standard deviations: beyond lies 3e-12 of the probability
 MAX_GRID_DIMENSIONS = 2
 CHUNK = 2**16
+MAX_SOBOL_VALUES = 2**20
+MAX_CASES = 4096
+MAX_CASES_WITH_A_GRID = 16
 
 
 class Integral:
@@ -23,12 +29,14 @@ class Integral:
 
     def __init__(self, expression: Expression) -> None:
         # Terms with the same noise share a rule, and factors without noise stay outside it.
-        groups: dict[tuple[frozenset[Noise], tuple[Expression, ...]], Terms] = defaultdict(dict)
+        groups: dict[tuple[object, tuple[Expression, ...]], Terms] = defaultdict(dict)
         exact: Terms = {}
         for product, coefficient in terms_of(expression).items():
             if inside := tuple(factor for factor in product if factor.noises):
                 outside = tuple(factor for factor in product if not factor.noises)
-                groups[noises_in(inside), outside][inside] = coefficient
+                summed = _as_sum_over_cases(apply("gate", *inside))
+                kinds = frozenset(p.detail for p in summed.parts() if _is_case(p)), summed.noises
+                groups[kinds, outside][(summed,)] = coefficient
             else:
                 exact[product] = coefficient
         self.exact = expression_of(exact)
@@ -36,6 +44,11 @@ class Integral:
             (apply("gate", 1, *outside), expression_of(terms))
             for (_, outside), terms in groups.items()
         ]
+
+    @property
+    def is_exact(self) -> bool:
+        draws = (p for _, integrand in self.numerical for p in integrand.parts() if p.op == "draw")
+        return all(map(_is_case, draws))
 
     def at(self, values: Mapping[str, Floats], points: int, replicate: int = 0) -> Any:
         total = _value(self.exact, values, {})
@@ -46,18 +59,57 @@ class Integral:
         return total
 
 
-def _value(expression: Expression, values: Mapping[str, Any], noise: Mapping[Noise, Floats]) -> Any:
-    return expression.evaluate(values, lambda n, args: n.distribution.transform(noise[n], *args))
+def _is_case(part: Expression) -> bool:
+    """A draw with no arguments stands for each of its values in turn."""
+    return part.op == "draw" and not part.args
+
+
+def _n_cases(noise: Noise) -> int:
+    return max(noise.n_arguments, 2)
+
+
+def _as_sum_over_cases(product: Expression) -> Expression:
+    """Draws with few values become cases, each weighted by its chance, if that is affordable."""
+    few = sorted(noise for noise in product.noises if noise.distribution.chances)
+    n_others, n_cases = len(product.noises) - len(few), math.prod(map(_n_cases, few))
+    if n_others > MAX_GRID_DIMENSIONS or n_cases > (
+        MAX_CASES_WITH_A_GRID if n_others else MAX_CASES
+    ):
+        return product
+    draws = [draw for noise in few for draw in draws_of(product, noise)]
+    if len(draws) > len(few):
+        return product
+    chances = [apply("pick", d, *d.detail.distribution.chances(*d.args)) for d in draws]
+    cases = {draw: Expression("draw", (), draw.detail) for draw in draws}
+    return apply("gate", product, *chances).replace(cases)
+
+
+def _value(expression: Expression, values: Mapping[str, Any], nodes: Mapping[Noise, Floats]) -> Any:
+    def draw(noise: Noise, args: list[Any]) -> Any:
+        return noise.distribution.transform(nodes[noise], *args) if args else nodes[noise]
+
+    return expression.evaluate(values, draw)
+
+
+def _nodes(
+    integrand: Expression, points: int, replicate: int
+) -> tuple[dict[Noise, Floats], Floats]:
+    """Every combination of a case and a point of the rule, and its weight."""
+    few = sorted(part.detail for part in integrand.parts() if _is_case(part))
+    others = sorted(integrand.noises - set(few))
+    normal, uniform, weights = _rule(len(others), points, replicate)
+    *cases, point = np.indices([*map(_n_cases, few), len(weights)]).reshape(len(few) + 1, -1)
+    nodes = {noise: 1.0 * case for noise, case in zip(few, cases, strict=True)}
+    for i, noise in enumerate(others):
+        nodes[noise] = (normal if noise.distribution.normal_noise else uniform)[i, point]
+    return nodes, weights[point]
 
 
 def _integrate(
     integrand: Expression, values: Mapping[str, Floats], points: int, replicate: int
 ) -> Any:
-    noises, names = sorted(integrand.noises), sorted(integrand.names)
-    normal, uniform, weights = _rule(len(noises), points, replicate)
-    nodes = {
-        n: (normal if n.distribution.normal_noise else uniform)[i] for i, n in enumerate(noises)
-    }
+    nodes, weights = _nodes(integrand, points, replicate)
+    names = sorted(integrand.names)
     table, row_of = _distinct_rows([values[name] for name in names])
     means = np.zeros(len(table))
     step = max(CHUNK // len(weights), 1)
@@ -82,14 +134,18 @@ def _distinct_rows(columns: Sequence[Floats]) -> tuple[Floats, Any]:
     return np.column_stack([column[first] for column in columns]), row_of
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=2)
 def _rule(dimensions: int, points: int, replicate: int) -> tuple[Floats, Floats, Floats]:
     """Nodes on the normal and on the uniform scale, one row a dimension, and their weights."""
+    if dimensions == 0:
+        return np.zeros((0, 1)), np.zeros((0, 1)), np.ones(1)
     rng = stream(replicate, "quadrature")
     if dimensions > MAX_GRID_DIMENSIONS:
         from scipy.special import ndtri
         from scipy.stats import qmc
 
+        while points * dimensions > MAX_SOBOL_VALUES:
+            points //= 2
         uniform = qmc.Sobol(dimensions, rng=rng).random(points).T + 2.0**-31
         return ndtri(uniform), np.ascontiguousarray(uniform), np.full(points, 1 / points)
     # For a smooth integrand, an even grid on the normal scale converges exponentially.

@@ -124,7 +124,7 @@ def _checked_draw(source: NoiseSource, noise: Noise, arguments: list[Any]) -> An
     finite = {"its arguments must be finite numbers": lambda *args: np.isfinite(sum(args))}
     for rule, holds in (finite | distribution.rules).items():
         if not (fine := np.atleast_1d(holds(*arguments))).all():
-            found = (np.broadcast_to(value, fine.shape)[fine.argmin()] for value in arguments)
+            found = (value[fine.argmin()] if np.ndim(value) else value for value in arguments)
             call = f"{noise.family}({', '.join(f'{value:.6g}' for value in found)})"
             rows = "" if fine.size == 1 else " on some rows"
             raise SettingError(

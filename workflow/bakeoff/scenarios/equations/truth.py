@@ -17,7 +17,9 @@ from bakeoff.scenarios.equations.quadrature import Integral
 from bakeoff.scenarios.equations.system import System
 
 ROW_POINTS = (16, 32, 64, 128, 256, 512, 1024, 2048, 4096)
-POPULATION_POINTS = (2**10, 2**13, 2**16)
+AFFORDABLE_POINTS = 256
+RESCUE_POINTS = 2**18
+POPULATION_POINTS = (2**10, 2**14)
 REPLICATES = 8
 CALIBRATION_ROWS = 64
 
@@ -41,9 +43,16 @@ class ConditionalMean:
         with np.errstate(all="ignore"):
             return np.full(len(next(iter(values.values()))), weighted / weight)
 
+    def of_rows(self, values: Mapping[str, Floats], points: int) -> Floats:
+        found = self.at(values, points)
+        # An extreme row can leave the hidden variables so little room that no point is in it.
+        if (missed := ~np.isfinite(found)).any() and missed.mean() < 0.05:
+            found[missed] = self.at({v: x[missed] for v, x in values.items()}, RESCUE_POINTS)
+        return found
+
     def accuracy(self, pilot: Mapping[str, Floats], tolerance: float) -> Accuracy:
         """The fewest points that bring the error within `tolerance`, or the most allowed."""
-        if not (self.weighted.numerical or self.weight.numerical):
+        if self.weighted.is_exact and self.weight.is_exact:
             return Accuracy(1, 0.0)
         rows = {variable: values[:CALIBRATION_ROWS] for variable, values in pilot.items()}
         for points in ROW_POINTS:
@@ -51,7 +60,7 @@ class ConditionalMean:
             found[~np.isfinite(found)] = np.nan
             error = float(np.sqrt(found.var(axis=0, ddof=1).mean()))
             # Coarse rules may all miss a step in the integrand, and so agree by chance.
-            if error <= tolerance and (error > 0 or points >= 256):
+            if 0 < error <= tolerance / 10 or (error <= tolerance and points >= AFFORDABLE_POINTS):
                 break
         return Accuracy(points, error)
 
@@ -80,8 +89,8 @@ class Truth:
         ]
         for points in POPULATION_POINTS:
             ate, weighted, share = np.array(
-                [[integral.at({}, points, r) for r in range(REPLICATES)] for integral in integrals]
-            )
+                [[integral.at({}, points, r) for integral in integrals] for r in range(REPLICATES)]
+            ).T
             if not (np.isfinite([ate, weighted]).all() and share.all()):
                 raise SettingError(
                     "the true average effect is undefined: nobody is treated, or the outcome "
