@@ -142,7 +142,8 @@ class EconML(Estimator, Model):
             if "sample_weight" not in wanted:
                 raise FitError(f"{self.estimator} takes no row weights")
             data["sample_weight"] = rows.weights
-        estimator.fit(*(data.pop(name) for name in list(wanted)[:2]), **data)
+        positional = [data.pop(name) for name in list(wanted)[:2]]
+        estimator.fit(*positional, **data)
         return EconMLFit(estimator, encoder, overlap)
 
 
