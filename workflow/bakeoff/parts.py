@@ -84,8 +84,9 @@ def _importable(path: str, info: ValidationInfo) -> Importable:
     from importlib.util import find_spec
 
     package = path.replace(":", ".").partition(".")[0]
-    if package.isidentifier() and find_spec(package) is None:
-        usercode.search_in(config_folder(info).resolve())
+    folder = config_folder(info).resolve()
+    if (folder / f"{package}.py").is_file() or any((folder / package).glob("*.py")):
+        usercode.search_in(folder)
     if not package.isidentifier() or find_spec(package) is None:
         raise SettingError(
             f"can't import '{path}': install '{package}', or put {package}.py beside the config."

@@ -1,9 +1,30 @@
-"""Leaving no process behind."""
+"""How Bakeoff's processes start and end."""
 
 import os
+import sys
 import threading
 import time
 from contextlib import suppress
+from typing import NoReturn
+
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+def use_one_thread() -> None:
+    """Call before importing NumPy. A sum over several threads can differ in its last digit."""
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+
+
+def leave(code: int) -> NoReturn:
+    """Exit without taking the big libraries apart, which costs as much as a small job."""
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(code)
 
 
 def kill_tree(pid: int) -> None:

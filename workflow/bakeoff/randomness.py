@@ -1,6 +1,7 @@
 """Random streams that depend on the seed and their purpose, and on nothing else."""
 
 import hashlib
+import random
 
 import numpy as np
 
@@ -8,3 +9,10 @@ import numpy as np
 def stream(seed: int, stage: str, variable: str = "") -> np.random.Generator:
     words = (int.from_bytes(hashlib.sha256(w.encode()).digest()[:8]) for w in (stage, variable))
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=tuple(words)))
+
+
+def seed_global_generators(seed: int, stage: str) -> None:
+    """For a user's code, or a library, that draws from them."""
+    state = int(stream(seed, stage, "global generators").integers(2**32))
+    np.random.seed(state)
+    random.seed(state)

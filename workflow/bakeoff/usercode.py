@@ -29,7 +29,8 @@ def forget() -> None:
         if origin and any(Path(origin).with_suffix("").is_relative_to(home) for home in homes):
             del sys.modules[name]
     for folder in folders:
-        sys.path.remove(str(folder))
+        if str(folder) in sys.path:
+            sys.path.remove(str(folder))
     folders.clear()
     importlib.invalidate_caches()
 

@@ -22,6 +22,8 @@ class Key:
     digest: str
     files: frozenset[Path] = frozenset()
     """The source and input files behind the digest."""
+    imports: frozenset[str] = frozenset()
+    """Every name that those source files import."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ def _hash(*pieces: Any) -> str:
 
 def _join(label: str, keys: list[Key]) -> Key:
     files = frozenset().union(*(key.files for key in keys))
-    return Key(_hash(label, *(key.digest for key in keys)), files)
+    imports = frozenset().union(*(key.imports for key in keys))
+    return Key(_hash(label, *(key.digest for key in keys)), files, imports)
 
 
 class Hasher:
@@ -122,6 +125,7 @@ class Hasher:
             self._known[module, definition] = Key(
                 _hash(repr((sys.version_info[:2], digests, versions))),
                 frozenset(found.path for found in code.modules.values()),
+                frozenset(code.modules).union(*(found.imports for found in code.modules.values())),
             )
         return self._known[module, definition]
 

@@ -14,12 +14,12 @@ from bakeoff.locations import ROOT
 from bakeoff.models.base import Context
 from bakeoff.models.formula import Terms
 from bakeoff.models.least_squares import exact_posterior, independent_columns, triangle
+from bakeoff.models.logit import Logit, Separation
 from bakeoff.models.regression import Regression, RegressionFit
 from bakeoff.stan.inference import Inference, Posterior, posterior
 
 # With this many of the rarer outcome per coefficient, the posterior is as good as normal.
 LAPLACE_EVENTS_PER_COEFFICIENT = 50
-SEPARATED_LOG_ODDS_SD = 25
 
 
 @cache
@@ -105,6 +105,8 @@ class Linear(Regression):
         return found
 
     def _logistic(self, matrix: Floats, factor: Floats, rows: Rows, context: Context) -> Posterior:
+        if self.prior == "flat":
+            _require_no_separation(matrix, rows, context)
         weights = np.ones(len(rows)) if rows.weights is None else rows.weights
         distinct, group = np.unique(matrix, axis=0, return_inverse=True)
         data = {
@@ -118,12 +120,7 @@ class Linear(Regression):
         events = len(rows) * min(rows.outcome.mean(), 1 - rows.outcome.mean())
         plenty = events >= LAPLACE_EVENTS_PER_COEFFICIENT * matrix.shape[1]
         default: Inference = "laplace" if plenty else "nuts"
-        found = self._run("logistic", data, np.zeros(len(stretch)), stretch, default, context)
-        variances = ((distinct @ found.covariance) * distinct).sum(axis=1)
-        if self.prior == "flat" and variances.max() > SEPARATED_LOG_ODDS_SD**2:
-            cause = "perfect separation leaves the flat prior no posterior; use normal(0, SD)"
-            raise FitError(cause, found.diagnostics)
-        return found
+        return self._run("logistic", data, np.zeros(len(stretch)), stretch, default, context)
 
     def _whitening(self, scaled_factor: Floats) -> tuple[Floats, Floats]:
         """The mean and a covariance root of the normal posterior that this [R | Q'y] implies."""
@@ -175,6 +172,18 @@ def _require_identified_effect(terms: Terms, rows: Rows, redundancies: Floats) -
         raise FitError(
             "no overlap: the covariates determine a treatment term, so it has no estimate"
         )
+
+
+def _require_no_separation(matrix: Floats, rows: Rows, context: Context) -> None:
+    """A sampler would wander for minutes before it showed the same thing."""
+    import pandas as pd
+
+    terms = Rows(pd.DataFrame(matrix).rename(columns=str), rows.outcome, True, weights=rows.weights)
+    try:
+        Logit().fit(terms, context)
+    except Separation as error:
+        cause = "perfect separation leaves a flat prior no posterior; give `prior: normal(0, SD)`"
+        raise FitError(cause, error.diagnostics) from error
 
 
 def _with_zeros(found: Posterior, kept: Any, width: int) -> Posterior:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bakeoff.cache.blocks import Blocks, Partition
-from bakeoff.cache.keys import Hasher
+from bakeoff.cache.keys import Hasher, Key
 from bakeoff.cache.layout import CACHE, SUFFIX, WHOLE
 from bakeoff.cache.records import is_final
 from bakeoff.errors import BakeoffError
@@ -33,8 +33,7 @@ class Jobs:
     hasher: Hasher = field(default_factory=Hasher)
     by_output: dict[str, Job] = field(default_factory=dict)
     tasks: dict[str, Task] = field(default_factory=dict)
-    files: dict[str, frozenset[Path]] = field(default_factory=dict)
-    """What each task's key was read from."""
+    keys: dict[str, Key] = field(default_factory=dict)
     prepared: set[Path] = field(default_factory=set)
     """Records that planning itself wrote."""
 
@@ -53,7 +52,7 @@ class Jobs:
         stage = Blocks(key.digest, CACHE.resolve() / rule / key.digest, blocks)
         group = f"{CACHE}/{rule}/{key.digest}"
         self.tasks.setdefault(group, task)
-        self.files[group] = key.files
+        self.keys[group] = key
         for block, seeds in blocks.items():
             inputs = []
             for earlier in filter(None, after):

@@ -1,5 +1,6 @@
 """The plan as the Snakefile's rules see it."""
 
+import atexit
 import os
 import shlex
 import sys
@@ -10,6 +11,7 @@ from typing import Any
 
 from bakeoff.cache.layout import CACHE, LOGS, SUFFIX
 from bakeoff.errors import JOB_PREFIX, BakeoffError, machine_message
+from bakeoff.locations import PACKAGE
 from bakeoff.processes import die_with_parent
 from bakeoff.running.leftovers import ON_CLUSTER
 from bakeoff.stages.frozen import RUN_VARIABLE, FrozenPlan
@@ -25,10 +27,8 @@ class Rules:
         self.targets = self.frozen.targets()
         self.publish_log = f"{LOGS}/publish.log"
         self.workflow = workflow
-        # -P keeps the user's folder from shadowing a library.
-        self.command = shlex.join(
-            [sys.executable, "-P", "-m", "bakeoff.stages", str(self.frozen.folder)]
-        )
+        client = PACKAGE / "stages" / "client.py"
+        self.command = shlex.join([sys.executable, "-IS", str(client), str(self.frozen.folder)])
 
     def output(self, rule: str) -> str:
         return f"{CACHE}/{rule}/{{key}}/{{block}}{SUFFIX}"
@@ -71,6 +71,7 @@ class Rules:
     def started(self) -> None:
         if self.workflow.non_local_exec:
             ON_CLUSTER.touch()
+            self.frozen.warm_socket.unlink(missing_ok=True)
 
 
 def _frozen_plan(workflow: Any) -> FrozenPlan:
@@ -91,6 +92,7 @@ def _frozen_plan(workflow: Any) -> FrozenPlan:
 
 def _plan_here(workflow: Any) -> FrozenPlan:
     from bakeoff.planning.planner import make_plan
+    from bakeoff.running.warming import warm_process
     from bakeoff.running.workspace import folder_lock, freeze
 
     # Snakemake would merge several files, adding one study's models to another's.
@@ -101,4 +103,7 @@ def _plan_here(workflow: Any) -> FrozenPlan:
     # Otherwise cluster jobs would parse the config again, perhaps half edited.
     workflow.config_settings.configfiles = []
     _held_until_exit.enter_context(folder_lock())
-    return freeze(make_plan(files[0] if files else Path("config.yaml"), overrides))
+    frozen = freeze(make_plan(files[0] if files else Path("config.yaml"), overrides))
+    _held_until_exit.enter_context(warm_process(frozen))
+    atexit.register(_held_until_exit.close)
+    return frozen

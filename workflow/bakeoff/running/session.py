@@ -16,6 +16,7 @@ from bakeoff.planning.plan import Plan
 from bakeoff.planning.planner import make_plan
 from bakeoff.processes import kill_tree
 from bakeoff.running.progress import watching
+from bakeoff.running.warming import warm_process
 from bakeoff.running.workspace import folder_lock, freeze
 from bakeoff.stages.frozen import RUN_VARIABLE, FrozenPlan
 from bakeoff.study import Study
@@ -65,7 +66,7 @@ def run_study(
     with folder_lock():
         plan = make_plan(config_path, {} if seeds is None else {"seeds": seeds}, final)
         frozen = freeze(plan)
-        with watching(plan.pending(), frozen.progress, progress):
+        with warm_process(frozen), watching(plan.pending(), frozen.progress, progress):
             code, output = _snakemake(frozen, cores, snakemake_args)
         published = frozen.published_flag.exists()
     if code and not published:

@@ -17,6 +17,7 @@ from bakeoff.errors import BakeoffError
 from bakeoff.planning.plan import Plan
 from bakeoff.planning.sizes import require_disk
 from bakeoff.running.leftovers import cancel_leftover_jobs
+from bakeoff.running.warming import imports_of
 from bakeoff.stages.frozen import FrozenPlan, Stamp
 
 
@@ -52,17 +53,20 @@ def freeze(plan: Plan) -> FrozenPlan:
     for job in pending:
         set_aside(Path(job.output))
     jobs = plan.jobs
-    stamps = {path: Stamp.of(path) for path in frozenset().union(*jobs.files.values())}
+    files = frozenset().union(*(key.files for key in jobs.keys.values()))
+    stamps = {path: Stamp.of(path) for path in files}
+    imports = {job.group: imports_of(job, jobs) for job in {j.group: j for j in pending}.values()}
     values: dict[Any, object] = {
         "jobs": jobs.by_output,
         "targets": plan.targets,
         "publication": plan.publication,
+        "imports": imports,
         "user_folders": usercode.folders,
     }
     values |= {("job", output): job for output, job in jobs.by_output.items()}
     for group, task in jobs.tasks.items():
         values["task", group] = task
-        values["stamps", group] = [stamps[path] for path in jobs.files[group]]
+        values["stamps", group] = [stamps[path] for path in jobs.keys[group].files]
     frozen = FrozenPlan(RUNS / uuid.uuid4().hex[:12])
     write_record(frozen.path, values)
     _remember(plan)

@@ -11,7 +11,7 @@ from pydantic import Field
 from bakeoff.data import Design, Folds, Population, Rows, Sample
 from bakeoff.errors import SettingError, unknown
 from bakeoff.limits import MAX_ROWS
-from bakeoff.randomness import stream
+from bakeoff.randomness import seed_global_generators, stream
 from bakeoff.scenarios.base import Scenario, Setup
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ class Simulation(Scenario):
     def _table(self, n: int, seed: int, stage: str) -> pd.DataFrame:
         import pandas as pd
 
+        seed_global_generators(seed, stage)
         table = pd.DataFrame(self.simulate(n, stream(seed, stage))).rename(columns=str)
         if len(table) != n:
             raise SettingError(f"simulate() gave {len(table)} rows when asked for {n}.", "kind")

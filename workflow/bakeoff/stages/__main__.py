@@ -1,93 +1,11 @@
-"""The command behind every rule: `python -m bakeoff.stages RUN [OUTPUT --log FILE]`."""
+"""One job in a fresh interpreter, as on a cluster: `python -m bakeoff.stages RUN OUTPUT ...`."""
 
-import argparse
 import os
 import sys
-import tempfile
-import time
-import traceback
-from contextlib import suppress
-from pathlib import Path
 
-from bakeoff.cache.blocks import set_aside
-from bakeoff.cache.records import is_final
-from bakeoff.errors import JOB_PREFIX, BakeoffError, machine_message
-from bakeoff.processes import die_with_parent
-from bakeoff.stages.frozen import FrozenPlan
-from bakeoff.stages.job import Job, Output
+from bakeoff.processes import die_with_parent, leave, use_one_thread
+from bakeoff.stages.runner import main
 
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-
-
-def run_job(plan: FrozenPlan, job: Job, threads: int) -> None:
-    clock = time.monotonic()
-
-    def note_progress() -> None:
-        nonlocal clock
-        started, clock = clock, time.monotonic()
-        with suppress(OSError), plan.progress.open("a") as file:
-            file.write(f"{job.group} {clock - started:.4f}\n")
-
-    def verify_sources() -> None:
-        for stamp in plan.stamps(job):
-            stamp.verify()
-
-    verify_sources()
-    with tempfile.TemporaryDirectory(dir=plan.folder) as scratch:
-        plan.task(job).run(Output(job, Path(scratch), threads, note_progress, verify_sources))
-    if not job.seeds:
-        note_progress()
-
-
-def publish(plan: FrozenPlan) -> None:
-    publication = plan.publication()
-    publication.publish()
-    plan.published_flag.touch()
-    if hopeless := publication.hopeless():
-        raise BakeoffError("\n".join(hopeless))
-
-
-def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("run", type=Path)
-    parser.add_argument("output", nargs="?")
-    parser.add_argument("--log", type=Path, required=True)
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--retries-left", type=int, default=0)
-    args = parser.parse_args(argv)
-    # A sum over several threads can differ in its last digit from a sum over one.
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
-    die_with_parent()
-    terminal, plan, label = os.dup(2), FrozenPlan(args.run), "publishing"
-    try:
-        with args.log.open("w") as log:
-            os.dup2(log.fileno(), 1)
-            os.dup2(log.fileno(), 2)
-        if args.output is None:
-            publish(plan)
-            return 0
-        job = plan.job(args.output)
-        label = job.label
-        print(label, flush=True)
-        run_job(plan, job, args.threads)
-        if args.retries_left and not is_final(Path(job.output)):
-            set_aside(Path(job.output))
-            raise BakeoffError(f"{label}: the machine stopped some fits. Retrying with more.")
-        return 0
-    except KeyboardInterrupt:
-        return 130
-    except Exception as error:
-        with suppress(OSError):
-            traceback.print_exc()
-        message = str(error) if isinstance(error, BakeoffError) else machine_message(error)
-        message = message or f"{label}: {type(error).__name__}: {error}\nSee {args.log}."
-        os.write(terminal, "".join(f"{JOB_PREFIX}{x}\n" for x in message.splitlines()).encode())
-        return 1
-
-
-if __name__ == "__main__":
-    code = main(sys.argv[1:])
-    with suppress(OSError):
-        sys.stdout.flush()
-    # Taking the big libraries apart again costs as much as a small job.
-    os._exit(code)
+use_one_thread()
+die_with_parent()
+leave(main(sys.argv[1:], terminal=os.dup(2)))

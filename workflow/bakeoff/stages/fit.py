@@ -6,6 +6,7 @@ from typing import Any, Literal
 from bakeoff.cache.blocks import RETRY
 from bakeoff.data import FitReport
 from bakeoff.models.base import Context, Model
+from bakeoff.randomness import seed_global_generators
 from bakeoff.stages import replication
 from bakeoff.stages.fitting import Toolchain, base_context, memo_for
 from bakeoff.stages.isolation import Failure, isolated
@@ -30,6 +31,7 @@ class FitTask:
     time_limit: float = field(compare=False)
 
     def replicate(self, context: Context) -> dict[str, Any]:
+        seed_global_generators(context.seed, "fit")
         rows = self.samples.rows(context.seed).with_columns(self.columns)
         return REPLICATE[self.splits](self.model, rows, self.samples.folds(context.seed), context)
 

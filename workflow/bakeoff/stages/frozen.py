@@ -52,6 +52,7 @@ class FrozenPlan:
         self.path = folder / "plan.rec"
         self.progress = folder / "progress"
         self.published_flag = folder / "published"
+        self.warm_socket = folder / "warm.socket"
 
     @cached_property
     def _record(self) -> Record:
@@ -70,6 +71,18 @@ class FrozenPlan:
     def publication(self) -> Publication:
         publication: Publication = self._record["publication"]
         return publication
+
+    @cached_property
+    def _imports(self) -> dict[str, list[str]]:
+        return dict(self._record["imports"])
+
+    def imports(self, output: str) -> list[str]:
+        """The modules that this job is likely to import."""
+        return self._imports.get(str(Path(output).parent), [])
+
+    def imports_ahead(self) -> list[str]:
+        """Those of all the jobs to be run, roughly in the order of need."""
+        return list(dict.fromkeys(name for names in self._imports.values() for name in names))
 
     def stamps(self, job: Job) -> list[Stamp]:
         return list(self._record["stamps", job.group])

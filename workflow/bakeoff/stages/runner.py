@@ -1,0 +1,78 @@
+"""Running one job of a frozen plan, with its chatter in a log and its errors in plain words."""
+
+import argparse
+import os
+import tempfile
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+
+from bakeoff.cache.blocks import set_aside
+from bakeoff.cache.records import is_final
+from bakeoff.errors import JOB_PREFIX, BakeoffError, machine_message
+from bakeoff.stages.frozen import FrozenPlan
+from bakeoff.stages.job import Job, Output
+
+
+def run_job(plan: FrozenPlan, job: Job, threads: int) -> None:
+    clock = time.monotonic()
+
+    def note_progress() -> None:
+        nonlocal clock
+        started, clock = clock, time.monotonic()
+        with suppress(OSError), plan.progress.open("a") as file:
+            file.write(f"{job.group} {clock - started:.4f}\n")
+
+    def verify_sources() -> None:
+        for stamp in plan.stamps(job):
+            stamp.verify()
+
+    verify_sources()
+    with tempfile.TemporaryDirectory(dir=plan.folder) as scratch:
+        plan.task(job).run(Output(job, Path(scratch), threads, note_progress, verify_sources))
+    if not job.seeds:
+        note_progress()
+
+
+def publish(plan: FrozenPlan) -> None:
+    publication = plan.publication()
+    publication.publish()
+    plan.published_flag.touch()
+    if hopeless := publication.hopeless():
+        raise BakeoffError("\n".join(hopeless))
+
+
+def main(argv: list[str], terminal: int) -> int:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("run", type=Path)
+    parser.add_argument("output", nargs="?")
+    parser.add_argument("--log", type=Path, required=True)
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--retries-left", type=int, default=0)
+    args = parser.parse_args(argv)
+    plan, label = FrozenPlan(args.run), "publishing"
+    try:
+        with args.log.open("w") as log:
+            os.dup2(log.fileno(), 1)
+            os.dup2(log.fileno(), 2)
+        if args.output is None:
+            publish(plan)
+            return 0
+        job = plan.job(args.output)
+        label = job.label
+        print(label, flush=True)
+        run_job(plan, job, args.threads)
+        if args.retries_left and not is_final(Path(job.output)):
+            set_aside(Path(job.output))
+            raise BakeoffError(f"{label}: the machine stopped some fits. Retrying with more.")
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except Exception as error:
+        with suppress(OSError):
+            traceback.print_exc()
+        message = str(error) if isinstance(error, BakeoffError) else machine_message(error)
+        message = message or f"{label}: {type(error).__name__}: {error}\nSee {args.log}."
+        os.write(terminal, "".join(f"{JOB_PREFIX}{x}\n" for x in message.splitlines()).encode())
+        return 1

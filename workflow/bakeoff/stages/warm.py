@@ -1,0 +1,85 @@
+"""A run's warm process: it imports each library once, and forks a copy of itself for each job.
+
+Importing LightGBM takes longer than most fits. Jobs run the same code either way.
+"""
+
+import gc
+import os
+import select
+import signal
+import socket
+import sys
+import threading
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+
+from bakeoff.processes import kill_tree, leave, use_one_thread
+from bakeoff.stages import runner
+from bakeoff.stages.frozen import FrozenPlan
+
+
+def serve(listener: socket.socket, plan: FrozenPlan) -> None:
+    """Until standard input closes, as it does however the run ends."""
+    waiting, jobs = plan.imports_ahead(), set()
+    while True:
+        ready, _, _ = select.select([listener, sys.stdin], [], [], 0 if waiting else None)
+        jobs -= {job for job in jobs if os.waitpid(job, os.WNOHANG)[0]}
+        if sys.stdin in ready:
+            break
+        if not ready:
+            _import([waiting.pop(0)])
+            continue
+        with listener.accept()[0] as client, suppress(ConnectionError):
+            request, descriptors, _, _ = socket.recv_fds(client, 1 << 16, 1)
+            if descriptors:
+                jobs.add(_fork_job(listener, client, request.decode(), descriptors[0], plan))
+                os.close(descriptors[0])
+    for job in jobs:
+        kill_tree(job)
+        os.waitpid(job, 0)
+
+
+def _import(modules: list[str]) -> None:
+    for module in modules:
+        # A job that needs a broken module will report it. Some names aren't modules at all.
+        with suppress(Exception):
+            import_module(module)
+
+
+def _fork_job(
+    listener: socket.socket, client: socket.socket, request: str, terminal: int, plan: FrozenPlan
+) -> int:
+    arguments = request.split("\0")
+    _import(plan.imports(arguments[1]))
+    # Otherwise each job's garbage collector would walk, and so copy, all that is imported.
+    gc.freeze()
+    if job := os.fork():
+        return job
+    try:
+        listener.close()
+        gc.enable()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        client.sendall(b"\1")
+        finished = threading.Event()
+        threading.Thread(target=_die_with, args=(client, finished), daemon=True).start()
+        code = runner.main(arguments, terminal)
+        finished.set()
+        client.sendall(bytes([code]))
+    finally:
+        leave(0)
+
+
+def _die_with(client: socket.socket, finished: threading.Event) -> None:
+    with suppress(OSError):
+        client.recv(1)
+    if not finished.is_set():
+        kill_tree(os.getpid())
+
+
+if __name__ == "__main__":
+    use_one_thread()
+    gc.disable()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    serve(socket.socket(fileno=int(sys.argv[2])), FrozenPlan(Path(sys.argv[1])))
+    leave(0)
