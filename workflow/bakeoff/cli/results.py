@@ -1,12 +1,132 @@
 """What `bakeoff run` prints at the end: a small table, and the verdict."""
 
+from collections.abc import Iterator
 
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
-from bakeoff.study import Study
+from bakeoff.stages.publish import published
+from bakeoff.study import Case, Study
+from bakeoff.summary.csv import read_records
+from bakeoff.summary.headlines import FIRST_TOPICS, headline_metrics
+from bakeoff.summary.wording import (
+    QUESTION_NAMES,
+    SUSPECT,
+    SUSPECT_NOTE,
+    mean_cell,
+    short,
+    suspect,
+)
 
 MOST_SCENARIOS = 3
-MOST_METRICS = 5
+"""With more, only the winners are printed."""
+MOST_VERDICT_ROWS = 30
+TOPICS = (*QUESTION_NAMES, *FIRST_TOPICS, "failures")
+
+Records = list[dict[str, str]]
 
 
 def print_results(study: Study) -> None:
-    pass
+    folder = published(study.name)
+    console = Console(markup=False, highlight=False, emoji=False)
+    verdict, findings = (read_records(folder / f"{name}.csv") for name in ("verdict", "findings"))
+    if len(study.cases) <= MOST_SCENARIOS:
+        summary, wins = (read_records(folder / f"{name}.csv") for name in ("summary", "wins"))
+        for case in study.cases:
+            own = [[r for r in t if r["scenario"] == case.name] for t in (summary, wins, verdict)]
+            console.print(f"\n{case.name}", style="bold")
+            for note in case.design.notes:
+                console.print(note)
+            _print_means(console, study, case, *own)
+            said = [row for row in findings if row["scenario"] == case.name]
+            _print_sentences(console, said, TOPICS)
+    else:
+        _print_winners(console, verdict)
+        placed = [{**row, "text": f"{row['scenario']}: {row['text']}"} for row in findings]
+        _print_sentences(console, placed, ("grid", "overlap", "failures"))
+    report = folder / "report.html"
+    where = f"Report: {report}" if report.exists() else f"Tables: {folder}"
+    console.print(f"\n{where}", soft_wrap=True)
+
+
+def _print_means(
+    console: Console, study: Study, case: Case, summary: Records, wins: Records, verdict: Records
+) -> None:
+    scored = {row["metric"] for row in summary if row["status"] != "not_applicable"}
+    metrics = headline_metrics(study, scored, {row["metric"] for row in verdict})
+    if not metrics:
+        return
+    calls: dict[tuple[str, str], set[str]] = {}
+    for row in wins:
+        calls.setdefault((row["model"], row["metric"]), set()).add(row["call"])
+    best = {key for key, found in calls.items() if found == {"better"}}
+    cells = {
+        (row["model"], row["metric"]): mean_cell(
+            float(row["mean"] or "nan"), float(row["se"] or "nan"), int(row["n_failed"])
+        )
+        + "*" * ((row["model"], row["metric"]) in best)
+        for row in summary
+    }
+    grid = [["", *map(short, metrics)]]
+    for entry in case.entries:
+        label = short(entry.name) + f" {SUSPECT}" * suspect(entry.adjustment)
+        grid.append([label, *(cells[entry.name, metric] for metric in metrics)])
+    if len(metrics) > len(case.entries):
+        grid = [list(column) for column in zip(*grid, strict=True)]
+    for table in _fitted(grid, console.width):
+        console.print(table)
+    key = "Mean ± standard error." + " * Beats every rival." * any("*" in c for c in cells.values())
+    marked = any(suspect(entry.adjustment) for entry in case.entries)
+    console.print(key + f" {SUSPECT_NOTE}" * marked, style="dim")
+
+
+def _print_winners(console: Console, verdict: Records) -> None:
+    called: dict[str, dict[str, str]] = {}
+    for row in verdict:
+        mark = f" {SUSPECT}" * suspect(row["adjustment"])
+        answer = short(row["winner"]) + mark if row["winner"] else "?"
+        called.setdefault(row["scenario"], {})[row["question"]] = answer
+    questions = list(dict.fromkeys(row["question"] for row in verdict))
+    grid = [["", *(question.split("_")[0] for question in questions)]]
+    for scenario, answers in list(called.items())[:MOST_VERDICT_ROWS]:
+        grid.append([short(scenario, 48), *(answers.get(q, "") for q in questions)])
+    console.print()
+    for table in _fitted(grid, console.width):
+        console.print(table)
+    key = "The winner of each question; ? where there is none."
+    if len(called) > MOST_VERDICT_ROWS:
+        key += f" verdict.csv has all {len(called)} scenarios."
+    marked = any(row["winner"] and suspect(row["adjustment"]) for row in verdict)
+    console.print(key + f" {SUSPECT_NOTE}" * marked, style="dim")
+
+
+def _fitted(grid: list[list[str]], width: int) -> Iterator[Table]:
+    """As many tables as it takes to keep each cell on one line. Each repeats the first column."""
+    widths = [max(map(cell_len, column)) + 2 for column in zip(*grid, strict=True)]
+    groups: list[list[int]] = []
+    for i in range(1, len(widths)):
+        if not groups or sum(widths[j] for j in (*groups[-1], i)) - 2 > width:
+            groups.append([0])
+        groups[-1].append(i)
+    for group in groups:
+        table = Table(box=None, padding=(0, 1), pad_edge=False)
+        for i in group:
+            table.add_column(Text(grid[0][i]))
+        for row in grid[1:]:
+            table.add_row(*(Text(row[i], "bold" if row[i].endswith("*") else "") for i in group))
+        yield table
+
+
+def _print_sentences(console: Console, findings: Records, topics: tuple[str, ...]) -> None:
+    bullets = Table.grid(padding=(0, 1))
+    for topic in topics:
+        texts = [row["text"] for row in findings if row["topic"] == topic]
+        for text in texts[:8]:
+            bullets.add_row("-", Text(text))
+        if texts[8:]:
+            bullets.add_row("-", f"findings.csv has {len(texts) - 8} more like these.")
+    if bullets.rows:
+        console.print()
+        console.print(bullets)

@@ -10,8 +10,7 @@ from bakeoff.report.figure import Figure, grids, illustrated
 from bakeoff.report.grids import trends, winner_map
 from bakeoff.report.wins import win_matrices
 from bakeoff.study import Case, Study
-
-MOST_PANELS = 6
+from bakeoff.summary.headlines import headline_metrics
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -51,12 +50,5 @@ def _within(tables: Tables, cases: list[Case]) -> Tables:
 
 
 def _panel_metrics(study: Study, own: Tables) -> list[str]:
-    """The config's metrics. If it names none and many apply, those that decide the questions."""
-    summary = own["summary"]
-    scored = set(summary["metric"][summary["n"] > 0])
-    names = [name for name in study.shown or study.metrics if name in scored]
-    if study.shown is None and len(names) > MOST_PANELS:
-        deciding = set(own["verdict"]["metric"])
-        built_in = {n for n in names if type(study.metrics[n]).__module__.startswith("bakeoff.")}
-        return [name for name in names if name in deciding or name not in built_in]
-    return names
+    scored = own["summary"]["metric"][own["summary"]["n"] > 0]
+    return headline_metrics(study, set(scored), set(own["verdict"]["metric"]))

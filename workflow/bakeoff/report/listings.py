@@ -1,12 +1,11 @@
 """Result tables, formatted for the page."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from bakeoff.summary.wording import number
+from bakeoff.summary.wording import mean_cell, number, with_error
 
 MOST_ROWS = 200
 
@@ -40,17 +39,9 @@ def listing(title: str, frame: pd.DataFrame, note: str = "") -> Listing:
 def _cell(value: Any) -> str:
     if pd.isna(value):
         return ""
-    return number(value, 4) if isinstance(value, float) else str(value)
-
-
-def with_error(value: float, se: float) -> str:
-    """As many digits as the error supports."""
-    if math.isnan(value):
-        return ""
-    if not (0 < se < math.inf and 0 < abs(value) < math.inf):
-        return number(value, 4)
-    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(se)) + 2
-    return f"{number(value, min(max(digits, 1), 6))} ± {number(se, 2)}"
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:g}" if value == round(value, 2) and abs(value) < 1e3 else number(value, 4)
 
 
 def crossed(frame: pd.DataFrame, rows: list[str], columns: str, cells: list[str]) -> pd.DataFrame:
@@ -64,12 +55,8 @@ def crossed(frame: pd.DataFrame, rows: list[str], columns: str, cells: list[str]
 
 
 def means(summary: pd.DataFrame, by: list[str]) -> Listing:
-    def cell(mean: float, se: float, failed: int, status: str) -> str:
-        text = "n/a" if status == "not_applicable" else with_error(mean, se)
-        return f"{text} ({failed:,} failed)".strip() if failed else text
-
-    rows = summary[["mean", "se", "n_failed", "status"]].itertuples(index=False)
-    table = crossed(summary, [*by, "model"], "metric", [cell(*row) for row in rows])
+    rows = summary[["mean", "se", "n_failed"]].itertuples(index=False)
+    table = crossed(summary, [*by, "model"], "metric", [mean_cell(*row) for row in rows])
     note = "Mean ± standard error, over the fits that succeeded. From summary.csv."
     return listing("Every metric", table, note)
 

@@ -15,6 +15,7 @@ from bakeoff.report.figure import CAPTIONS, grids
 from bakeoff.report.listings import Listing, crossed, listing
 from bakeoff.report.style import model_colours
 from bakeoff.study import Case, Study
+from bakeoff.summary.headlines import FIRST_TOPICS
 from bakeoff.summary.wording import counted, suspect
 
 Tables = Mapping[str, pd.DataFrame]
@@ -33,7 +34,6 @@ SECTIONS = {
     "causal": "What to adjust for",
     "explanations": "Explanations",
 }
-FIRST_TOPICS = ("overlap", "targeting", "reversal")
 TOPICS = {"inference": "Approximate inference", "other_metrics": "Other metrics", "data": "Data"}
 OWN_TABLES = (
     "metrics summary wins estimates verdict performance diagnostics failures findings policies"

@@ -14,8 +14,9 @@ from matplotlib.patches import Patch
 from matplotlib.textpath import text_to_path
 
 from bakeoff.data import Floats
-from bakeoff.report.style import SUSPECT, SUSPECT_NOTE, model_colours, model_labels, short
+from bakeoff.report.style import model_colours, model_labels, short
 from bakeoff.study import Case, Study
+from bakeoff.summary.wording import SUSPECT, SUSPECT_NOTE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -126,8 +127,9 @@ def metric_title(study: Study, name: str) -> str:
 
 def usual_range(groups: Iterable[Floats], diverged: float = DIVERGED) -> tuple[float, float]:
     """Limits that hold each group's bulk, but not a few wild values, nor a wholly wild group."""
+    finite = [group[np.isfinite(group)] for group in groups]
     ends = []
-    for values in (group[np.isfinite(group)] for group in groups):
+    for values in finite:
         if len(values):
             low, high = np.quantile(values, [0.25, 0.75], method="nearest")
             reach = 6 * (high - low) or 6 * max(abs(high), 1.0)
@@ -138,7 +140,9 @@ def usual_range(groups: Iterable[Floats], diverged: float = DIVERGED) -> tuple[f
     sizes = np.abs(ends).max(axis=1)
     usual = np.quantile(sizes, 0.75, method="lower") if len(sizes) > 2 else sizes.max()
     kept = np.array(ends)[sizes <= (diverged * usual or np.inf)]
-    low, high = kept.min(), kept.max()
+    every, reach = np.concatenate(finite), np.ptp(kept) / 2
+    near = every[(every >= kept.min() - reach) & (every <= kept.max() + reach)]
+    low, high = near.min(), near.max()
     margin = 0.06 * (high - low) if high - low > 1e-9 * abs(high) else 0.05 * abs(high) or 0.5
     return float(low - margin), float(high + margin)
 

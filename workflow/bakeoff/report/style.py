@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
-from itertools import accumulate
 from typing import Any
 
 from bakeoff.study import Case, Study
-from bakeoff.summary.wording import suspect
+from bakeoff.summary.wording import SUSPECT, suspect
+from bakeoff.summary.wording import short as short
 
 INK = "#222222"
 MUTED = "#777777"
@@ -24,9 +23,6 @@ PALETTE = (
     "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00",
     "#332288", "#999933", "#882255", "#44AA99", "#117733", "#555555",
 )  # fmt: skip
-
-SUSPECT = "†"
-SUSPECT_NOTE = f"{SUSPECT} Its covariates don't identify the effect."
 
 _JAPANESE = "IPAexGothic"
 _SETTINGS: dict[Any, Any] = {
@@ -63,16 +59,6 @@ def model_labels(case: Case) -> dict[str, str]:
     if len(set(labels.values())) < len(labels):
         labels = {name: f"{i}. {label}" for i, (name, label) in enumerate(labels.items(), 1)}
     return {e.name: labels[e.name] + f" {SUSPECT}" * suspect(e.adjustment) for e in case.entries}
-
-
-def short(text: str, width: int = 26) -> str:
-    """One line of at most `width` Latin letters' room, cut in the middle."""
-    text = " ".join(text.split())
-    widths = [1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text]
-    if sum(widths) <= width:
-        return text
-    head, tail = (sum(w < width / 2 for w in accumulate(side)) for side in (widths, widths[::-1]))
-    return f"{text[:head]}…{text[len(text) - tail :]}"
 
 
 def ink_on(colour: Any) -> str:

@@ -29,7 +29,7 @@ def win_matrices(study: Study, case: Case, wins: pd.DataFrame, names: list[str])
     panels = Panels(
         len(names), columns, size * (0.4 if size <= 6 else 0.24), text_width(labels) + 0.25, 0.2
     )
-    shades = colormaps["PuOr"]
+    shades = colormaps["Purples"]
 
     def draw(sheet: Sheet) -> None:
         for i, (axes, name) in enumerate(zip(panels.lay_out(sheet), names, strict=True)):
@@ -38,7 +38,7 @@ def win_matrices(study: Study, case: Case, wins: pd.DataFrame, names: list[str])
             for model, rival, rate, call in own.itertuples(index=False):
                 share, text = (rate, _percent(rate)) if fresh else CALLS[call]
                 row, column = place[model], place[rival]
-                cells[row, column] = shade = shades(0.15 + 0.7 * share)
+                cells[row, column] = shade = shades(0.12 + 0.78 * share)
                 if size <= MOST_WITH_NUMBERS:
                     axes.text(
                         column + 0.5,

@@ -6,7 +6,7 @@ import pandas as pd
 from scipy import special
 
 from bakeoff.metrics.base import Question
-from bakeoff.study import Case
+from bakeoff.study import Case, Entry
 from bakeoff.summary.contest import FALSE_CALLS, Contest
 from bakeoff.summary.findings import Finding
 from bakeoff.summary.scores import Scores
@@ -57,21 +57,26 @@ def approximations(
             f"On a typical seed, the coefficients of {entry.name} are up to "
             f"{number(distances[entry.name], 2)} posterior SDs from the exact posterior's."
         )
-        lost = [
-            QUESTION_NAMES[question]
-            for question, contest in questions.items()
-            if any(contest.beats(rival, i) for rival in contest.ranking)
-        ]
         if distances[entry.name] <= FAR_FROM_EXACT:
-            text += " That is within the posterior's own uncertainty."
-        elif lost:
-            text += (
-                " Its inference adds more error than the data do, so its defeat on "
-                f"{listed(lost)} counts against the inference, not the model."
-            )
-        else:
-            text += " Its inference adds more error than the data do."
+            yield "inference", f"{text} That is within the posterior's own uncertainty."
+            continue
+        text += " Its inference adds more error than the data do."
+        for j, twin in enumerate(case.entries):
+            accurate = distances.get(twin.name, 0) <= FAR_FROM_EXACT
+            lost = [QUESTION_NAMES[q] for q, contest in questions.items() if contest.beats(j, i)]
+            if accurate and lost and _specification(twin) == _specification(entry):
+                text += (
+                    f" {twin.name} is the same model and beats it on {listed(lost)}: "
+                    "there the inference lost, not the model."
+                )
+                break
         yield "inference", text
+
+
+def _specification(entry: Entry) -> object:
+    """A model's settings, but for how it is fitted."""
+    settings = {key: value for key, value in entry.model if key not in ("inference", "seed")}
+    return type(entry.model), entry.columns, settings
 
 
 def poor_coverage(coverage: Scores) -> Iterator[Finding]:

@@ -1,11 +1,15 @@
 """Tables as CSV files in which text stays text, and back again."""
 
+from __future__ import annotations
+
 import csv
 import io
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandas as pd
+if TYPE_CHECKING:
+    import pandas as pd
 
 # A spreadsheet runs a cell that starts with one of = + - @ or a tab. A leading apostrophe stops
 # it. Text that starts with an apostrophe gets another, so that the guard can be removed.
@@ -26,10 +30,10 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
     return out.getvalue().encode()
 
 
-def _cells(column: "pd.Series[float]") -> list[str]:
-    if pd.api.types.is_float_dtype(column):
+def _cells(column: pd.Series[float]) -> list[str]:
+    if column.dtype.kind == "f":
         return [repr(value) if value == value else "" for value in column.astype(float).tolist()]
-    codes, distinct = pd.factorize(column)
+    codes, distinct = column.factorize()
     cells = [*map(_cell, distinct.tolist()), ""]
     return [cells[code] for code in codes.tolist()]
 
@@ -42,6 +46,8 @@ def _cell(value: object) -> str:
 
 def read_csv(path: Path | str) -> pd.DataFrame:
     """The table that `csv_bytes` wrote. An empty cell is missing; `NA` and `007` stay text."""
+    import pandas as pd
+
     text = Path(path).read_bytes().decode()
     if not text.strip():
         return pd.DataFrame()
@@ -61,3 +67,10 @@ def read_csv(path: Path | str) -> pd.DataFrame:
     for name in frame.select_dtypes("str"):
         frame[name] = frame[name].str.removeprefix("'")
     return frame
+
+
+def read_records(path: Path) -> list[dict[str, str]]:
+    """The same table as text, without the cost of importing pandas."""
+    with path.open(encoding="utf-8", newline="") as file:
+        header, *rows = ([cell.removeprefix("'") for cell in row] for row in csv.reader(file))
+    return [dict(zip(header, row, strict=True)) for row in rows]

@@ -28,16 +28,17 @@ def answer(contest: Contest, subject: str) -> str:
         return f"No winner on {subject}: every fit failed."
     label = f"|{scores.name}|" if scores.metric.better == "zero" else scores.name
     own = statistics.mean(scores.merit(leader))
+    label = "" if subject == label else f"{label} "
     if contest.call == "unopposed":
-        return f"Only {name} can be judged on {subject}: its {label} is {number(own)}."
+        return f"Only {name} can be judged on {subject}: {label}{number(own)}."
     rival = (contest.tied or contest.ranking[1:])[0]
     if contest.call == "fails too often":
         rival = next(r for r in contest.tied if contest.pairs[leader, r].fails_too_often)
     pair, other = contest.pairs[leader, rival], contest.name(rival)
     if not scores.ok[rival].any():
-        return f"{name} wins {subject}, with {label} {number(own)}: every rival failed."
+        return f"{name} wins {subject}, with {label}{number(own)}: every rival failed."
     ours, theirs = apart(own, statistics.mean(scores.merit(rival)))
-    figures = f"{label} {ours} against {theirs} for {other}"
+    figures = f"{label}{ours} against {theirs} for {other}"
     if contest.call == "fails too often":
         return (
             f"No winner on {subject}: {name} leads ({figures}), but it failed on "

@@ -1,7 +1,12 @@
 """Numbers and names, as they stand in a sentence."""
 
 import math
+import unicodedata
 from collections.abc import Iterable
+from itertools import accumulate
+
+SUSPECT = "†"
+SUSPECT_NOTE = f"{SUSPECT} Its covariates don't identify the effect."
 
 QUESTION_NAMES = {
     "prediction": "prediction",
@@ -16,7 +21,7 @@ def number(value: float, digits: int = 3) -> str:
         return "unknown"
     if 10**digits <= abs(value) * 1.001 < 1e9:
         return f"{value:,.0f}"
-    return f"{value + 0.0:.{digits}g}"
+    return f"{value:#.{digits}g}".replace(".e", "e").rstrip(".") if value else "0"
 
 
 def apart(first: float, second: float) -> tuple[str, str]:
@@ -24,6 +29,31 @@ def apart(first: float, second: float) -> tuple[str, str]:
     gap, size = abs(first - second), max(abs(first), abs(second))
     digits = min(max(3, 2 + int(math.log10(size / gap))), 7) if 0 < gap < math.inf else 3
     return number(first, digits), number(second, digits)
+
+
+def with_error(value: float, se: float) -> str:
+    """As many digits as the error supports."""
+    if math.isnan(value):
+        return ""
+    if not (0 < se < math.inf and 0 < abs(value) < math.inf):
+        return number(value, 4)
+    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(se)) + 2
+    return f"{number(value, min(max(digits, 1), 6))} ± {number(se, 2)}"
+
+
+def mean_cell(mean: float, se: float, failed: int) -> str:
+    text = with_error(mean, se)
+    return f"{text} ({failed:,} failed)".strip() if failed else text or "n/a"
+
+
+def short(text: str, width: int = 26) -> str:
+    """One line of at most `width` Latin letters' room, cut in the middle."""
+    text = " ".join(text.split())
+    widths = [1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text]
+    if sum(widths) <= width:
+        return text
+    head, tail = (sum(w < width / 2 for w in accumulate(side)) for side in (widths, widths[::-1]))
+    return f"{text[:head]}…{text[len(text) - tail :]}"
 
 
 def percent(share: float) -> str:

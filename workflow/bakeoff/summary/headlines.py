@@ -1,0 +1,16 @@
+"""What comes first, at the terminal and in the report."""
+
+from collections.abc import Collection
+
+from bakeoff.study import Study
+
+FIRST_TOPICS = ("overlap", "targeting", "reversal")
+MOST_METRICS = 6
+
+
+def headline_metrics(study: Study, scored: Collection[str], deciding: Collection[str]) -> list[str]:
+    """The config's metrics. If it names none and many apply, those that decide the questions."""
+    names = [name for name in study.shown or study.metrics if name in scored]
+    if study.shown is None and len(names) > MOST_METRICS:
+        return [name for name in names if name in deciding]
+    return names
