@@ -4,6 +4,7 @@ from typing import Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
+from bakeoff.data import Design
 from bakeoff.errors import SettingError
 from bakeoff.parts import Part
 
@@ -60,3 +61,7 @@ class ExplainSettings(Part):
                 "methods",
             )
         return self
+
+    def check(self, design: Design) -> None:
+        if self.output == "effect" and design.treatment is None:
+            raise SettingError("there is no effect without a treatment. Use `auto`.", "output")

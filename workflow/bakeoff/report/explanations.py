@@ -55,7 +55,7 @@ def _figures(case: Case, entry: Entry, own: pd.DataFrame, colour: str) -> Iterat
         title=f"How each feature moves the {what} of {name}",
         caption=f"A dot is one held-out row. To the right, its value of the feature raises the "
         f"{what} above the average. Grey dots are categories or missing values.",
-        draw=lambda canvas: _beeswarm(Explained.load(case, entry), features, what, canvas),
+        draw=lambda canvas: _beeswarm(Explained.load(case, entry), features, canvas),
     )
     refitted = len(case.seeds) > 1 or len(case.samples.folds(case.seeds[0]).held_out) > 1
     if refitted and len(features) > 1:
@@ -94,7 +94,7 @@ def _bars(own: pd.DataFrame, features: list[str], colour: str, canvas: Canvas) -
         _label_rows(axes, features)
 
 
-def _beeswarm(explained: Explained, features: list[str], what: str, canvas: Canvas) -> None:
+def _beeswarm(explained: Explained, features: list[str], canvas: Canvas) -> None:
     from matplotlib import colormaps
 
     axes = canvas.subplots()
@@ -114,7 +114,10 @@ def _beeswarm(explained: Explained, features: list[str], what: str, canvas: Canv
             rasterized=True,
         )
     axes.axvline(0, color=style.MUTED, linewidth=0.8, zorder=0)
-    axes.set_xlabel(f"Shapley value: the change in the {what}")
+    design = explained.case.design
+    what = f"{'chance of ' * design.binary_outcome}'{style.short(design.outcome)}'"
+    what = f"effect on {what}" if explained.first.output == "effect" else f"predicted {what}"
+    axes.set_xlabel(f"Shapley value: change in the {what}")
     _label_rows(axes, features)
     key = canvas.colorbar(dots, ax=axes, aspect=30, label="The feature's value")
     key.ax.set_ylim(0, 1)
