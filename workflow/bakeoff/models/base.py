@@ -100,6 +100,8 @@ class Model(Part):
     predicts: ClassVar[bool] = True
     """False for a model that gives only average effects, and so needs no held-out fits."""
     needs_treatment: ClassVar[bool] = False
+    shares_fit: ClassVar[bool] = False
+    """Its fit goes through `Context.shared`, so models that hold it are best run in turn."""
 
     covariates: tuple[str, ...] | None = Field(
         None, description="The columns that the model sees. By default, a valid adjustment set."

@@ -44,6 +44,10 @@ class CasePlanner:
         within = f" (in {self.name})" if cell.varied else ""
         with blaming(study.document, "scenarios", family, context=within):
             self.setup_path, self.design = prepare(self.jobs, cell.scenario)
+        if self.config.explain:
+            with blaming(study.document, "explain"):
+                self.config.explain.check(self.design)
+        self.first_to_fit: dict[tuple[str, Splits], Blocks] = {}
         fresh = self.design.fresh_rows
         self.seeds = self.config.seeds or tuple(range(1, (DEFAULT_SEEDS if fresh else 1) + 1))
         self.per_job = self.config.seeds_per_job or (DEFAULT_SEEDS_PER_JOB if fresh else 1)
@@ -82,8 +86,16 @@ class CasePlanner:
         size = sizes.of_fit(self.design, len(columns), n_fits, model.predicts)
         # One seed's fit on all rows is enough to decide with.
         blocks = partition(self.seeds[:1], 1) if splits == "none" else self.blocks
-        after = [self.samples.blocks, *compiled]
-        return self.jobs.add("fit", task, f"fitting {name} to {self.name}", size, blocks, after)
+        # Two jobs that want the same shared fit at once would leave a core waiting.
+        shared = [
+            (self.jobs.hasher.key(part).digest, splits)
+            for part in model.walk()
+            if isinstance(part, Model) and part.shares_fit
+        ]
+        after = [self.samples.blocks, *compiled, *map(self.first_to_fit.get, shared)]
+        fits = self.jobs.add("fit", task, f"fitting {name} to {self.name}", size, blocks, after)
+        self.first_to_fit = dict.fromkeys(shared, fits) | self.first_to_fit
+        return fits
 
     def _models(self) -> dict[str, Model]:
         """Without the truth, a constant effect is always a candidate."""
@@ -113,7 +125,9 @@ class CasePlanner:
             )
             for group in self.study.metric_groups
         )
-        is_candidate = self.design.needs_evidence and model.predicts
+        # A policy that sees a consequence of the treatment would be credited with the noise.
+        is_legitimate = set(columns) <= set(self.design.default_covariates)
+        is_candidate = self.design.needs_evidence and model.predicts and is_legitimate
         inner = self.fit(name, model, columns, "inner") if is_candidate else None
         entry = Entry(name, model, columns, adjustment, fits, scores, inner)
         return replace(entry, explain_blocks=self._explanation(entry))

@@ -17,6 +17,7 @@ GUESSES = {"compile": 30.0, "truth": 1.0, "summarise": 3.0, "plot": 5.0, "report
 SHARES_OF_A_FIT = {"data": 0.1, "fit": 1.0, "score": 0.05, "select": 0.2, "explain": 5.0}
 SECONDS_BETWEEN_LOOKS = 0.25
 SECONDS_BETWEEN_LINES = 30
+SECONDS_TO_REUSE_STAN = 8
 
 
 class Tally:
@@ -83,18 +84,20 @@ def watching(jobs: list[Job], path: Path, show: bool) -> Iterator[None]:
 
     def watch() -> None:
         started = printed = time.monotonic()
+        compiling = [job.group for job in jobs if job.rule == "compile"]
         while not finished.wait(SECONDS_BETWEEN_LOOKS):
             tally.read()
             (done, left), now = tally.work(), time.monotonic()
             share = done / (done + left) if done else 0.0
             eta = f"{timedelta(seconds=round((now - started) * left / done))} left" if done else ""
             bar.update(task, completed=share, left=eta, description=tally.label)
+            if now - started > SECONDS_TO_REUSE_STAN and not all(map(tally.done.get, compiling)):
+                compiling = []
+                console.print("Compiling Stan. This takes about a minute, once.", style="dim")
             if not console.is_terminal and now - printed > SECONDS_BETWEEN_LINES:
                 printed = now
                 console.print(f"{share:.0%} {eta}", highlight=False)
 
-    if any(job.rule == "compile" for job in jobs):
-        console.print("Preparing Stan. The first time, this takes about a minute.", style="dim")
     watcher = threading.Thread(target=watch, daemon=True)
     if console.is_terminal:
         bar.start()

@@ -1,5 +1,8 @@
 """The `fit` rule: one model on a block of seeds, in a process that is allowed to die."""
 
+import logging
+import os
+import time
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -12,6 +15,8 @@ from bakeoff.stages.fitting import Toolchain, base_context, memo_for
 from bakeoff.stages.isolation import Failure, isolated
 from bakeoff.stages.job import Output
 from bakeoff.stages.samples import Samples
+
+LOG = logging.getLogger(__name__)
 
 Splits = Literal["outer", "inner", "none"]
 REPLICATE = {
@@ -33,7 +38,13 @@ class FitTask:
     def replicate(self, context: Context) -> dict[str, Any]:
         seed_global_generators(context.seed, "fit")
         rows = self.samples.rows(context.seed).with_columns(self.columns)
-        return REPLICATE[self.splits](self.model, rows, self.samples.folds(context.seed), context)
+        folds, started = self.samples.folds(context.seed), _cpu_seconds()
+        try:
+            return REPLICATE[self.splits](self.model, rows, folds, context)
+        finally:
+            LOG.info(
+                "seed %d: %.3f CPU seconds in the model", context.seed, _cpu_seconds() - started
+            )
 
     def run(self, output: Output) -> None:
         memo = memo_for(output.path, self.samples.blocks.key)
@@ -43,6 +54,12 @@ class FitTask:
             return self.replicate(replace(context, seed=seed))
 
         output.write_stream(lambda seeds: isolated(compute, seeds, _failed, self.time_limit))
+
+
+def _cpu_seconds() -> float:
+    """With finished child processes, such as Stan's."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
 def _failed(failure: Failure) -> dict[str, Any]:

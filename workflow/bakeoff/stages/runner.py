@@ -1,6 +1,7 @@
 """Running one job of a frozen plan, with its chatter in a log and its errors in plain words."""
 
 import argparse
+import logging
 import os
 import tempfile
 import time
@@ -53,15 +54,18 @@ def main(argv: list[str], terminal: int) -> int:
     args = parser.parse_args(argv)
     plan, label = FrozenPlan(args.run), "publishing"
     try:
-        with args.log.open("w") as log:
-            os.dup2(log.fileno(), 1)
-            os.dup2(log.fileno(), 2)
+        with args.log.open("w") as file:
+            os.dup2(file.fileno(), 1)
+            os.dup2(file.fileno(), 2)
         if args.output is None:
             publish(plan)
             return 0
         job = plan.job(args.output)
         label = job.label
-        print(label, flush=True)
+        log = logging.getLogger("bakeoff")
+        log.addHandler(logging.StreamHandler())
+        log.setLevel(logging.INFO)
+        log.info("%s", label)
         run_job(plan, job, args.threads)
         if args.retries_left and not is_final(Path(job.output)):
             set_aside(Path(job.output))
