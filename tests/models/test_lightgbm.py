@@ -1,0 +1,59 @@
+import pickle
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+
+from bakeoff.data import Rows
+from bakeoff.models.base import Context
+from bakeoff.models.lightgbm import LightGBM
+
+
+def awkward_rows(rng, n, binary):
+    x = np.round(rng.normal(size=n), 1)
+    x[rng.random(n) < 0.1] = np.nan
+    group = pd.Categorical.from_codes(rng.integers(-1, 4, n), list("abcd"))
+    z = rng.integers(0, 2, n).astype(np.int8)
+    y = np.nan_to_num(x, nan=2) * z + (x == 0) + group.codes % 2 + rng.normal(size=n)
+    outcome = (y > 1).astype(float) if binary else y
+    return Rows(pd.DataFrame({"group": group, "x": x}), outcome, binary, z, "z")
+
+
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("settings", [{}, {"zero_as_missing": True}, {"use_missing": False}])
+def test_predicting_by_cell_is_bit_for_bit_lightgbms_own(binary, settings):
+    rng = np.random.default_rng(1)
+    rows = awkward_rows(rng, 3000, binary)
+    fit = LightGBM(n_estimators=20, **settings).fit(rows, Context(1))
+    edges = fit.cells.edges[1]
+    new = awkward_rows(rng, 3000, binary).covariates
+    tricky = [*edges, *np.nextafter(edges, np.inf), *np.nextafter(edges, -np.inf), np.inf, -np.inf]
+    new.loc[: len(tricky) - 1, "x"] = tricky
+    assert len(fit.cells.group(fit.layout.matrix(new))[0]) < len(new) / 4
+
+    plain = lightgbm.Booster(model_str=fit.text)
+    for candidate in (fit, pickle.loads(pickle.dumps(fit))):
+        for arm, predicted in enumerate(candidate.both_arms(new)):
+            assert np.array_equal(predicted, plain.predict(fit.layout.matrix(new, arm)))
+
+
+def test_linear_leaves_are_not_predicted_by_cell():
+    rows = awkward_rows(np.random.default_rng(2), 500, binary=False)
+    assert LightGBM(linear_tree=True, num_iterations=3).fit(rows, Context(1)).cells is None
+
+
+def test_categories_are_matched_by_name_not_by_code():
+    rows = awkward_rows(np.random.default_rng(3), 1000, binary=False)
+    fit = LightGBM(num_iterations=10).fit(rows, Context(1))
+    recoded = rows.covariates.assign(group=rows.covariates.group.cat.set_categories(list("zdcba")))
+    assert np.array_equal(fit.expected(recoded, 1), fit.expected(rows.covariates, 1))
+
+
+def test_an_alias_overrides_a_default_of_ours():
+    rows = awkward_rows(np.random.default_rng(4), 500, binary=False)
+    model = LightGBM(random_state=7, subsample=0.5, subsample_freq=1, n_estimators=4, loss="huber")
+    first, second = (model.fit(rows, Context(seed)) for seed in (1, 2))
+    assert first.text == second.text
+    assert first.booster.num_trees() == 4
+    assert "objective=huber" in first.text
