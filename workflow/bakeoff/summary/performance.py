@@ -83,12 +83,9 @@ def _of_intervals(ok: pd.DataFrame) -> Iterator[Measure]:
 def _relative_precision(own: "pd.Series[float]", base: "pd.Series[float]") -> Measure:
     """The percentage gain in precision, on the seeds where both answered."""
     ours, theirs = (side.to_numpy(float) for side in own.align(base, join="inner"))
-    if not (statistics.sd(ours) > 0 and statistics.sd(theirs) > 0):
+    if not (len(ours) > 2 and statistics.sd(ours) > 0 and statistics.sd(theirs) > 0):
         return "relative_precision", NAN, NAN
     ratio = (statistics.sd(theirs) / statistics.sd(ours)) ** 2
     unshared = 0.0 if np.array_equal(ours, theirs) else 1 - np.corrcoef(ours, theirs)[0, 1] ** 2
-    return (
-        "relative_precision",
-        100 * (ratio - 1),
-        200 * ratio * np.sqrt(unshared / (len(ours) - 1)),
-    )
+    error = ratio * np.sqrt(unshared / (len(ours) - 2))  # n - 2, as in Stata's simsum
+    return "relative_precision", 100 * (ratio - 1), 200 * error

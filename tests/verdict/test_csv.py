@@ -1,0 +1,36 @@
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bakeoff.summary.csv import csv_bytes, read_csv, read_records
+
+
+def test_text_is_guarded_and_numbers_are_not():
+    frame = pd.DataFrame({"=a": ["=1+1", "-x", " @b", "+1", "fine"], "b": [-1.5, -2, 0, 1, 1e-9]})
+    header, *rows = csv.reader(io.StringIO(csv_bytes(frame).decode()))
+    assert header == ["'=a", "b"]
+    assert [row[0] for row in rows] == ["'=1+1", "'-x", "' @b", "'+1", "fine"]
+    assert [row[1] for row in rows] == ["-1.5", "-2.0", "0.0", "1.0", "1e-09"]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_table_reads_back_as_it_was(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    pieces = ["=", "'", '"', ",", "\n", "\r", " ", "-", "0", "7", "NA", "True", "日本", "\\1"]
+    words = ["".join(rng.choice(pieces, rng.integers(1, 5))) for _ in range(40)]
+    numbers = rng.normal(size=40) * 10.0 ** rng.integers(-200, 200, 40)
+    numbers[:3] = np.nan, np.inf, -np.inf
+    frame = pd.DataFrame(
+        {words[0]: words, "digits": "007", "gaps": [None, *words[1:]], "x": numbers, "n": range(40)}
+    )
+    (tmp_path / "t.csv").write_bytes(csv_bytes(frame))
+    pd.testing.assert_frame_equal(read_csv(tmp_path / "t.csv"), frame, check_exact=True)
+    assert [row[words[0]] for row in read_records(tmp_path / "t.csv")] == words
+
+
+def test_a_table_without_rows_keeps_its_columns(tmp_path):
+    (tmp_path / "t.csv").write_bytes(csv_bytes(pd.DataFrame(columns=["a", "b"])))
+    assert list(read_csv(tmp_path / "t.csv").columns) == ["a", "b"]
