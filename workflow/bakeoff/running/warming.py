@@ -50,8 +50,12 @@ def warm_process(frozen: FrozenPlan) -> Iterator[None]:
             stderr=subprocess.DEVNULL,
             pass_fds=[descriptor],
         )
-    with process:
-        yield
+    try:
+        with process:
+            yield
+    finally:
+        # Many tools refuse to copy a folder that holds a socket.
+        frozen.warm_socket.unlink(missing_ok=True)
 
 
 def _listen(listener: socket.socket, path: Path) -> bool:
