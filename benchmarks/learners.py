@@ -25,7 +25,7 @@ from bakeoff.models.base import Context
 from bakeoff.models.learners.crossfit import labels_for
 from bakeoff.models.lightgbm import REPRODUCIBLE
 
-N_TRAIN, N_TEST, WIDTH = 20_000, 5_000, 10
+N_TRAIN, N_TEST, WIDTH = 50_000, 5_000, 10
 NAMES = ("s", "t", "x", "dr", "r")
 # Folds, the propensity model, and whether DR and R pool the arms as EconML does.
 SETTINGS = [(5, "logit", False), (5, "lightgbm", False), (2, "logit", False), (5, "logit", True)]

@@ -64,9 +64,7 @@ def _mixed(mix: Floats, means: Floats) -> Floats:
 
 def _with_level(covariates: pd.DataFrame, stacked: Floats) -> pd.DataFrame:
     """Effects often follow the size of the outcome, so it becomes a covariate of its own."""
-    # Longer than any other name, so that it can't be one of them.
-    name = "_" * (1 + max(map(len, covariates.columns), default=0))
-    return covariates.assign(**{name: stacked.mean(axis=0)})
+    return covariates.assign(**{"(expected outcome)": stacked.mean(axis=0)})
 
 
 def _candidates(means: Floats, stacked: Floats, direct: Floats) -> Floats:

@@ -16,8 +16,8 @@ from bakeoff.models.base import Context, Fit, Model
 from bakeoff.models.encoding import Encoder
 from bakeoff.models.learners.crossfit import both_arms
 from bakeoff.models.learners.overlap import require_overlap
-from bakeoff.models.sklearn import Sklearn, parameter_names
-from bakeoff.parts import Importable, ImportPath, Part
+from bakeoff.models.sklearn import Sklearn, load_class, parameter_names
+from bakeoff.parts import ImportPath, Part
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,14 +58,6 @@ class Estimator(Part):
             return plain.build(False, context)
         except (AttributeError, TypeError, ValueError) as error:
             raise SettingError(f"can't make {self.estimator}: {error}", "params") from error
-
-
-def load_class(path: str) -> type:
-    try:
-        found: type = Importable(path).load()
-    except (AttributeError, ImportError, ValueError) as error:
-        raise SettingError(f"can't import '{path}': {error}.", "estimator") from error
-    return found
 
 
 def _parsed(value: Any, info: ValidationInfo, *place: str | int) -> Any:

@@ -12,6 +12,10 @@ from bakeoff.models.learners.meta import CrossFittedLearner, EffectRegression, L
 class DRLearner(CrossFittedLearner):
     """A regression of cross-fitted doubly robust scores on the covariates."""
 
+    @property
+    def base_sees_treatment(self) -> bool:
+        return self.pooled and self.effect_model is not None
+
     def learn(self, rows: Rows, context: Context) -> Learned:
         known = self.cross_fit(rows, context)
         fit = self.regress(rows.supervised(known.pseudo_effect, False, rows.weights), context)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
@@ -39,29 +39,36 @@ class MetaLearner(Model):
         "ate", description="The average effect that is scored: over everyone, or the treated."
     )
 
+    @property
+    def base_sees_treatment(self) -> bool:
+        return False
+
     @abstractmethod
     def learn(self, rows: Rows, context: Context) -> Learned: ...
 
     def fit(self, rows: Rows, context: Context) -> MetaFit:
-        overlap = require_overlap(rows, context)
+        overlap = require_overlap(rows, context, self.estimand)
         return MetaFit(self.learn(rows, context), self.estimand, overlap)
 
+    def columns(self, design: Design) -> tuple[str, ...]:
+        """Unless the learner names its own, those of its base: they are what it adjusts for."""
+        return self.base.columns(design) if self.covariates is None else self.covariates
+
     def check(self, design: Design) -> None:
-        for key, value in self:
-            if isinstance(value, Model):
-                _check_inner(value, key, self.columns(design))
-
-
-def _check_inner(model: Model, key: str, columns: tuple[str, ...]) -> None:
-    for part in model.walk():
-        if not isinstance(part, Model):
-            continue
-        if part.needs_treatment or not part.predicts:
-            message = f"{key} must be a model that predicts outcomes, such as lightgbm or linear."
-            raise SettingError(message, key)
-        if extra := sorted(set(part.covariates or ()) - set(columns)):
-            message = f"{key} uses '{extra[0]}'. Add it to the learner's own covariates."
-            raise SettingError(message, key)
+        available = replace(design, default_covariates=self.columns(design))
+        for key, inner in self:
+            if not isinstance(inner, Model):
+                continue
+            if inner.needs_treatment or not inner.predicts:
+                problem = "must be a model that predicts outcomes, such as lightgbm or linear."
+                raise SettingError(f"{key} {problem}", key)
+            blind = key != "base" or not self.base_sees_treatment
+            if blind and design.treatment in inner.columns(replace(available, treatment=None)):
+                message = f"{key} never sees the treatment here. Remove '{design.treatment}'."
+                raise SettingError(message, key)
+            if extra := sorted(set(inner.columns(available)) - set(self.columns(design))):
+                message = f"{key} uses '{extra[0]}'. Add it to the learner's own covariates."
+                raise SettingError(message, key)
 
 
 class TwoStageLearner(MetaLearner):
@@ -137,7 +144,7 @@ class MetaFit(Fit):
         return self.learned.effects.predict(covariates, treatment)
 
     def estimates(self, rows: Rows) -> tuple[Estimate, ...]:
-        found = self.learned.averages or super().estimates(rows)
+        found = self.learned.averages or self.learned.effects.estimates(rows)
         return tuple(sorted(found, key=lambda estimate: estimate.estimand != self.estimand))
 
     def diagnostics(self) -> dict[str, float]:

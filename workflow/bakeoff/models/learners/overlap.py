@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bakeoff.data import Arms, Floats, Rows
+from bakeoff.data import Arms, Estimand, Floats, Rows
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context
 from bakeoff.models.learners.additive import fit_additive
@@ -28,8 +28,8 @@ def refuse_separation(scores: Floats, treatment: Arms) -> None:
         raise FitError("no overlap: the covariates all but determine the treatment")
 
 
-def require_overlap(rows: Rows, context: Context) -> dict[str, float]:
-    """A quick check on a sample, whatever the model. Its diagnostics tell of partial overlap."""
+def require_overlap(rows: Rows, context: Context, estimand: Estimand = "ate") -> dict[str, float]:
+    """A quick check on a sample, whatever the model. It also estimates how many rows lack it."""
     treatment = both_arms(rows)
     arms = [np.flatnonzero(treatment == arm) for arm in (0, 1)]
     if rows.assignment_probability is not None or min(map(len, arms)) < LEAST_ROWS:
@@ -42,8 +42,9 @@ def require_overlap(rows: Rows, context: Context) -> dict[str, float]:
     stands_for = np.array([len(arm) / len(part) for arm, part in zip(arms, drawn, strict=True)])
     chance = expit(log_odds + np.log(stands_for[1] / stands_for[0]))
     extreme = np.minimum(chance, 1 - chance) < default_clip(rows)
-    share = np.average(extreme, weights=stands_for[both_arms(sample)])
-    return {"share_without_overlap": float(share)}
+    if estimand == "att":
+        extreme &= (chance > 0.5) & (sample.treatment == 1)
+    return {"poor_overlap": float(np.round(extreme @ stands_for[both_arms(sample)]))}
 
 
 def _held_out_scores(rows: Rows, context: Context) -> Floats:

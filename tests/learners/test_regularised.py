@@ -1,0 +1,78 @@
+"""The self-tuning regressions behind `auto`, `constant` and the nuisance model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bakeoff.data import Rows
+from bakeoff.models.learners import basis, shrinkage
+from bakeoff.models.learners.additive import at_most, fit_additive
+from bakeoff.models.learners.boosting import boost
+from bakeoff.models.learners.committees import convex_weights
+
+
+def table_of(n, width, seed=0):
+    values = np.random.default_rng(seed).normal(size=(n, width))
+    return pd.DataFrame(values, columns=[f"x{i:03}" for i in range(width)])
+
+
+def test_one_group_finds_the_penalty_of_bayesian_ridge(monkeypatch):
+    from sklearn.linear_model import BayesianRidge
+
+    monkeypatch.setattr(shrinkage, "LINEAR_STEPS", 100)
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 30))
+    y = 5 + x @ rng.normal(0, 0.1, 30) + rng.normal(size=200)
+    prior = shrinkage.Prior(np.r_[-1, np.zeros(30, int)], np.array([0]))
+    found = shrinkage.linear(np.vstack([np.ones(200), x.T]), y, np.ones(200), prior)
+    np.testing.assert_allclose(found[1:], BayesianRidge().fit(x, y).coef_, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("mean", "bent"),
+    [
+        (lambda t: np.abs(t.x000) + np.tanh(2 * t.x001), False),
+        (lambda t: t.x000 * t.x007, False),
+        (lambda t: np.exp(0.4 * (t.x000 + t.x001 - t.x002 + t.x003)), True),
+    ],
+)
+def test_additive_finds_curves_products_and_multiplication(mean, bent):
+    rng, table, fresh = np.random.default_rng(0), table_of(2_000, 10), table_of(1_000, 10, 1)
+    rows = Rows(table, mean(table).to_numpy() + 0.5 * rng.normal(size=2_000))
+    (found,) = fit_additive(rows, rng, bent).scores(fresh)
+    assert np.std(found - mean(fresh)) < 0.2 * mean(fresh).std()
+
+
+def test_wide_tables_keep_the_columns_that_matter():
+    rng, table = np.random.default_rng(0), table_of(300, 400)
+    model = fit_additive(Rows(table, 2 * table.x399.to_numpy() + rng.normal(size=300)), rng)
+    assert sum(len(term.table) for term in model.terms) <= basis.MAX_WIDTH + basis.MAX_PRODUCTS
+    fresh = table_of(500, 400, 1)
+    assert np.std(model.scores(fresh)[0] - 2 * fresh.x399) < 0.8
+
+
+def test_trees_stop_on_noise_and_grow_on_signal():
+    rng, table = np.random.default_rng(0), table_of(3_000, 3)
+    noise, step = rng.normal(size=3_000), 2.0 * (table.x000 > 0).to_numpy()
+    starts = [(np.arange(3_000) % 3 == k, np.full(3_000, 1e9)) for k in range(3)]
+    assert boost(Rows(table, 1e9 + noise), starts, 1)[0].scores(table).std() < 0.05
+    assert np.std(boost(Rows(table, 1e9 + step + noise), starts, 1)[0].scores(table) - step) < 0.25
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_convex_weights_meet_the_optimality_conditions(seed):
+    rng = np.random.default_rng(seed)
+    target, weights = rng.normal(size=50), rng.random(50)
+    guesses = target * rng.normal(size=(5, 1)) + rng.normal(size=(5, 50))
+    guesses[4] = guesses[3]
+    mix = convex_weights(guesses, target, weights)
+    gradient = guesses @ (weights * (mix @ guesses - target))
+    assert mix.min() >= 0
+    assert mix.sum() == pytest.approx(1)
+    np.testing.assert_allclose(gradient[mix > 1e-9], gradient.min(), atol=1e-8)
+
+
+def test_sampling_spares_the_smaller_arm(draw):
+    rows, _ = draw(2_000, chance=lambda t: 0.02)
+    sample = at_most(rows, 500, np.random.default_rng(0))
+    assert (len(sample), sample.treatment.sum()) == (500, rows.treatment.sum())
