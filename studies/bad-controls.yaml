@@ -19,7 +19,7 @@ scenarios:
     treatment: room
     outcome: cancelled
     n_train: 10000
-    n_test: 10000
+    n_test: 2000
 
 models:
   unadjusted: {kind: difference}
@@ -27,14 +27,21 @@ models:
   # With no covariates listed, a model gets a valid set: here, changes and hotel.
   matching_parents: {kind: matching}
   ipw_parents: {kind: ipw}
-  t_parents: {kind: t_learner, base: logit}
+  # With every interaction, a logit of 0/1 covariates assumes nothing about the outcome.
+  t_parents: {kind: t_learner, base: {kind: logit, formula: changes * hotel}}
 
   matching_mediator: {kind: matching, covariates: [changes, hotel, complaint]}
   ipw_mediator: {kind: ipw, covariates: [changes, hotel, complaint]}
-  t_mediator: {kind: t_learner, base: logit, covariates: [changes, hotel, complaint]}
+  t_mediator:
+    kind: t_learner
+    base: {kind: logit, formula: changes * hotel * complaint}
+    covariates: [changes, hotel, complaint]
 
   matching_collider: {kind: matching, covariates: [changes, hotel, voucher]}
   ipw_collider: {kind: ipw, covariates: [changes, hotel, voucher]}
-  t_collider: {kind: t_learner, base: logit, covariates: [changes, hotel, voucher]}
+  t_collider:
+    kind: t_learner
+    base: {kind: logit, formula: changes * hotel * voucher}
+    covariates: [changes, hotel, voucher]
 
 metrics: [pred_rmse, effect_rmse, average_error, average_abs_error, coverage]

@@ -117,7 +117,8 @@ def test_every_role():
 
 
 def test_a_hidden_confounder_leaves_no_valid_set():
-    design = design_of("u>z u>y z>y u>x", hidden="u")
+    design = design_of("u>z u>y z>y u>x u>m v>m v>y", hidden="uv")
+    assert design.default_covariates == ("x",)
     assert mark(design, ["x"]) == "unidentified"
     assert "Confounder: u (hidden)" in describe(design)
     assert "z <- u -> y stays open" in describe(design)[-1]

@@ -47,8 +47,11 @@ class Question:
 
     def default_set(self) -> tuple[str, ...]:
         before = self.observed - self.dag.descendants(self.treatment, self.outcome)
-        keep_all = self.is_valid(before) or not self.identified
-        return tuple(sorted(before if keep_all else self.ancestral))
+        if not self.identified:
+            return tuple(
+                n for n, role in self.roles(sorted(before)).items() if "collider" not in role
+            )
+        return tuple(sorted(before if self.is_valid(before) else self.ancestral))
 
     def minimal_set(self) -> tuple[str, ...] | None:
         """A valid set from which nothing can be dropped, or None if no set is valid."""

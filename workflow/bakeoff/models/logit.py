@@ -75,8 +75,8 @@ class Logit(Model):
         if isinstance(terms, MainEffects):
             names = ["", *(name for name, _ in terms.encoder.features), rows.treatment_name]
         weights = np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.mean()
-        coefficients = _maximise(design, target, weights, self.penalty, [names[i] for i in used])
-        return LogitFit(terms, centre, scale, used, coefficients, rows.treatment is not None)
+        found = _maximise(design, target, weights, self.penalty, [names[i] for i in used])
+        return LogitFit(terms, centre, scale, used, *found, rows.treatment is not None)
 
 
 @dataclass(frozen=True)
@@ -87,21 +87,24 @@ class LogitFit(OutcomeFit):
     used: NDArray[np.intp]
     """The columns of the terms that are neither constant nor aliased."""
     coefficients: Floats
+    information: Floats
+    """The inverse of the coefficients' covariance matrix."""
     has_treatment: bool
 
-    def design(self, covariates: pd.DataFrame) -> Floats:
-        """The intercept and the standardised, unaliased features of a fit with no treatment."""
-        return _standardised(
-            self.terms.matrix(covariates, None), self.centre, self.scale, self.used
-        )
+    def design(self, covariates: pd.DataFrame, arm: int | None = None) -> Floats:
+        """The intercept and the standardised columns that the coefficients multiply."""
+        return _standardised(self.terms.matrix(covariates, arm), self.centre, self.scale, self.used)
+
+    def chances(self, design: Floats) -> Floats:
+        log_odds = np.zeros(len(design))
+        # Column by column: BLAS may round equal rows differently, which would break their tie.
+        for column, coefficient in zip(design.T, self.coefficients, strict=True):
+            log_odds += column * coefficient
+        odds_against: Floats = np.exp(np.minimum(-log_odds, 700))
+        return 1 / (1 + odds_against)
 
     def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:
-        raw = self.terms.matrix(covariates, arm)
-        log_odds = np.full(len(raw), self.coefficients[0])
-        # Column by column: BLAS may round equal rows differently, which would break their tie.
-        for i, slope in zip(self.used, self.coefficients[1:], strict=True):
-            log_odds += (raw[:, i] - self.centre[i]) * (slope / self.scale[i])
-        return _expit(log_odds)
+        return self.chances(self.design(covariates, arm))
 
     def diagnostics(self) -> dict[str, float]:
         return {"aliased_columns": float(np.count_nonzero(self.scale) - len(self.used))}
@@ -128,23 +131,20 @@ def _standardised(raw: Floats, centre: Floats, scale: Floats, used: NDArray[np.i
     return design
 
 
-def _expit(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(np.minimum(-log_odds, 700)))
-
-
 def _maximise(
     design: Floats, target: Floats, weights: Floats, penalty: float, names: list[str]
-) -> Floats:
+) -> tuple[Floats, Floats]:
+    """The coefficients, and their information matrix."""
     ridge = np.r_[0, np.full(design.shape[1] - 1, penalty)]
     sign = (2 * target - 1) * (weights > 0)
     coefficients = _start(design, target, weights, penalty, names)
     loss, gradient, hessian = _derivatives(design, sign, weights, ridge, coefficients)
     for _ in range(MAX_STEPS):
-        step = np.linalg.lstsq(hessian, gradient, rcond=1e-15)[0]
+        step = np.linalg.lstsq(hessian, gradient, rcond=1e-15)[0].astype(np.float64)
         gain = sign * (design @ step)
         best, worst = gain.max(), gain.min()
         if max(best, -worst) < 1e-7:
-            return coefficients + step
+            return coefficients + step, hessian
         # A direction that helps some rows and hurts none can be followed for ever.
         if not penalty and worst > -1e-7 * best:
             raise _separation(gain > 1e-5 * best, step, names)
@@ -166,7 +166,7 @@ def _start(
     if stride >= 4:
         thinned = np.asfortranarray(design[::stride])
         try:
-            return _maximise(thinned, target[::stride], weights[::stride], penalty + 1e-2, names)
+            return _maximise(thinned, target[::stride], weights[::stride], penalty + 1e-2, names)[0]
         except FitError:
             pass  # Only the whole table can show that there is no answer.
     share = np.clip(weights @ target / len(target), 1e-9, 1 - 1e-9)

@@ -95,7 +95,8 @@ def _by_adjustment(study: Study, case: Case, estimates: pd.DataFrame) -> Figure 
 def _span(own: pd.DataFrame, over_seeds: bool) -> tuple[float, float, float]:
     if not over_seeds:
         return own["lower"].iloc[0], own["estimate"].iloc[0], own["upper"].iloc[0]
-    return own["estimate"].quantile(0.05), own["estimate"].mean(), own["estimate"].quantile(0.95)
+    low, high = own["estimate"].quantile([0.05, 0.95])
+    return low, float(own["estimate"].mean()), high
 
 
 def _heading(axes: Axes, at: float, columns: tuple[str, ...], adjustment: str) -> None:

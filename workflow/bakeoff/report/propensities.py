@@ -14,7 +14,6 @@ from bakeoff.models.estimators.base import SCORE_BINS, EstimatorFit, score_histo
 from bakeoff.report.figure import Figure
 from bakeoff.report.style import FAINT, INK, MUTED, model_colours, model_labels, short
 from bakeoff.study import Case, Entry, Study
-from bakeoff.summary.wording import listed as in_words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,13 +45,13 @@ def overlap_figure(case: Case) -> Figure | None:
     for entry, fit in _estimator_fits(case):
         if fit.overlap is not None:
             same_scores.setdefault(fit.overlap.tobytes(), ([], fit.overlap))[0].append(entry.name)
-    shown = [(in_words(names), counts) for names, counts in same_scores.values()][:MOST_PANELS]
+    shown = list(same_scores.values())[:MOST_PANELS]
     if not (shown := shown or _reference_scores(case)):
         return None
 
     def draw(sheet: Sheet) -> None:
         edges = np.linspace(0, 1, SCORE_BINS + 1)
-        for axes, (title, counts) in zip(_panels(sheet, len(shown)), shown, strict=True):
+        for axes, (names, counts) in zip(_panels(sheet, len(shown)), shown, strict=True):
             shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
             for sign, share, colour in zip((-1, 1), shares, ARM_COLOURS, strict=True):
                 axes.stairs(sign * share, edges, fill=True, color=colour)
@@ -60,7 +59,8 @@ def overlap_figure(case: Case) -> Figure | None:
             axes.yaxis.set_major_formatter(lambda value, _: f"{abs(value):g}%")
             axes.set(xlim=(0, 1), xlabel="propensity score")
             axes.locator_params(nbins=5)
-            axes.set_title(short(title, 100 // min(len(shown), 3)), fontsize=8.5)
+            lines = names if len(names) <= 3 else [*names[:2], f"and {len(names) - 2} others"]
+            axes.set_title("\n".join(map(short, lines)), fontsize=8.5)
         keys = [Patch(color=colour) for colour in ARM_COLOURS[::-1]]
         sheet.legend(keys, ["treated", "control"], loc="outside lower center", ncols=2)
 
@@ -68,11 +68,11 @@ def overlap_figure(case: Case) -> Figure | None:
         f"The share of each arm at each propensity score, in seed {case.seeds[0]}. Where only one "
         "arm has rows, the effect is extrapolated, not measured."
     )
-    size = 8.0, 0.9 + 2.1 * -(-len(shown) // 3)
+    size = 8.0, 0.9 + 2.2 * -(-len(shown) // 3)
     return Figure("overlap", "causal", "Propensity overlap", caption, draw, size, case.name)
 
 
-def _reference_scores(case: Case) -> list[tuple[str, Floats]]:
+def _reference_scores(case: Case) -> list[tuple[list[str], Floats]]:
     """Scores that belong to no candidate: the true ones, or else the nuisance model's."""
     seed = case.seeds[0]
     reference = case.reference(seed)
@@ -81,7 +81,7 @@ def _reference_scores(case: Case) -> list[tuple[str, Floats]]:
         title, scores = "cross-fitted scores", reference.nuisance.propensity
     if scores is None or np.ptp(scores) == 0:
         return []
-    return [(title, score_histogram(scores, np.asarray(reference.treatment) == 1))]
+    return [([title], score_histogram(scores, np.asarray(reference.treatment) == 1))]
 
 
 def balance_figure(study: Study, case: Case) -> Figure | None:

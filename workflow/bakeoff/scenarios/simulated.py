@@ -59,7 +59,7 @@ class Simulated(Scenario):
         if source.has_named_categories:
             raise source.refusal("the outcome must be a number, not a named category.")
         pilot = system.draw(PILOT_ROWS, pilot_noise(n_rows))
-        accuracy = truth and self._check_truth(truth, pilot)
+        accuracy = self._check_truth(truth, pilot) if truth else None
         covariates = sorted(set(self.variables) - {self.treatment, self.outcome, *self.hidden})
         design = Design(
             outcome=self.outcome,
@@ -118,7 +118,7 @@ class Simulated(Scenario):
     def true_propensity(self, seed: int, setup: Setup) -> Floats | None:
         truth = self._world().truth
         try:
-            propensity = truth and truth.propensity
+            propensity = truth.propensity if truth else None
         except SettingError:  # A hidden cause of the treatment can't be conditioned on.
             return None
         if propensity is None:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from bakeoff.data import Floats, Mask, Rows
@@ -11,8 +10,10 @@ from bakeoff.errors import FitError
 from bakeoff.models.base import Context
 from bakeoff.models.estimators.base import Contrast
 from bakeoff.models.estimators.neighbours import Neighbours
-from bakeoff.models.estimators.propensity import ScoreEstimator, Scores
+from bakeoff.models.estimators.propensity import ScoreEstimator
 from bakeoff.models.learners.crossfit import ARM_NAMES
+
+ArmSlices = tuple[slice, slice]
 
 
 @dataclass(frozen=True)
@@ -41,38 +42,50 @@ class Matching(ScoreEstimator):
 
     def contrast(self, rows: Rows, treated: Mask, context: Context) -> Contrast:
         scores = self.scores(rows, treated, context)
-        kept, counts = self.overlapping(scores.values, treated)
         order = np.argsort(scores.values)
-        arms = [order[(kept & arm)[order]] for arm in (~treated, treated)]
-        outcome = rows.outcome - rows.outcome.mean()
-        matches = self._match(scores.values, outcome, arms)
-        counts["unmatched"] = float(np.sum(self.targets(treated) & kept & ~matches.matched))
+        in_treated = treated[order]
+        kept, counts = self.overlapping(scores.values[order], in_treated)
+        # From here on, rows are the controls and then the treated, each in order of score.
+        order = np.concatenate([order[kept & ~in_treated], order[kept & in_treated]])
+        n_controls = np.count_nonzero(kept & ~in_treated)
+        arms = slice(n_controls), slice(n_controls, None)
+        ranked, outcome = scores.values[order], rows.outcome[order] - rows.outcome.mean()
+
+        def in_row_order(values: Floats) -> Floats:
+            restored = np.zeros(len(rows))
+            restored[order] = values
+            return restored
+
+        spread = float(scores.values.std(ddof=1))
+        within = np.inf if self.caliper is None else self.caliper * spread
+        matches = self._match(ranked, outcome, arms, within)
+        counts["unmatched"] = float(np.sum(self.targets(treated[order]) & ~matches.matched))
         n_matched = matches.matched.sum()
         if n_matched < 2:
             raise FitError("no overlap: under two rows have a match within the caliper", counts)
         estimate = matches.effect.sum() / n_matched
         deviation = (matches.effect - estimate) * matches.matched
 
-        noise = LocalNoise(scores.values, outcome, arms)
+        # Only an arm that supplies matches needs it.
+        noise = LocalNoise(ranked, outcome, arms[:1] if self.estimand == "att" else arms)
         reuse = matches.use * (matches.use + 2 * matches.matched) - matches.squared_use
         variance = deviation @ deviation + reuse @ noise.variances
         if scores.design is not None:
-            change = self._score_adjustment(scores, matches.use, deviation, noise)
+            sensitivities = self._sensitivities(ranked, matches.use, deviation, noise)
+            left, right = (in_row_order(values) @ scores.design for values in sensitivities)
+            change = -left @ scores.times_covariance(right)
             # Both parts are estimates, so in a small sample their sum can be negative.
             counts["unadjusted_se"] = float(variance + change < 0)
             variance += 0 if counts["unadjusted_se"] else change
-        weights = matches.matched + matches.use
+        weights = in_row_order(matches.matched + matches.use)
         return Contrast(estimate, variance / n_matched**2, weights, scores.values, counts)
 
-    def _match(self, scores: Floats, outcome: Floats, arms: list[NDArray[np.intp]]) -> Matches:
+    def _match(self, scores: Floats, outcome: Floats, arms: ArmSlices, within: float) -> Matches:
         found = Matches(np.zeros(len(scores), bool), *np.zeros((3, len(scores))))
-        within = np.inf if self.caliper is None else self.caliper * float(scores.std(ddof=1))
         for arm in (1,) if self.estimand == "att" else (0, 1):
             own, other = arms[arm], arms[1 - arm]
-            if len(other) < self.k:
-                raise FitError(
-                    f"too few {ARM_NAMES[1 - arm]} rows: {len(other)}, and k is {self.k}"
-                )
+            if (available := len(scores[other])) < self.k:
+                raise FitError(f"too few {ARM_NAMES[1 - arm]} rows: {available}, and k is {self.k}")
             near = Neighbours.find(scores[own], scores[other], self.k, within)
             matched = near.sizes > 0
             share = matched / np.maximum(near.sizes, 1)
@@ -83,29 +96,27 @@ class Matching(ScoreEstimator):
             found.squared_use[other] = near.received(share**2)
         return found
 
-    def _score_adjustment(
-        self, scores: Scores, use: Floats, deviation: Floats, noise: "LocalNoise"
-    ) -> float:
-        """What estimating the score adds to the variance of the sum of the matched effects.
+    def _sensitivities(
+        self, scores: Floats, use: Floats, deviation: Floats, noise: "LocalNoise"
+    ) -> tuple[Floats, Floats]:
+        """Row weights a and b: estimating the score takes (a X) V (b X)' off the summed variance.
 
+        X is the logit's design matrix, and V the covariance of its coefficients.
         A fitted score balances the sample better than the true one would, by as much as the
         covariates predict the outcome among rows of one score. For the ATT, the score's error
         also shifts which population the treated stand for.
         """
-        assert scores.design is not None
-        imbalance = noise.covariances(use) @ scores.design
-        direction = imbalance
-        if self.estimand == "att":
-            untreated = 1 - scores.values
-            shift = (untreated * deviation - noise.covariances(use * untreated)) @ scores.design
-            direction = imbalance + 2 * shift
-        return -float(direction @ scores.times_covariance(imbalance))
+        imbalance = noise.covariances(use)
+        if self.estimand == "ate":
+            return imbalance, imbalance
+        shift = (1 - scores) * deviation - noise.covariances(use * (1 - scores))
+        return imbalance + 2 * shift, imbalance
 
 
 class LocalNoise:
     """How outcomes vary at one score, from each row's nearest neighbours in its own arm."""
 
-    def __init__(self, scores: Floats, outcome: Floats, arms: list[NDArray[np.intp]]) -> None:
+    def __init__(self, scores: Floats, outcome: Floats, arms: tuple[slice, ...]) -> None:
         self.arms = [(arm, Neighbours.find(scores[arm], scores[arm], k=2)) for arm in arms]
         self.residuals, self.inflation = np.zeros((2, len(scores)))
         for arm, near in self.arms:

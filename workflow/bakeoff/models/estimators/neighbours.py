@@ -37,7 +37,7 @@ class Neighbours:
 
     def total(self, values: Floats) -> Floats:
         """For each query, the sum of its neighbours' values."""
-        running = np.concatenate([[0], np.cumsum(values)])
+        running: Floats = np.concatenate([[0], np.cumsum(values)])
         return running[self.stop] - running[self.start]
 
     def received(self, amounts: Floats) -> Floats:

@@ -13,7 +13,7 @@ from bakeoff.errors import FitError, SettingError
 from bakeoff.models.base import AnyModel, Context, Model
 from bakeoff.models.encoding import Encoder
 from bakeoff.models.estimators.base import Estimator
-from bakeoff.models.learners.crossfit import held_out_propensity, predicted
+from bakeoff.models.learners.crossfit import held_out_propensity
 from bakeoff.models.learners.overlap import refuse_separation
 from bakeoff.models.logit import Logit, LogitFit, Separation
 
@@ -27,14 +27,12 @@ class Scores:
     values: Floats
     design: Floats | None = None
     """The logit's design matrix, which lets a standard error allow for the score's own error."""
-    penalty: float = 0.0
+    information: Floats | None = None
 
     def times_covariance(self, vector: Floats) -> Floats:
         """The covariance matrix of the logit's coefficients, times a vector."""
-        assert self.design is not None
-        scaled = self.design * np.sqrt(self.values * (1 - self.values))[:, None]
-        ridge = np.diag(np.r_[0, np.full(len(vector) - 1, self.penalty)])
-        return np.linalg.lstsq(scaled.T @ scaled + ridge, vector, rcond=1e-15)[0]
+        assert self.information is not None
+        return np.linalg.lstsq(self.information, vector, rcond=1e-15)[0].astype(np.float64)
 
 
 class ScoreEstimator(Estimator):
@@ -100,8 +98,8 @@ class ScoreEstimator(Estimator):
                 if self.targets(treated)[separated].any() or treated[usable].all():
                     raise
         assert isinstance(fit, LogitFit)
-        values = predicted(fit, rows.covariates) * usable
-        return Scores(values, fit.design(rows.covariates), logit.penalty)
+        design = fit.design(rows.covariates)
+        return Scores(fit.chances(design) * usable, design, fit.information)
 
     def overlapping(self, scores: Floats, treated: Mask) -> tuple[Mask, dict[str, float]]:
         """The rows that trimming keeps, and counts. Refuses arms with too little in common."""
@@ -132,4 +130,4 @@ def canonical_order(rows: Rows) -> NDArray[np.intp]:
     """An order that depends on the rows' values alone, so that shuffling changes no fold."""
     assert rows.treatment is not None
     matrix = Encoder.learn(rows.covariates).matrix(rows.covariates)
-    return np.lexsort([rows.outcome, rows.treatment, *matrix.T])
+    return np.lexsort(np.vstack([rows.outcome, rows.treatment, matrix.T]))

@@ -54,6 +54,6 @@ class WeightingEstimator(ScoreEstimator):
         wanted = np.ones(len(rows)) if everyone else chance
         if not own_arm[kept & (everyone | ~treated)].all():
             raise FitError("no overlap: a row's score gives its own arm no chance. Set clip.")
-        values = kept * np.divide(wanted, own_arm, out=np.ones(len(rows)), where=own_arm > 0)
+        values = np.divide(wanted, own_arm, out=1.0 * kept, where=kept & (own_arm > 0))
         log_slope = ((chance if everyone else 1.0) - treated) * ~moved
         return Weights(values, log_slope, treated, kept, scores, counts)

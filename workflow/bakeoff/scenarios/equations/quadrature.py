@@ -99,7 +99,7 @@ def _nodes(
     others = sorted(integrand.noises - set(few))
     normal, uniform, weights = _rule(len(others), points, replicate)
     *cases, point = np.indices([*map(_n_cases, few), len(weights)]).reshape(len(few) + 1, -1)
-    nodes = {noise: 1.0 * case for noise, case in zip(few, cases, strict=True)}
+    nodes = {noise: case.astype(np.float64) for noise, case in zip(few, cases, strict=True)}
     for i, noise in enumerate(others):
         nodes[noise] = (normal if noise.distribution.normal_noise else uniform)[i, point]
     return nodes, weights[point]

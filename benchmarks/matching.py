@@ -1,0 +1,85 @@
+"""Matching 1,000,000 rows, score included, against R's MatchIt.
+
+Needs an Rscript with MatchIt, on PATH or named by $BAKEOFF_RSCRIPT:
+
+    micromamba create -y -p DIR -c conda-forge r-matchit
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from bakeoff.data import Rows
+from bakeoff.models.base import Context
+from bakeoff.models.estimators.matching import Matching
+
+ROWS, COVARIATES, REPEATS = 1_000_000, 5, 2
+
+# Only matchit() is timed: Bakeoff's time also has the estimate, its error and the balance.
+MATCHIT = """
+args <- commandArgs(TRUE); n <- as.integer(args[2]); p <- as.integer(args[3])
+suppressMessages(library(MatchIt))
+d <- as.data.frame(matrix(readBin(args[1], "double", n * (p + 2)), n))
+names(d) <- c(paste0("x", 1:p), "z", "y")
+terms <- reformulate(paste0("x", 1:p), "z")
+spent <- system.time(m <- matchit(terms, d, method = "nearest", replace = TRUE))
+means <- sapply(0:1, function(arm) weighted.mean(d$y[d$z == arm], m$weights[d$z == arm]))
+cat(spent[["user.self"]] + spent[["sys.self"]], format(diff(means), digits = 12))
+"""
+
+
+def table(n: int, tied: bool) -> Rows:
+    rng = np.random.default_rng(1)
+    x = rng.choice([-1.0, 1.0], (n, COVARIATES)) if tied else rng.normal(size=(n, COVARIATES))
+    log_odds = x @ np.linspace(0.5, -0.3, COVARIATES) - 1
+    z = (rng.random(n) < 1 / (1 + np.exp(-log_odds))).astype(np.int8)
+    covariates = pd.DataFrame(x, columns=[f"x{i + 1}" for i in range(COVARIATES)])
+    return Rows(covariates, x.sum(axis=1) + z + rng.normal(size=n), treatment=z)
+
+
+def bakeoff(rows: Rows) -> tuple[float, float]:
+    start = time.process_time()
+    fit = Matching(estimand="att").train(rows, Context(1))
+    return time.process_time() - start, fit.estimates(rows)[0].estimate
+
+
+def matchit(rscript: str, rows: Rows) -> tuple[float, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        data, program = Path(folder, "rows.bin"), Path(folder, "match.R")
+        np.vstack([rows.covariates.T, rows.treatment, rows.outcome]).tofile(data)
+        program.write_text(MATCHIT)
+        command = [rscript, program, data, str(len(rows)), str(COVARIATES)]
+        one_thread = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        seconds, estimate = subprocess.check_output(command, env=one_thread).split()
+    return float(seconds), float(estimate)
+
+
+def main() -> None:
+    rscript = os.environ.get("BAKEOFF_RSCRIPT") or shutil.which("Rscript")
+    if rscript is None:
+        sys.exit(__doc__)
+    threadpool_limits(1)
+    print(f"The ATT (truly 1) on {COVARIATES} covariates. CPU seconds, best of {REPEATS}.\n")
+    print("| scores | rows | Bakeoff | MatchIt | MatchIt / Bakeoff | Bakeoff's ATT | MatchIt's |")
+    print("|---|---|---|---|---|---|---|")
+    for tied, n in ((False, ROWS), (True, ROWS // 4), (True, ROWS)):
+        rows = table(n, tied)
+        ours, estimate = min(bakeoff(rows) for _ in range(REPEATS))
+        theirs, other = min(matchit(rscript, rows) for _ in range(REPEATS))
+        print(
+            f"| {'32 values' if tied else 'distinct'} | {n:,} | {ours:.2f} | {theirs:.2f} "
+            f"| {theirs / ours:.1f} | {estimate:.5f} | {other:.5f} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
