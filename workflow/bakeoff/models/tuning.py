@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import Field, ValidationError
@@ -32,6 +32,8 @@ SCORERS = {
 
 class Tuned(Wrapper):
     """Any model with a `tune` key."""
+
+    shares_fit: ClassVar[bool] = True
 
     tune: Search = Field(description="The settings to search, on training rows only.")
 
