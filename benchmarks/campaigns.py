@@ -106,7 +106,9 @@ def campaign(name, seed):
 
 
 def main(campaigns=200, processes=None):
-    print("| world | campaigns | targeting claimed | recommended value covered | targeted covered |")
+    print(
+        "| world | campaigns | targeting claimed | recommended value covered | targeted covered |"
+    )
     print("|---|---|---|---|---|")
     with ProcessPoolExecutor(processes) as pool:
         for name in WORLDS:

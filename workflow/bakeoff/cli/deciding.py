@@ -6,18 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from bakeoff.planning.planner import make_plan
-from bakeoff.running.session import run_study
 
 from bakeoff.data import Arms, Predictions
 from bakeoff.errors import BakeoffError, unknown
 from bakeoff.evidence.actions import decision_list
-from bakeoff.evidence.recommendation import recommend
-from bakeoff.evidence.tables import selections_of
+from bakeoff.evidence.tables import advise, selections_of
 from bakeoff.evidence.wording import decision_sentence
 from bakeoff.intake.new_rows import NewRows, read_new_rows
 from bakeoff.intake.notation import known_encoding
 from bakeoff.models.base import Fit
+from bakeoff.planning.planner import make_plan
+from bakeoff.running.session import run_study
 from bakeoff.scenarios.file import File
 from bakeoff.study import Case, Entry, Study
 from bakeoff.summary.csv import csv_bytes
@@ -56,20 +55,22 @@ def write_decisions(order: Order) -> Iterator[str]:
 
     study = run_study(order.config, order.cores).study
     case = study.case(case.name)
-    selections = list(selections_of(case).values())
-    advice = recommend(selections, study.decision) if selections else None
+    selections = selections_of(case)
+    advice = advise(case, selections, study.decision) if selections else None
     verdict = decision_sentence(advice, study.decision) if advice else None
     name = order.model or (advice.model if advice and advice.action == "target" else None)
     refits: list[Fit]
     if name is not None:
         fit = run_study(order.config, order.cores, final=(case.name, name)).final_fit()
         refits = _refits(case, case.entry(name))
-    elif advice is None or advice.action == "withhold":
+    elif advice is None or advice.withheld:
         reason = verdict or f"'{case.name}' has no recommended policy."
         raise BakeoffError(f"{reason} To go ahead anyway, name a model with --model.")
     else:
         fit = _SameForAll(advice.constant)
-        refits = [_SameForAll(effect) for s in selections for effect in s.refitted_constants]
+        refits = [
+            _SameForAll(effect) for s in selections.values() for effect in s.refitted_constants
+        ]
 
     table = decision_list(new, fit, refits, study.decision, case.seeds[0])
     try:

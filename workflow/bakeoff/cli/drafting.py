@@ -3,13 +3,14 @@
 import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 import typer
 import yaml
 from pydantic import ValidationError
 
+from bakeoff.config.schema import DecisionSettings
 from bakeoff.errors import BakeoffError, SettingError, unknown
 from bakeoff.intake.arms import UnclearArms
 from bakeoff.intake.balance import imbalances
@@ -17,9 +18,11 @@ from bakeoff.intake.columns import learn
 from bakeoff.intake.formats import read_table
 from bakeoff.intake.table import Request, Table
 from bakeoff.intake.units import Units, looks_like_id, units_of
+from bakeoff.parts import Part
 from bakeoff.scenarios.file import File
 
 Settings = dict[str, Any]
+P = TypeVar("P", bound=Part)
 
 _CONFIRM = (
     "Only columns that were fixed BEFORE treatment may be covariates, "
@@ -49,10 +52,9 @@ decision: {{value: {value}, cost: {cost}, budget: {budget}}}
 def draft(data: Path, given: Settings, decision: Settings, asking: bool) -> tuple[str, list[str]]:
     """The config's text, and what to tell the user. What is still open is left as a comment."""
     money = {"value": 1, "cost": 0, "budget": 1} | decision
-    if not 0 < money["budget"] <= 1:
-        raise BakeoffError("--budget is the share of rows that may be treated: above 0, at most 1.")
     settings = {"file": data.as_posix(), **given}
     try:
+        _checked(DecisionSettings, decision)
         open_lines, messages = _complete(settings, asking)
     except BakeoffError as error:
         # Messages name config keys, and here each key is an option.
@@ -77,7 +79,7 @@ def draft(data: Path, given: Settings, decision: Settings, asking: bool) -> tupl
 
 def _complete(settings: Settings, asking: bool) -> tuple[list[str], list[str]]:
     """Fill in `settings` by asking. Give comment lines for what stays open, and messages."""
-    file, lines, tasks = _file(settings), [], []
+    file, lines, tasks = _checked(File, settings), [], []
     table = read_table(file.file, Request((*file.roles, *(file.covariates or ())), None), file)
     units = None
     try:
@@ -88,7 +90,7 @@ def _complete(settings: Settings, asking: bool) -> tuple[list[str], list[str]]:
                 if key not in settings:
                     arms = [arm for arm in unclear.arms if arm not in settings.values()]
                     settings[key] = _pick_one(f"Which is the {key} arm?", arms)
-            file = _file(settings)
+            file = _checked(File, settings)
             units = units_of(table, file)
         else:
             keys = [key for key in ("treated", "control") if key not in settings]
@@ -109,12 +111,12 @@ def _complete(settings: Settings, asking: bool) -> tuple[list[str], list[str]]:
             tasks.append(f"confirm the covariates; the candidates are: {listed}")
     if tasks:
         return lines, ["\n  - ".join(["Before `bakeoff run`, edit it to:", *tasks])]
-    return lines, [*_file(settings).prepare().design.notes, "Next: bakeoff run"]
+    return lines, [*_checked(File, settings).prepare().design.notes, "Next: bakeoff run"]
 
 
-def _file(settings: Settings) -> File:
+def _checked(part: type[P], settings: Settings) -> P:
     try:
-        return File.model_validate(settings)
+        return part.model_validate(settings)
     except ValidationError as error:
         first = error.errors()[0]
         cause = first.get("ctx", {}).get("error")

@@ -12,7 +12,7 @@ from bakeoff.evidence.intervals import Interval, over_seeds
 from bakeoff.evidence.overlap import Overlap
 from bakeoff.evidence.selection import Selection, Valued
 
-Action = Literal["target", "everyone", "no_one", "withhold"]
+Action = Literal["target", "everyone", "no_one", "poor_overlap", "unidentified"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,10 @@ class Recommendation:
     overlap: Overlap
 
     @property
+    def withheld(self) -> bool:
+        return self.action in ("poor_overlap", "unidentified")
+
+    @property
     def policy(self) -> Valued:
         """The recommended way of choosing, valued on rows that had no part in the choice."""
         return self.targeted if self.action == "target" else self.untargeted
@@ -45,7 +49,9 @@ def targeting_pays(policy: Valued) -> bool:
     return policy.over_no_one.lower > 0 and policy.over_everyone.lower > 0
 
 
-def recommend(selections: Sequence[Selection], decision: Decision) -> Recommendation:
+def recommend(
+    selections: Sequence[Selection], decision: Decision, identified: bool = True
+) -> Recommendation:
     votes = Counter(s.choice.model for s in selections if s.choice.model is not None)
     model = votes.most_common(1)[0][0] if votes else None
     agreeing = [s for s in selections if s.choice.model == model]
@@ -57,8 +63,10 @@ def recommend(selections: Sequence[Selection], decision: Decision) -> Recommenda
     sure = everyone.value.lower > 0 or everyone.value.upper < 0
     constant = effect.value if sure else float(np.mean([s.choice.effect for s in selections]))
     action: Action
-    if overlap.poor:
-        action = "withhold"
+    if not identified:
+        action = "unidentified"
+    elif overlap.poor:
+        action = "poor_overlap"
     elif model is not None and targeting_pays(targeted):
         action = "target"
     else:

@@ -11,26 +11,37 @@ from bakeoff.evidence import wording
 from bakeoff.evidence.recommendation import Recommendation, gain_from_targeting, recommend
 from bakeoff.evidence.selection import Selection
 from bakeoff.evidence.uplift import SHARES
+from bakeoff.graph.adjustment import mark
 from bakeoff.study import Case, Study
 
 Row = dict[str, Any]
 TARGETED, UNTARGETED = "targeted", "untargeted"
+_RANKINGS = ("individual_effects", "other_metrics", "reversal", "stability")
+"""Findings that rank models by the scores, and so fall with them."""
 
 
 def selections_of(case: Case) -> dict[int, Selection]:
     return {seed: found for seed, found in case.selections() if found is not None}
 
 
+def advise(case: Case, selections: Mapping[int, Selection], decision: Decision) -> Recommendation:
+    identified = mark(case.design, case.design.default_covariates) != "unidentified"
+    return recommend(list(selections.values()), decision, identified)
+
+
 def tables(study: Study, tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     judged = [(case, found) for case in study.cases if (found := selections_of(case))]
     if not judged:
         return {}
-    verdict, withheld = tables["verdict"], []
+    verdict, earlier = tables["verdict"], tables["findings"]
     rows: dict[str, list[Row]] = {"policies": [], "choices": [], "uplift": [], "findings": []}
     for case, selections in judged:
-        advice = recommend(list(selections.values()), study.decision)
+        advice = advise(case, selections, study.decision)
         verdict = _revised(verdict, case, advice, study.decision)
-        withheld += [case.name] * advice.overlap.poor
+        if advice.withheld:
+            earlier = earlier[
+                (earlier["scenario"] != case.name) | ~earlier["topic"].isin(_RANKINGS)
+            ]
         made = {
             "policies": _policies(advice, study.decision),
             "choices": _choices(selections, study.decision),
@@ -39,13 +50,8 @@ def tables(study: Study, tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.Dat
         }
         for name, found_rows in made.items():
             rows[name] += [{"scenario": case.name, **row} for row in found_rows]
-    frames = {name: pd.DataFrame(found_rows) for name, found_rows in rows.items()}
-    earlier = tables["findings"]
-    overruled = earlier["scenario"].isin([case.name for case, _ in judged]) & (
-        earlier["topic"] == "decision"
-    )
-    overruled |= earlier["scenario"].isin(withheld) & (earlier["topic"] == "individual_effects")
-    frames["findings"] = pd.concat([frames["findings"], earlier[~overruled]], ignore_index=True)
+    frames = {name: pd.DataFrame(found_rows) for name, found_rows in rows.items() if found_rows}
+    frames["findings"] = pd.concat([frames["findings"], earlier], ignore_index=True)
     return {**frames, "verdict": verdict}
 
 
@@ -54,27 +60,28 @@ def _revised(
 ) -> pd.DataFrame:
     """A model wins the decision only if targeting pays, and nothing wins without overlap."""
     ruling = {
-        "scenario": case.name,
-        "question": "decision",
         "metric": "policy_value",
         "winner": wording.winner(advice, decision),
         "tied_with": "; ".join(_ties(advice, decision)),
         "call": wording.CALLS[advice.action],
     }
+    gain, value = gain_from_targeting(advice.targeted), advice.policy.value
+    figures: Row = {} if advice.withheld else {"mean": value.value, "se": value.se}
+    if advice.action == "target":
+        figures |= {"leader": advice.model, "gap": gain.value, "gap_se": gain.se}
     rows: list[Any] = verdict.to_dict("records")
-    own = [at for at, row in enumerate(rows) if row["scenario"] == case.name]
-    for at in own:
-        if rows[at]["question"] == "decision":
-            rows[at] = ruling
-        elif rows[at]["question"] == "individual_effects" and advice.overlap.poor:
-            rows[at] = {**ruling, "question": "individual_effects", "metric": rows[at]["metric"]}
-    if ruling not in rows:
-        rows.insert(own[-1] + 1 if own else len(rows), ruling)
+    own = {row["question"]: at for at, row in enumerate(rows) if row["scenario"] == case.name}
+    labels = {"scenario": case.name} | {key: case.cell[key] for key in case.cell if key in verdict}
+    if advice.withheld and "individual_effects" in own:
+        at = own["individual_effects"]
+        rows[at] = labels | ruling | {key: rows[at][key] for key in ("question", "metric")}
+    at = own.get("decision", max(own.values(), default=len(rows)) + 1)
+    rows[at : at + ("decision" in own)] = [labels | {"question": "decision"} | ruling | figures]
     return pd.DataFrame(rows, columns=verdict.columns)
 
 
 def _ties(advice: Recommendation, decision: Decision) -> list[str]:
-    if advice.action == "withhold":
+    if advice.withheld:
         return []
     if advice.action == "target":
         behind = advice.behind_model.items()
@@ -102,7 +109,7 @@ def _policies(advice: Recommendation, decision: Decision) -> Iterator[Row]:
         yield {
             "policy": name,
             "kind": kind,
-            "recommended": policy is advice.policy and advice.action != "withhold",
+            "recommended": policy is advice.policy and not advice.withheld,
             "share_treated": policy.share_treated,
             "value": policy.value.value,
             "se": policy.value.se,
@@ -131,7 +138,7 @@ def _uplift(selections: Sequence[Selection]) -> Iterator[Row]:
 
 def _findings(case: Case, advice: Recommendation, decision: Decision) -> Iterator[Row]:
     design = case.design
-    topic = "overlap" if advice.overlap.poor else "decision"
+    topic = "overlap" if advice.action == "poor_overlap" else "targeting"
     yield {"topic": topic, "text": wording.decision_sentence(advice, decision)}
     effect = wording.effect_sentence(advice, design.outcome, design.randomised)
     yield {"topic": "average_effect", "text": effect}

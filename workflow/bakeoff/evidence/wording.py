@@ -3,13 +3,13 @@
 from bakeoff.decision import Decision
 from bakeoff.evidence.recommendation import Recommendation, gain_from_targeting
 
-WITHHELD = "none (poor overlap)"
 NO_ONE = "treat no one"
 CALLS = {
     "target": "targeting pays",
     "everyone": "no gain from targeting",
     "no_one": "no gain from targeting",
-    "withhold": "poor overlap",
+    "poor_overlap": "poor overlap",
+    "unidentified": "unidentified",
 }
 
 
@@ -22,12 +22,18 @@ def winner(advice: Recommendation, decision: Decision) -> str:
         "target": advice.model or "",
         "everyone": everyone(decision),
         "no_one": NO_ONE,
-        "withhold": WITHHELD,
+        "poor_overlap": "none (poor overlap)",
+        "unidentified": "none (unidentified)",
     }[advice.action]
 
 
 def decision_sentence(advice: Recommendation, decision: Decision) -> str:
-    if advice.action == "withhold":
+    if advice.action == "unidentified":
+        return (
+            "No policy is recommended. By the graph, no set of covariates identifies the effect, "
+            "so every estimate may be biased. Measure the hidden confounder, or randomise."
+        )
+    if advice.action == "poor_overlap":
         return _poor_overlap(advice)
     untargeted = "everyone" if decision.budget >= 1 else f"{_percent(decision.budget)} at random"
     gain = gain_from_targeting(advice.targeted)

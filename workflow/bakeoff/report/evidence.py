@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import matplotlib.figure
     import pandas as pd
 
-_UNRELIABLE = " Overlap is poor, so these values rest on extrapolation."
+_UNRELIABLE = " These values are not to be relied on: see the verdict."
 
 
 def figures(study: Study, tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
@@ -36,7 +36,8 @@ def figures(study: Study, tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
                 str(scenario),
             )
         )
-        if len(uplift := tables["uplift"]) and (own := uplift["scenario"] == scenario).any():
+        uplift = tables.get("uplift")
+        if uplift is not None and (own := uplift["scenario"] == scenario).any():
             found.append(
                 Figure(
                     "uplift",
