@@ -1,9 +1,9 @@
-"""On simulated campaigns, how often is targeting claimed, and do the value's intervals cover?
+"""False claims and coverage on simulated campaigns
 
-Each campaign goes through the fits and the selection of a real file, with its truth hidden. The
-truth to cover is the population value of the policy that `bakeoff decide` would then apply.
-
-    python benchmarks/campaigns.py [CAMPAIGNS [PROCESSES]]
+Each campaign has 2,000 rows and goes through the nuisance model and the selection of a real file,
+with two linear candidates and a small LightGBM. The 95% interval should cover the population value
+of the policy that `bakeoff decide` would apply. A sure "treat no one" is not counted. The last
+column is the same for the best targeted policy, recommended or not.
 """
 
 import os

@@ -1,19 +1,16 @@
-"""A study on a file of 30 columns, at 100,000 and at 1,000,000 rows.
+"""A file of a million rows
 
-The candidates are light (linear, and the constant that every study has), so this measures the
-reader, the cache, the nuisance model and the selection rather than any one learner.
-
-    python benchmarks/large_file.py [CORES]
+A whole study from an empty cache, on a CSV file of 30 columns. The candidates are light (linear,
+and the constant that every study has), so this measures the reader, the cache, the nuisance model
+and the selection rather than any one learner.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import duckdb
+from measuring import BAKEOFF, cost_of, print_table
 
 NUMBERS = [f"x{i}" for i in range(24)]
 CONFIG = f"""
@@ -52,34 +49,22 @@ def measure(n_rows, cores):
         folder = Path(name)
         write_file(folder / "large.csv", n_rows)
         (folder / "config.yaml").write_text(CONFIG)
-        command = [sys.executable, "-m", "bakeoff", "run", "--cores", cores]
-        start = time.perf_counter()
-        run = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(run.pid, 0)
-        wall = time.perf_counter() - start
-        if status:
-            sys.exit("the study failed")
-        sizes = {
-            stage.name: sum(path.stat().st_size for path in stage.rglob("*"))
-            for stage in (folder / ".bakeoff/cache").iterdir()
-        }
-    return wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, sizes
+        cost = cost_of([*BAKEOFF, "run", "--cores", cores], folder)
+        stored = (
+            sum(path.stat().st_size for path in (folder / ".bakeoff/cache" / stage).rglob("*"))
+            for stage in ("setup", "data")
+        )
+        return cost.wall, cost.cpu, cost.peak_mb, *(size / 1e6 for size in stored)
 
 
 def main(cores="2"):
-    print("| rows | wall s | CPU s | largest process GB | parsed once MB | data a seed MB |")
-    print("|---|---|---|---|---|---|")
-    times = []
-    for n_rows in (100_000, 1_000_000):
-        wall, cpu, memory, sizes = measure(n_rows, cores)
-        times.append((wall, cpu))
-        print(
-            f"| {n_rows:,} | {wall:.0f} | {cpu:.0f} | {memory / 1e9:.2f} "
-            f"| {sizes['setup'] / 1e6:.0f} | {sizes['data'] / 1e6:.1f} |",
-            flush=True,
-        )
-    small, large = times
-    print(f"| ratio | {large[0] / small[0]:.1f} | {large[1] / small[1]:.1f} | | | |")
+    small, large = (measure(n_rows, cores) for n_rows in (100_000, 1_000_000))
+    ratio = [big / little for big, little in zip(large, small, strict=True)]
+    lines = {"100,000": small, "1,000,000": large, "ratio": ratio}
+    print_table(
+        ["rows", "wall s", "CPU s", "largest process MB", "parsed file MB", "data a seed MB"],
+        [[name, *(f"{figure:,.1f}" for figure in figures)] for name, figures in lines.items()],
+    )
 
 
 if __name__ == "__main__":

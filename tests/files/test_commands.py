@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import lightgbm  # noqa: F401  Fits fork from this process, and so need not each import it.
 import numpy as np
 import pandas as pd
 import pytest

@@ -1,5 +1,6 @@
 """From a file to its verdict, through the workflow's own jobs."""
 
+import lightgbm  # noqa: F401  Fits fork from this process, and so need not each import it.
 import numpy as np
 import pandas as pd
 import pytest

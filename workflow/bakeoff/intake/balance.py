@@ -20,7 +20,7 @@ def imbalances(covariates: pd.DataFrame, treatment: Arms) -> dict[str, str]:
     for name in covariates.columns:
         tests = []
         for description, group in _groups(covariates[name]):
-            a, b = np.count_nonzero(group & treated), np.count_nonzero(group & ~treated)
+            a, b = (int(np.count_nonzero(group & arm)) for arm in (treated, ~treated))
             share = (a + b) / len(treated)
             deviance = _deviance(a, n_treated, share) + _deviance(b, n_control, share)
             tests.append((deviance, description, a / n_treated, b / n_control))

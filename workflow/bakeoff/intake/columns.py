@@ -55,7 +55,7 @@ class Labels:
     has_gaps: bool
     kind = "category"
 
-    def read(self, table: Table, name: str, notation: Notation) -> pd.Categorical:
+    def read(self, table: Table, name: str, notation: Notation) -> "pd.Categorical[Any]":
         texts, codes = distinct(table.cells[name])
         position = dict.fromkeys(self.seen, len(self.levels) - 1)
         position |= {level: at for at, level in enumerate(self.levels)}
@@ -81,7 +81,7 @@ def blank_gaps(table: Table, names: Iterable[str], notation: Notation) -> None:
 
 def learn(
     table: Table, name: str, notation: Notation, categorical: bool = False
-) -> tuple[Column, Floats | pd.Categorical]:
+) -> tuple[Column, "Floats | pd.Categorical[Any]"]:
     """A covariate's type, and its values."""
     kind = "category" if categorical else _kind(table.cells[name], notation)
     if kind == "category":
@@ -147,7 +147,7 @@ def numbers(table: Table, name: str, notation: Notation) -> Floats:
         values = np.full(len(cells), np.nan)
         values[filled] = plain
     else:
-        marks = [notation.decimal] if notation.decimal else [".", ","]
+        marks: list[str] = [notation.decimal] if notation.decimal else [".", ","]
         values = _only_reading(
             table,
             name,

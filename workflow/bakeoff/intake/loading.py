@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -58,7 +58,8 @@ def load(file: File) -> Setup:
         _check_test_rows(file, *parts)
     _check_enough(file, training)
 
-    columns, values = {}, {}
+    columns: dict[str, Column] = {}
+    values: dict[str, pd.Series[Any]] = {}
     for name in names:
         columns[name], first = learn(training.table, name, file, name in file.categorical)
         later = [columns[name].read(part.table, name, file) for part in parts[1:]]

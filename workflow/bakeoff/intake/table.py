@@ -13,7 +13,7 @@ from bakeoff import limits
 from bakeoff.data import Mask
 from bakeoff.errors import BakeoffError, unknown
 
-Cells: TypeAlias = np.ndarray[Any, np.dtypes.StringDType]
+Cells: TypeAlias = NDArray[Any]
 Record: TypeAlias = tuple[int, list[str]]
 """A line number and the cells on it."""
 

@@ -42,7 +42,7 @@ def units_of(table: Table, file: File) -> Units:
         names = found.treated, found.control
 
     outcome = _outcome(table, file)
-    known, warning = ~np.isnan(outcome), ()
+    known, warning = ~np.isnan(outcome), []
     if not known.all():
         reason = f"with no {file.outcome}"
         if arms is not None:
@@ -51,10 +51,10 @@ def units_of(table: Table, file: File) -> Units:
             arms = arms[known]
         left_out[reason] = int((~known).sum())
         if known.mean() < 0.95:
-            warning = (
+            warning = [
                 f"{1 - known.mean():.0%} of the rows have no {file.outcome}. If a gap means zero, "
                 "write 0; if treatment changes who has a gap, the effects are biased.",
-            )
+            ]
         table, outcome = table.take(known), outcome[known]
     if file.id in table.cells:
         refuse_repeats(table, file.id)
