@@ -1,4 +1,9 @@
-"""How often the estimators' 95% intervals hold the true effect, over 1,000 seeds."""
+"""Interval coverage of matching, IPW and AIPW
+
+How often each 95% interval holds the population's effect, with default settings. In both worlds
+the adjustment set is valid, overlap is good, a main-effects logit is the true score, and the
+effect varies with the covariates.
+"""
 
 from concurrent.futures import ProcessPoolExecutor
 

@@ -1,8 +1,11 @@
-"""Matching 1,000,000 rows, score included, against R's MatchIt.
+"""Propensity matching against MatchIt
 
-Needs an Rscript with MatchIt, on PATH or named by $BAKEOFF_RSCRIPT:
+One nearest neighbour with replacement, the logit score included, on one thread. Bakeoff's time
+also covers the estimate, its standard error and the balance; MatchIt's is `matchit()` alone. With
+ties the estimates differ, because Bakeoff averages all tied neighbours.
 
-    micromamba create -y -p DIR -c conda-forge r-matchit
+It needs an Rscript with MatchIt, on `PATH` or named by `BAKEOFF_RSCRIPT`, such as that of
+`micromamba create -y -p DIR -c conda-forge r-matchit`.
 """
 
 import os
@@ -23,7 +26,6 @@ from bakeoff.models.estimators.matching import Matching
 
 ROWS, COVARIATES, REPEATS = 1_000_000, 5, 2
 
-# Only matchit() is timed: Bakeoff's time also has the estimate, its error and the balance.
 MATCHIT = """
 args <- commandArgs(TRUE); n <- as.integer(args[2]); p <- as.integer(args[3])
 suppressMessages(library(MatchIt))
@@ -65,7 +67,7 @@ def matchit(rscript: str, rows: Rows) -> tuple[float, float]:
 def main() -> None:
     rscript = os.environ.get("BAKEOFF_RSCRIPT") or shutil.which("Rscript")
     if rscript is None:
-        sys.exit(__doc__)
+        sys.exit("No Rscript: install r-matchit from conda-forge, and set BAKEOFF_RSCRIPT.")
     threadpool_limits(1)
     print(f"The ATT (truly 1) on {COVARIATES} covariates. CPU seconds, best of {REPEATS}.\n")
     print("| scores | rows | Bakeoff | MatchIt | MatchIt / Bakeoff | Bakeoff's ATT | MatchIt's |")

@@ -46,8 +46,8 @@ def tables(study: Study, tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.Dat
         if case.name in estimates:
             own = list(_adjustments(case, estimates[case.name]))
             adjustments += own
-        texts = [*_best_predictor(own, verdicts.get(case.name)), *_invalid_sets(own)]
-        said += [(case.name, "adjustment", text) for text in texts]
+        said += [(case.name, "reversal", t) for t in _best_predictor(own, verdicts.get(case.name))]
+        said += [(case.name, "adjustment", t) for t in _invalid_sets(own)]
         if case.name in diagnostics:
             said += [(case.name, "propensity", t) for t in _row_counts(diagnostics[case.name])]
     made = {
