@@ -1,36 +1,53 @@
-"""The explainer against shap's PermutationExplainer, at equal error.
+"""The explainer against shap's PermutationExplainer
 
-Both explain a stack's probability against the same 50 background rows. Errors are measured on a
-few rows, against a far longer run of Bakeoff's sampler (which the tests compare with enumeration).
-shap averages independent permutations, so its time at Bakeoff's error is its measured time times
-the squared ratio of the errors. All times are CPU times on one thread.
+Both explain a stack's probability against the same 50 background rows. Errors are relative L1
+errors on a few rows, against a far longer run of Bakeoff's sampler, which the tests compare with
+enumeration. shap's error falls with the square root of its time, so its time at Bakeoff's error is
+its measured time times the squared ratio of the errors. Bakeoff shares work between rows, so it is
+timed both on a batch and on those few rows alone. Times are CPU times on one thread. The explainer
+was tuned on the first stack and profiled on the second; the last two played no part in its design.
 """
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import shap
+from measuring import print_table
 from pydantic import TypeAdapter
+from sklearn.datasets import make_classification
 from threadpoolctl import threadpool_limits
 
+from bakeoff.data import Rows
 from bakeoff.explain.run import explain
 from bakeoff.explain.settings import ExplainSettings
 from bakeoff.models.base import AnyModel, Context
 from bakeoff.models.features import EngineeredFit
 from bakeoff.models.lightgbm import LightGBMFit
+from bakeoff.partition import fold_labels
 from bakeoff.scenarios.dataset import Dataset
 
 
 @dataclass
 class Trial:
     name: str
-    data: Dataset
+    rows: Callable[[], Rows]
     model: dict[str, Any]
     timed_rows: int
     compared_rows: int
     permutations: int
+
+
+def bundled(name, positive=None):
+    return lambda: Dataset(dataset=name, positive=positive).prepare().rows
+
+
+def synthetic():
+    x, y = make_classification(3000, 40, n_informative=12, n_redundant=8, random_state=0)
+    return Rows(pd.DataFrame(x, columns=[f"x{i:02}" for i in range(40)]), y.astype(float), True)
 
 
 def standardised(estimator):
@@ -44,23 +61,37 @@ PUBLISHED = [
 TRIALS = [
     Trial(
         "breast cancer: forest + boosting, 30 terms",
-        Dataset(dataset="breast_cancer"),
+        bundled("breast_cancer"),
         {"bases": PUBLISHED, "interactions": True, "select": 30},
         timed_rows=114,
-        compared_rows=6,
+        compared_rows=5,
         permutations=256,
     ),
     Trial(
         "digits: forest + boosting + LightGBM, 64 pixels",
-        Dataset(dataset="digits", positive="8"),
-        {"bases": ["random_forest", "gradient_boosting", "lightgbm"], "folds": 3},
-        timed_rows=100,
-        compared_rows=4,
+        bundled("digits", "8"),
+        {"bases": ["random_forest", "gradient_boosting", "lightgbm"], "folds": 2},
+        timed_rows=50,
+        compared_rows=3,
+        permutations=24,
+    ),
+    Trial(
+        "synthetic: 200-tree forest + 200-tree LightGBM, 40 features, 3,000 rows",
+        synthetic,
+        {
+            "bases": [
+                {"kind": "random_forest", "n_estimators": 200, "max_depth": 6},
+                {"kind": "lightgbm", "num_iterations": 200, "num_leaves": 16},
+            ],
+            "method": "blend",
+        },
+        timed_rows=40,
+        compared_rows=3,
         permutations=24,
     ),
     Trial(
         "breast cancer: logistic + LDA + naive Bayes (no trees)",
-        Dataset(dataset="breast_cancer"),
+        bundled("breast_cancer"),
         {
             "bases": [
                 standardised("linear_model.LogisticRegression"),
@@ -68,8 +99,8 @@ TRIALS = [
                 standardised("naive_bayes.GaussianNB"),
             ]
         },
-        timed_rows=114,
-        compared_rows=6,
+        timed_rows=50,
+        compared_rows=3,
         permutations=128,
     ),
 ]
@@ -93,14 +124,13 @@ def on_arrays(stack):
 
 
 def measure(trial):
-    sample = trial.data.draw(1, trial.data.prepare())
-    held_out = sample.folds.label == 0
-    training, test = sample.rows.take(~held_out), sample.rows.take(held_out)
+    everyone, rng = trial.rows(), np.random.default_rng(1)
+    held_out = fold_labels(everyone, 5, rng) == 0
+    training, test = everyone.take(~held_out), everyone.take(held_out)
     model = TypeAdapter(AnyModel).validate_python({"kind": "stack", **trial.model})
     fit = model.train(training, Context(1))
     if isinstance(fit, EngineeredFit):
         fit, training, test = fit.inner, fit.as_terms(training), fit.as_terms(test)
-    rng = np.random.default_rng(1)
     background = training.take(rng.permutation(len(training))[:50])
     rows = test.take(rng.permutation(len(test))[: trial.timed_rows])
     few = rows.take(np.arange(trial.compared_rows))
@@ -127,22 +157,22 @@ def measure(trial):
     )
     ms, their_ms = 1000 * our_time / len(rows), 1000 * their_time / len(few)
     equal_ms = their_ms * (their_error / our_error) ** 2
-    return (
-        f"| {trial.name} | {our_error:.1%} | {ms:.1f} ({len(rows)} rows) "
-        f"| {their_error:.1%} ({trial.permutations}) | {their_ms:,.0f} | {equal_ms / ms:,.0f}× "
-        f"| {equal_ms * len(few) / (1000 * few_time):,.0f}× ({len(few)} rows) |"
-    )
+    return [
+        trial.name,
+        f"{our_error:.1%}",
+        f"{ms:.1f} ({len(rows)} rows)",
+        f"{their_error:.1%} ({trial.permutations})",
+        f"{their_ms:,.0f}",
+        f"{equal_ms / ms:,.0f}×",
+        f"{equal_ms * len(few) / (1000 * few_time):,.0f}× ({len(few)} rows)",
+    ]
 
 
 def main():
-    print(
-        "| stack | Bakeoff's error | its ms a row | shap's error (permutations) | its ms a row "
-        "| speed-up at equal error | the same, for a few rows alone |"
-    )
-    print("|---" * 7 + "|")
+    header = ["stack", "Bakeoff's error", "its ms a row", "shap's error (permutations)"]
+    header += ["its ms a row", "speed-up at equal error", "the same, for a few rows alone"]
     with threadpool_limits(1):
-        for trial in TRIALS:
-            print(measure(trial), flush=True)
+        print_table(header, [measure(trial) for trial in TRIALS])
 
 
 if __name__ == "__main__":

@@ -80,4 +80,4 @@ class Explained:
             stdtrit(len(table) - 1, 0.975) * table.std() / np.sqrt(len(table) / repeats)
             for table in (sizes, by_fit)
         ]
-        return pd.concat(reaches, axis=1).max(axis=1)
+        return pd.DataFrame(reaches).max()

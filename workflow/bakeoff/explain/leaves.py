@@ -8,16 +8,20 @@ with the same two sets share the work, and one sparse product then serves all th
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import comb
 
-from bakeoff.data import Floats, Mask
+from bakeoff.data import Floats
 from bakeoff.explain.forest import Forest, Sets
 from bakeoff.explain.pairs import Index, Steps
+
+Members: TypeAlias = NDArray[np.int16]
+"""The players in each of some sets, padded on the right with the number of players."""
 
 
 class Leaves:
@@ -26,7 +30,7 @@ class Leaves:
     def __init__(self, forest: Forest, features: Floats, owners: Index, n_players: int) -> None:
         """`owners` gives each feature's player, or `n_players` if all rows share its value."""
         self.forest, self.n_players = forest, n_players
-        self.owners = np.zeros((len(owners), n_players // 64 + 1), np.uint64)
+        self.owners = np.zeros((len(owners), owners.max() // 64 + 1), np.uint64)
         bits = np.uint64(1) << (owners % 64).astype(np.uint64)
         self.owners[np.arange(len(owners)), owners // 64] = bits
 
@@ -36,13 +40,17 @@ class Leaves:
         leaf, row = np.divmod(np.arange(len(set_of)), len(features))
         way_of, ways = pd.factorize(leaf * len(self.sets) + set_of)
         self.leaf, self.set = np.divmod(ways, len(self.sets))
+        self.words = self.sets[self.set].T.copy()
         self.values = sparse.csr_array((forest.value[forest.leaves][leaf], (way_of, row)))
 
     def against(self, reference: Floats) -> "Rules":
         """The leaves that mixtures with one background row can reach."""
         unmet = self.forest.unmet(reference[None], self.owners)[:, 0]
         set_of, sets = _distinct(unmet)
-        reachable = np.flatnonzero(~(unmet[self.leaf] & self.sets[self.set]).any(axis=1))
+        blocked = np.zeros(len(self.leaf), np.uint64)
+        for ours, theirs in zip(self.words, unmet.T, strict=True):
+            blocked |= ours & theirs.take(self.leaf)
+        reachable = np.flatnonzero(blocked == 0)
         keys = set_of[self.leaf[reachable]] * len(self.sets) + self.set[reachable]
         rule_of, rules = pd.factorize(keys)
         merge = sparse.csr_array(
@@ -52,7 +60,7 @@ class Leaves:
         return Rules(
             _members(sets, self.n_players)[present],
             self.members[absent],
-            (merge @ self.values).toarray(),
+            (merge @ self.values).tocsc(),
             self.n_players,
         )
 
@@ -61,33 +69,40 @@ class Leaves:
 class Rules:
     """Each adds a value to each row's output if some players are present and others absent."""
 
-    present: Index
-    """Rules by players, padded with `n_players`; likewise `absent`."""
-    absent: Index
-    values: Floats
+    present: Members
+    absent: Members
+    values: sparse.csc_array
     """Rules by rows."""
     n_players: int
 
     def walk(self, which: Index, steps: Steps) -> Floats:
         """The output at every step of every ordering: orderings by steps by `which` rows."""
-        values = self.values.take(which, axis=1)
-        used = np.flatnonzero(values.any(axis=1))
+        used, values = self._for_rows(which)
         n_orders, n_steps = len(steps), self.n_players + 1
-        start = _extreme(np.maximum, steps, self.present[used], 0)
-        stop = _extreme(np.minimum, steps, self.absent[used], n_steps)
-        counts = start < stop
+        start = _extreme(np.maximum, steps, self.present.take(used, axis=0), 0)
+        stop = _extreme(np.minimum, steps, self.absent.take(used, axis=0), n_steps)
+        counted = np.flatnonzero(start < stop)
+        ended = counted[stop.take(counted) < n_steps]
 
-        def changes(step: Steps, happens: Mask) -> Floats:
-            flat = np.flatnonzero(happens)
-            slots = (step + np.arange(n_orders, dtype=np.int32) * n_steps).ravel()[flat]
-            ends = np.zeros(len(values) + 1, np.int32)
-            ends[used + 1] = np.count_nonzero(happens, axis=1)
-            events = (np.ones(len(flat)), slots, ends.cumsum(dtype=np.int32))
-            table = sparse.csc_array(events, shape=(n_orders * n_steps, len(values)))
-            return np.asarray(table @ values)
+        events = np.concatenate([counted, ended])
+        rule = events // n_orders
+        step = np.concatenate([start.take(counted), stop.take(ended)])
+        slot = (events - rule * n_orders) * n_steps + step
+        signs = np.repeat([1.0, -1.0], [len(counted), len(ended)])
+        table = sparse.coo_array((signs, (slot, rule)), shape=(n_orders * n_steps, len(used)))
+        return np.reshape(table @ values, (n_orders, n_steps, len(which))).cumsum(axis=1)
 
-        change = changes(start, counts) - changes(stop, counts & (stop < n_steps))
-        return change.reshape(n_orders, n_steps, len(which)).cumsum(axis=1)
+    def _for_rows(self, which: Index) -> tuple[Index, Floats]:
+        """The rules that matter to some rows, and their values as a dense matrix."""
+        own = self.values[:, which]
+        is_used = np.zeros(own.shape[0], bool)
+        is_used[own.indices] = True
+        used = np.flatnonzero(is_used)
+        place = np.empty(own.shape[0], np.intp)
+        place[used] = np.arange(len(used))
+        values = np.zeros((len(used), len(which)))
+        values[place[own.indices], np.repeat(np.arange(len(which)), np.diff(own.indptr))] = own.data
+        return used, values
 
     def shapley(self) -> Floats:
         """Exact values, players by rows. A rule's players of one kind share its value equally."""
@@ -95,20 +110,22 @@ class Rules:
         n_absent = np.count_nonzero(self.absent < self.n_players, axis=1)
         chance = 1 / comb(n_present + n_absent, n_present)
 
-        def credit(members: Index, count: Index) -> Floats:
+        def credit(members: Members, count: Index) -> Floats:
             rule, slot = np.nonzero(members < self.n_players)
             shares = (chance[rule] / count[rule], (members[rule, slot], rule))
             table = sparse.csc_array(shares, shape=(self.n_players, len(members)))
-            return np.asarray(table @ self.values)
+            return np.asarray((table @ self.values).toarray())
 
         return credit(self.present, n_present) - credit(self.absent, n_absent)
 
 
-def _extreme(pick: Any, steps: Steps, members: Index, empty: int) -> Steps:
+def _extreme(pick: Any, steps: Steps, members: Members, empty: int) -> Steps:
     """For each set and ordering, the first or last step at which one of its members joins."""
     table = np.vstack([steps.T, np.full(len(steps), empty, np.int16)])
     found = np.full((len(members), len(steps)), empty, np.int16)
     for slot in members.T:
+        if slot.min(initial=len(steps.T)) == len(steps.T):
+            break
         pick(found, table.take(slot, axis=0), out=found)
     return found
 
@@ -124,10 +141,10 @@ def _distinct(sets: Sets) -> tuple[Index, Sets]:
     return position, sets[example]
 
 
-def _members(sets: Sets, n_players: int) -> Index:
+def _members(sets: Sets, n_players: int) -> Members:
     bits = np.unpackbits(sets.astype("<u8").view(np.uint8), axis=1, bitorder="little")
     row, player = np.nonzero(bits[:, :n_players])
     slot = np.arange(len(row)) - np.searchsorted(row, row)
-    members = np.full((len(sets), slot.max(initial=0) + 1), n_players)
+    members = np.full((len(sets), slot.max(initial=0) + 1), n_players, np.int16)
     members[row, slot] = player
     return members

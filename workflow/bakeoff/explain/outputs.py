@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -15,6 +15,8 @@ from bakeoff.explain.leaves import Leaves, Rules
 from bakeoff.explain.pairs import Index, Pairs, Steps
 
 VALUES_AT_ONCE = 2_000_000
+# Sampling returns to each background row a few times. Its rules take a few megabytes at most.
+KEPT_RULES = 64
 
 Walk: TypeAlias = Callable[[Index, Steps], Floats]
 """Some rows and orderings in; the output at each step out: orderings by steps by rows."""
@@ -98,10 +100,10 @@ class Trees(Output):
 
     def tree_shapley(self, pairs: Pairs) -> Floats:
         rules, n = self.rules(pairs), len(pairs.background)
-        return np.asarray(sum(rules(reference).shapley() for reference in range(n))) / n
+        return np.asarray(sum(rules(reference).shapley() for reference in range(n)) / n)
 
     def walks(self, pairs: Pairs) -> Walks:
-        rules = self.rules(pairs)
+        rules = lru_cache(KEPT_RULES)(self.rules(pairs))
         return lambda reference: rules(reference).walk
 
 

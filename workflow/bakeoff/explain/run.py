@@ -81,7 +81,8 @@ def _explain_fold(
 ) -> Explanation | None:
     background = training.take(_some(len(training), settings.background, rng))
     if settings.features == "terms" and isinstance(fit, EngineeredFit):
-        fit, background, held_out = fit.inner, fit.as_terms(background), fit.as_terms(held_out)
+        background, held_out = fit.as_terms(background), fit.as_terms(held_out)
+        fit = fit.inner
     rows, question = held_out.take(which), Question.of(settings, training)
     predictions = getattr(fit.predict(rows.covariates, rows.treatment), question.output)
     if predictions is None:
@@ -92,6 +93,8 @@ def _explain_fold(
         return shapley(run, read, pairs, settings.algorithm, settings.error, rng)
 
     found = solve(question.run(fit), question.read(fit))
+    if not np.isfinite(found.values).all():
+        return None
     values, weights = {"shapley": found.values}, np.empty(0)
     if "weighted_sum" in settings.methods and (bases := weighted_sum.bases_of(fit)):
         weights = weighted_sum.correlation_weights(bases, held_out)

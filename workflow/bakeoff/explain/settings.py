@@ -1,6 +1,6 @@
 """The config's `explain` key."""
 
-from typing import Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
@@ -52,6 +52,11 @@ class ExplainSettings(Part):
     background: int = Field(
         50, ge=1, le=1_000, description="Training rows that stand in for an absent feature."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _true_is_the_defaults(cls, given: Any) -> Any:
+        return {} if given is True else given
 
     @model_validator(mode="after")
     def _keep_the_yardstick(self) -> Self:

@@ -1,5 +1,7 @@
 """Tables of importances and of each explained row, and the sentences that sum them up."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -22,7 +24,10 @@ def tables(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFr
         names = {"scenario": case.name, "model": entry.name}
         values.append(_first_seed(explained, names))
         for method in explained.first.values:
-            about = {"output": explained.first.output, "error": explained.error(method)}
+            about: dict[str, Any] = {
+                "output": explained.first.output,
+                "error": explained.error(method),
+            }
             importance.append(explained.importance(method).assign(**names, method=method, **about))
             methods.append({**names, "method": method, **about, **_how(explained, method)})
 
@@ -74,7 +79,7 @@ def _first_seed(explained: Explained, names: dict[str, str]) -> pd.DataFrame:
 
 def _why_not(explained: Explained) -> str:
     failed = all(found is None for _, found in explained.entry.explanations())
-    why = "its fits failed" if failed else "it doesn't predict what `explain.output` asks for"
+    why = "its fits failed" if failed else "it gives no finite prediction of the output asked for"
     return f"{explained.entry.name} isn't explained: {why}."
 
 

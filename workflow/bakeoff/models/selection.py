@@ -81,9 +81,9 @@ def _explained(terms: list[Term], rows: Rows) -> Floats:
     varies = spread > 1e-24 * weights.sum() * means**2
     explained[numeric] = ((weights * target) @ centred) ** 2 / np.where(varies, spread, np.inf)
 
-    for i in np.flatnonzero(~numeric):
-        codes = table.iloc[:, i].cat.codes.to_numpy(np.intp) + 1
+    for i in np.flatnonzero(~numeric).tolist():
+        codes = table[term_name(terms[i])].cat.codes.to_numpy(np.intp) + 1
         mass, total = np.bincount(codes, weights), np.bincount(codes, weights * target)
         explained[i] = np.sum(total[mass > 0] ** 2 / mass[mass > 0])
-        freedom[i] = max(np.count_nonzero(mass) - 1, 1)
-    return np.array([explained / max(weights @ target**2, 1e-300), freedom])
+        freedom[i] = max(int(np.count_nonzero(mass)) - 1, 1)
+    return np.array([explained / max(float(weights @ target**2), 1e-300), freedom])

@@ -118,6 +118,11 @@ class Sklearn(EstimatorModel):
             message = f"'{self.estimator}' must be a class with fit and predict methods."
             raise SettingError(message, "estimator")
         self.check_parameters(design.binary_outcome, "params")
+        # With a treatment, this may be a propensity model, whatever the outcome is.
+        never_binary = not design.binary_outcome and design.treatment is None
+        if never_binary and _classifies(self.build(False, Context(1))):
+            message = f"this is a classifier, but '{design.outcome}' isn't binary. Use a regressor."
+            raise SettingError(message, "estimator")
 
 
 @dataclass(frozen=True)
@@ -162,11 +167,16 @@ def _gives_probabilities(estimator: Any) -> bool:
     return hasattr(estimator, "predict_proba")
 
 
-def _suited_to(rows: Rows, estimator: Any, n_features: int) -> Any:
+def _classifies(estimator: Any) -> bool:
     from sklearn.base import ClassifierMixin
+
+    return isinstance(estimator, ClassifierMixin) or _gives_probabilities(estimator)
+
+
+def _suited_to(rows: Rows, estimator: Any, n_features: int) -> Any:
     from sklearn.dummy import DummyRegressor
 
-    classifies = isinstance(estimator, ClassifierMixin) or _gives_probabilities(estimator)
+    classifies = _classifies(estimator)
     if classifies and not rows.binary_outcome:
         name = type(estimator).__name__
         raise FitError(f"{name} is a classifier, but its target isn't binary. Use a regressor.")

@@ -28,7 +28,7 @@ def figures(study: Study, tables: dict[str, pd.DataFrame]) -> Iterator[Figure]:
     for case in study.cases:
         for entry in (entry for entry in case.entries if entry.explain_blocks):
             own = importance[(importance.scenario == case.name) & (importance.model == entry.name)]
-            if len(own):
+            if (own.importance > 0).any():
                 yield from _figures(case, entry, own, style.model_colours(study)[entry.name])
 
 
