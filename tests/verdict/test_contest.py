@@ -3,8 +3,10 @@ import pytest
 from scipy import stats
 
 from bakeoff.summary import statistics
+from bakeoff.summary.contest import contests, deciding_metrics
 from bakeoff.summary.findings import answer
-from verdict.made_up import contest_of
+from bakeoff.summary.pairs import paired_p_value
+from verdict.made_up import contest_of, scores_of
 
 STUDIES = 1000
 
@@ -114,3 +116,27 @@ def test_monte_carlo_errors_of_spread_and_quantiles_match_repetition():
     assert errors.mean() == pytest.approx(points.std(), rel=0.15)
     claimed = np.mean([statistics.sd_error(sample) for sample in samples])
     assert claimed == pytest.approx(samples.std(axis=1).std(), rel=0.15)
+
+
+def test_questions_share_the_chance_of_a_false_call_by_holms_method():
+    noise = stats.zscore(np.linspace(0, 1, 100), ddof=1)
+
+    def winners(*p_values):
+        scores = {
+            name: scores_of([0 * noise, noise + stats.t.isf(p / 2, 99) / 10], name)
+            for name, p in zip(("pred_rmse", "effect_rmse", "regret"), p_values, strict=True)
+        }
+        return [c.winner for c in contests(scores, deciding_metrics(scores)).values()]
+
+    assert winners(0.02, 0.02, 0.04) == ["", "", ""]
+    assert winners(0.01, 0.03, 0.04) == ["a", "", ""]
+    assert winners(0.04, 0.02, 0.01) == ["a", "a", "a"]
+
+
+def test_rare_heavy_losses_do_not_flatter_a_model():
+    rng = np.random.default_rng(12)
+    samples = 1 - rng.exponential(size=(4000, 100))
+    level = 0.05 / 4
+    students = np.sum(stats.ttest_1samp(samples, 0, axis=1).pvalue < level)
+    ours = sum(paired_p_value(gaps) < level for gaps in samples)
+    assert ours <= stats.binom.ppf(0.99, 4000, level) < students

@@ -6,6 +6,7 @@ from sklearn import metrics as sk
 
 from bakeoff.data import Estimate, Population, Predictions
 from bakeoff.decision import Decision
+from bakeoff.metrics.averages import sort_with_order
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
 from bakeoff.metrics.builtin import METRICS
 from bakeoff.metrics.scoring import NEEDS, score_all
@@ -181,3 +182,15 @@ def test_a_users_metric_may_return_or_raise_anything(result, status, cause):
     answers, reference = world(6)
     found = score_all({"mine": Mine()}, answers, None, reference)["mine"]
     assert found.status == status and cause in found.cause
+
+
+@pytest.mark.parametrize("n", [1, 2, 1024, 5000])
+def test_the_quick_sort_agrees_with_argsort(n):
+    rng = np.random.default_rng(n)
+    edges = [0.0, -0.0, 5e-324, -1.0, np.inf, -np.inf]
+    nearly_tied = rng.choice([-1, 1], n) * (1 + rng.integers(50, size=n) * 2.0**-52)
+    for scores in (rng.normal(size=n), nearly_tied, rng.choice(edges, n), rng.integers(3, size=n)):
+        order, ranked = sort_with_order(scores)
+        assert sorted(order) == list(range(n))
+        assert np.array_equal(ranked, scores[np.argsort(scores)])
+        assert np.array_equal(ranked, scores[order])

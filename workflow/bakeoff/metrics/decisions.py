@@ -1,6 +1,6 @@
 """What is gained by treating whom the model says to treat?
 
-The one-entry caches share work between the metrics of a model, and the models of a seed.
+The one-entry caches share work between the metrics of a model.
 """
 
 from collections.abc import Iterator
@@ -22,16 +22,11 @@ def _folds(reference: Reference) -> Iterator[Mask | slice]:
 
 
 def _gain_from_following(effect: Floats, reference: Reference) -> Floats:
-    gained = reference.gain.copy()
+    gained = np.empty(len(effect))
     for rows in _folds(reference):
-        gained[rows] *= reference.decision.policy(effect[rows])
+        gained[rows] = reference.decision.policy(effect[rows])
+    gained *= reference.gain
     return gained
-
-
-@lru_cache(maxsize=1)
-def _best_possible(reference: Reference) -> Floats:
-    assert reference.true_effect is not None
-    return _gain_from_following(reference.true_effect, reference)
 
 
 @lru_cache(maxsize=1)
@@ -78,17 +73,19 @@ class WrongChoice(Metric):
 
 
 class Regret(Metric):
-    """Net gain a row that is lost by following the model instead of the true effects."""
+    """Net gain per row that is lost by following the model instead of the true effects."""
 
     question = "decision"
     needs = ("true_effect", "effect")
 
     def score(self, answers: Answers, reference: Reference) -> Score:
-        return mean(_best_possible(reference) - _gained(answers, reference), reference)
+        assert reference.true_effect is not None
+        best = _gain_from_following(reference.true_effect, reference)
+        return mean(best - _gained(answers, reference), reference)
 
 
 class PolicyValue(Metric):
-    """Net gain a row from following the model, against treating no one."""
+    """Net gain per row from following the model, against treating no one."""
 
     question = "decision"
     better = "higher"
@@ -99,14 +96,14 @@ class PolicyValue(Metric):
 
 
 class PolicyVersusAll(PolicyValue):
-    """Net gain a row from following the model, against treating everyone the budget allows."""
+    """Net gain per row from following the model, against treating everyone the budget allows."""
 
     def score(self, answers: Answers, reference: Reference) -> Score:
         return _less(super().score(answers, reference), reference.decision.budget, reference)
 
 
 class AUUC(Metric):
-    """Area under the curve of net gain a row against the share treated, best first."""
+    """Area under the curve of net gain per row against the share treated, best first."""
 
     question = "decision"
     better = "higher"

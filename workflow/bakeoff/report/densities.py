@@ -62,7 +62,8 @@ def densities(study: Study, case: Case, metrics: pd.DataFrame, names: list[str])
                 colour, floor = cast.colours[model], 0 if overlaid else -row - 0.3
                 _density(axes, found, limits, floor, 1 if overlaid else 0.8, colour)
                 failed = int((own["status"][own["model"] == model] == "failed").sum())
-                if remark := _unseen(found, limits, failed):
+                absent = "" if overlaid or len(found) else "doesn't apply"
+                if remark := _unseen(found, limits, failed) or absent:
                     height = 0.95 - 0.09 * remarks if overlaid else floor + 0.45
                     axes.text(limits[1], height, remark, color=colour, ha="right", fontsize=7.5)
                     remarks += 1
@@ -92,7 +93,8 @@ def intervals(study: Study, case: Case, summary: pd.DataFrame, names: list[str])
             axes.hlines(rows, ends[:, 0], ends[:, 2], colors=colours, linewidth=2)
             axes.scatter(ends[:, 1], rows, c=colours, s=28, zorder=3)
             for row, mean, failed in zip(rows, own["mean"].tolist(), own["n_failed"], strict=True):
-                if remark := _unseen(np.array([mean]), limits, failed):
+                absent = "doesn't apply" if np.isnan(mean) else ""
+                if remark := _unseen(np.array([mean]), limits, failed) or absent:
                     axes.text(limits[1], row + 0.15, remark, color=MUTED, ha="right", fontsize=7.5)
 
     caption = (

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.colors import to_rgba
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from bakeoff.data import Floats
 from bakeoff.report.figure import Figure
 from bakeoff.report.panels import (
     Cast,
@@ -110,19 +113,24 @@ def trends(study: Study, cells: list[Case], summary: pd.DataFrame, names: list[s
     stride = len(grid.columns) + 1
     position = {name: row * stride + column for name, (row, column) in grid.places.items()}
     columns = 1 if len(cells) > 6 else columns_for(len(names), 2)
-    panels = Panels(len(names), columns, 1.6, 0.8, 0.8, 0.45, 0.5, cast.keys())
+    looks: dict[str, dict[str, Any]] = {
+        model: {"color": cast.colours[model], "marker": marker, "markersize": 4, "linewidth": 1.2}
+        for model, marker in zip(cast.labels, cycle(MARKERS))
+    }
+    keys = [Line2D([], [], label=cast.labels[model], **look) for model, look in looks.items()]
+    panels = Panels(len(names), columns, 1.6, 0.8, 0.8, 0.45, 0.5, keys)
 
     def draw(sheet: Sheet) -> None:
         for axes, name in zip(panels.lay_out(sheet), names, strict=True):
             own = summary[summary["metric"] == name]
             means = []
-            for i, model in enumerate(cast.labels):
+            for model, look in looks.items():
                 rows = own[own["model"] == model]
                 line = np.full((3, len(grid.rows) * stride), np.nan)
                 line[:, rows["scenario"].map(position)] = rows[["mean", "lower", "upper"]].T
-                x, colour = np.arange(line.shape[1]), cast.colours[model]
-                axes.plot(x, line[0], color=colour, marker=MARKERS[i % len(MARKERS)], ms=4, lw=1.2)
-                axes.vlines(x, line[1], line[2], color=colour, linewidth=1)
+                x = np.arange(line.shape[1])
+                axes.plot(x, line[0], **look)
+                axes.vlines(x, line[1], line[2], color=look["color"], linewidth=1)
                 means.append(line[0][np.isfinite(line[0])])
             _scale(axes, means)
             axes.set_title(metric_title(study, name), fontsize=9.5, pad=16)
@@ -133,7 +141,7 @@ def trends(study: Study, cells: list[Case], summary: pd.DataFrame, names: list[s
     return Figure("trends", "grid", title, caption, draw, panels.size, cells[0].family)
 
 
-def _scale(axes: Axes, means: list[np.ndarray]) -> None:
+def _scale(axes: Axes, means: list[Floats]) -> None:
     every = np.concatenate(means)
     if len(every) and every.min() > 0 and spans_decades(list(every[:, None])):
         axes.set_yscale("log")

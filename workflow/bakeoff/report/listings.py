@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from bakeoff.summary.wording import mean_cell, number, with_error
+from bakeoff.summary.wording import SUSPECT, SUSPECT_NOTE, mean_cell, number, suspect, with_error
 
 MOST_ROWS = 200
 
@@ -56,9 +56,14 @@ def crossed(frame: pd.DataFrame, rows: list[str], columns: str, cells: list[str]
 
 def means(summary: pd.DataFrame, by: list[str]) -> Listing:
     rows = summary[["mean", "se", "n_failed"]].itertuples(index=False)
-    table = crossed(summary, [*by, "model"], "metric", [mean_cell(*row) for row in rows])
+    marks = [f" {SUSPECT}" * suspect(adjustment) for adjustment in summary["adjustment"]]
+    down, across = sorted(("model", "metric"), key=lambda column: -summary[column].nunique())
+    marked = summary.assign(
+        model=[m + mark for m, mark in zip(summary["model"], marks, strict=True)]
+    )
+    table = crossed(marked, [*by, down], across, [mean_cell(*row) for row in rows])
     note = "Mean ± standard error, over the fits that succeeded. From summary.csv."
-    return listing("Every metric", table, note)
+    return listing("Every metric", table, note + f" {SUSPECT_NOTE}" * any(marks))
 
 
 def pairs(wins: pd.DataFrame, by: list[str]) -> Listing:

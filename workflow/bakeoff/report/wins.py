@@ -24,7 +24,7 @@ def win_matrices(study: Study, case: Case, wins: pd.DataFrame, names: list[str])
     cast, fresh = Cast.of(study, case), case.design.fresh_rows
     place = {model: i for i, model in enumerate(cast.labels)}
     size = len(place)
-    labels = [f"{label}  {i}" for i, label in enumerate(cast.labels.values(), 1)]
+    labels = [f"{label} ({i})" for i, label in enumerate(cast.labels.values(), 1)]
     columns = columns_for(len(names), 5 if size <= 3 else 3 if size <= 6 else 2)
     panels = Panels(
         len(names), columns, size * (0.4 if size <= 6 else 0.24), text_width(labels) + 0.25, 0.2
@@ -60,12 +60,14 @@ def win_matrices(study: Study, case: Case, wins: pd.DataFrame, names: list[str])
 
     caption = (
         "The percentage of seeds on which the row's model beats the column's. A tie counts half "
-        "and a failed fit loses. A star marks a model whose mean is better beyond doubt; it may "
+        "and a failed fit loses. A star marks a model whose mean is significantly better; it may "
         "still lose most seeds, if its rival's bad seeds are very bad."
         if fresh
         else "Whether the row's model is better (+) or worse (−) than the column's on the same "
         "rows, or too close to call (?)."
     )
+    if len(wins[wins["metric"].isin(names)]) < len(names) * size * (size - 1):
+        caption += " A cell is blank where the metric doesn't apply."
     title = "Win rates: row against column (%)" if fresh else "Row against column"
     return Figure("wins", "comparison", title, caption + cast.note, draw, panels.size, case.name)
 

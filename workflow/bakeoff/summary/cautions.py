@@ -88,7 +88,7 @@ def poor_coverage(coverage: Scores) -> Iterator[Finding]:
         held = coverage.merit(i)
         chance = special.bdtr(held.sum(), len(held), 0.95) if len(held) else 1.0
         if chance <= FALSE_CALLS / len(coverage.entrants):
-            poor.append(f"{percent(held.mean())} of seeds for {coverage.models[i]}")
+            poor.append(f"{percent(held.mean())} for {coverage.models[i]}")
     if poor:
-        text = f"The 95% interval for the average effect holds the truth on only {listed(poor)}."
+        text = f"Too few 95% intervals for the average effect hold the truth: {listed(poor)}."
         yield "coverage", text

@@ -149,7 +149,7 @@ def _decide(question: Question, contest: Contest) -> dict[str, Any]:
         "runner_up": "",
         "mean": statistics.mean(values),
         "se": _error(scores, leader, values),
-        "level": contest.level,
+        "level": contest.leader_level,
         "seeds_needed": contest.sample_needed() if fresh else NAN,
         "rows_needed": NAN if fresh else contest.sample_needed(),
         "sd": statistics.sd(values),

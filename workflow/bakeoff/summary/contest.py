@@ -1,7 +1,7 @@
 """All models on one metric: the leader, and whom it can be told from."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -29,6 +29,12 @@ class Contest:
     scores: Scores
     level: float
     """The significance level of each call."""
+    bonus: float = 1.0
+    """What the leader's level is multiplied by, once other questions have their winners."""
+
+    @property
+    def leader_level(self) -> float:
+        return self.level * self.bonus
 
     @cached_property
     def pairs(self) -> dict[tuple[int, int], Pair]:
@@ -71,7 +77,8 @@ class Contest:
         pair = self.pairs.get((model, rival))
         if pair is None or pair.fails_too_often:
             return False
-        return pair.gap > 0 and self.adjusted_p[model, rival] <= self.level
+        level = self.leader_level if model == self.leader else self.level
+        return pair.gap > 0 and self.adjusted_p[model, rival] <= level
 
     @cached_property
     def tied(self) -> list[int]:
@@ -97,7 +104,9 @@ class Contest:
             return math.nan
         pairs = [self.pairs[self.leader, rival] for rival in self.tied]
         size = pairs[0].n if self.scores.row_variance is None else self.scores.n_rows or math.nan
-        return float(np.ceil(size * np.max([pair.growth_needed(self.level) for pair in pairs])))
+        return float(
+            np.ceil(size * np.max([pair.growth_needed(self.leader_level) for pair in pairs]))
+        )
 
     def bad_case(self, model: int) -> float:
         """The value that is worse on only one seed in twenty."""
@@ -118,11 +127,17 @@ def deciding_metrics(scores: dict[str, Scores]) -> dict[Question, str]:
     return {
         question: max(usable, key=judged)
         for question, names in QUESTIONS.items()
-        if (usable := [name for name in names if scores[name].entrants])
+        if (usable := [name for name in names if name in scores and scores[name].entrants])
     }
 
 
 def contests(scores: dict[str, Scores], questions: dict[Question, str]) -> dict[str, Contest]:
-    contested = sum(len(scores[name].entrants) > 1 for name in questions.values())
-    level = FALSE_CALLS / max(contested, 1)
-    return {name: Contest(found, level) for name, found in scores.items()}
+    """The contested questions share `FALSE_CALLS` by Holm's method."""
+    contested = [name for name in questions.values() if len(scores[name].entrants) > 1]
+    made = {name: Contest(s, FALSE_CALLS / max(len(contested), 1)) for name, s in scores.items()}
+    still_open = contested
+    while won := [name for name in still_open if made[name].winner]:
+        still_open = [name for name in still_open if name not in won]
+        for name in still_open:
+            made[name] = replace(made[name], bonus=len(contested) / len(still_open))
+    return made

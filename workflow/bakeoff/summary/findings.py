@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
+from bakeoff.limits import MAX_ROWS, MAX_SEEDS
 from bakeoff.metrics.base import Question
 from bakeoff.summary import statistics
 from bakeoff.summary.contest import Contest
@@ -15,9 +16,15 @@ from bakeoff.summary.wording import QUESTION_NAMES, apart, counted, listed, numb
 Finding = tuple[str, str]
 """A topic and its text."""
 
+GLOSSES = {
+    "pred_rmse": "typical error",
+    "effect_rmse": "typical error",
+    "average_abs_error": "error",
+    "log_loss": "loss",
+    "dr_loss": "loss",
+    "regret": "forgone gain per row",
+}
 MOST_REVERSALS = 3
-HOPELESS = 1e9
-"""A sample too large to suggest."""
 
 
 def answer(contest: Contest, subject: str) -> str:
@@ -26,35 +33,42 @@ def answer(contest: Contest, subject: str) -> str:
     name = contest.name(leader)
     if contest.call == "all failed":
         return f"No winner on {subject}: every fit failed."
-    label = f"|{scores.name}|" if scores.metric.better == "zero" else scores.name
+    label = _in_words(contest, subject)
     own = statistics.mean(scores.merit(leader))
-    label = "" if subject == label else f"{label} "
     if contest.call == "unopposed":
-        return f"Only {name} can be judged on {subject}: {label}{number(own)}."
+        return f"Only {name} can be judged on {subject}: its {label} is {number(own)}."
     rival = (contest.tied or contest.ranking[1:])[0]
     if contest.call == "fails too often":
         rival = next(r for r in contest.tied if contest.pairs[leader, r].fails_too_often)
     pair, other = contest.pairs[leader, rival], contest.name(rival)
     if not scores.ok[rival].any():
-        return f"{name} wins {subject}, with {label}{number(own)}: every rival failed."
+        return f"{name} wins {subject}, as every rival failed. Its {label} is {number(own)}."
     ours, theirs = apart(own, statistics.mean(scores.merit(rival)))
-    figures = f"{label}{ours} against {theirs} for {other}"
+    figures = f"Its {label} is {ours}, against {theirs} for {other}"
     if contest.call == "fails too often":
         return (
-            f"No winner on {subject}: {name} leads ({figures}), but it failed on "
-            f"{pair.failed_alone:,} of {counted(pair.n, 'seed')} where {other} answered."
+            f"No winner on {subject}: {name} leads, but it failed on "
+            f"{pair.failed_alone:,} of {counted(pair.n, 'seed')} where {other} answered. {figures}."
         )
     if pair.rival_failed_alone:
         figures += f", which is also charged for {counted(pair.rival_failed_alone, 'failed seed')}"
     if contest.call == "winner":
         fresh = scores.row_variance is None
-        often = f", and better on {percent(pair.wins / pair.n)} of seeds" if fresh else ""
-        return f"{name} wins {subject}: {figures}{often}."
+        often = f", and it is better on {percent(pair.wins / pair.n)} of seeds" if fresh else ""
+        return f"{name} wins {subject}. {figures}{often}."
     tied = listed(map(contest.name, contest.tied))
     return (
-        f"Too close to call on {subject}: {name} can't be told from {tied} ({figures}). "
-        + _outlook(contest)
+        f"Too close to call on {subject}: {name} leads, but can't be told from {tied}. "
+        f"{figures}. " + _outlook(contest)
     )
+
+
+def _in_words(contest: Contest, subject: str) -> str:
+    name = contest.scores.name
+    plain = "mean distance from zero" if contest.scores.metric.better == "zero" else "mean"
+    if contest.scores.row_variance is not None:
+        plain = plain.removeprefix("mean").strip() or "score"
+    return plain if name == subject else f"{GLOSSES.get(name, plain)} ({name})"
 
 
 def _outlook(contest: Contest) -> str:
@@ -62,11 +76,11 @@ def _outlook(contest: Contest) -> str:
     fresh = contest.scores.row_variance is None
     needed = contest.sample_needed()
     if any(math.isnan(pair.se) for pair in pairs):
-        return "One seed shows no spread; run more." if fresh else "There is no standard error."
+        return "One seed shows no spread; run more." if fresh else "Not all have an error bar."
     if all(pair.ties == pair.n for pair in pairs):
         return "Their scores are identical."
-    if not needed < HOPELESS:
-        return f"More {'seeds' if fresh else 'rows'} are unlikely to settle it."
+    if not needed <= (MAX_SEEDS if fresh else MAX_ROWS):
+        return f"No practical number of {'seeds' if fresh else 'rows'} would settle it."
     rounded = int(float(f"{needed:.2g}"))
     unit = "seeds" if fresh else "held-out rows"
     return f"If the gap is real, about {rounded:,} {unit} would settle it."

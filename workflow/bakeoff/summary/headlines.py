@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from bakeoff.study import Study
 
-FIRST_TOPICS = ("overlap", "targeting", "reversal")
+FIRST_TOPICS = ("overlap", "targeting", "adjustment", "reversal")
 MOST_METRICS = 6
 
 

@@ -17,6 +17,8 @@ TOLERATED_FAILURES = 0.01
 """A model can't beat a rival if it fails on a larger share of seeds where the rival answers."""
 LEAD_CAP = 5
 """In multiples of the median gap."""
+CLEAR_SKEW = 2
+"""In standard errors of the skewness of normal gaps."""
 POWER = 0.8
 
 
@@ -71,7 +73,7 @@ def compare(scores: Scores, model: int, rival: int) -> Pair:
     own, other = np.where(failed, worst, losses)
     gaps = other - own
     gaps[np.abs(gaps) <= TIE * np.maximum(np.abs(own), np.abs(other))] = 0
-    wins, defeats = int(np.sum((gaps > 0) | alone[1])), int(np.sum((gaps < 0) | alone[0]))
+    wins, defeats = int(((gaps > 0) | alone[1]).sum()), int(((gaps < 0) | alone[0]).sum())
     gap = statistics.mean(gaps)
     answered = ~failed.all(axis=1)
     if answered[0] != answered[1]:
@@ -97,11 +99,23 @@ def paired_p_value(gaps: Floats) -> float:
     if not gaps.mean():
         return 1.0
     leads = gaps * np.sign(gaps.mean())
-    capped = np.minimum(leads, LEAD_CAP * np.median(np.abs(leads[leads != 0])))
+    sizes = np.sort(np.abs(leads[leads != 0]))
+    cap = LEAD_CAP * sizes[len(sizes) // 2]
+    if leads.max() <= cap:
+        return _t_test(leads)
+    capped = np.minimum(leads, cap)
     return min(_t_test(leads), _t_test(capped) if capped.mean() > 0 else 1.0)
 
 
 def _t_test(leads: Floats) -> float:
     if np.ptp(leads) == 0:
         return 0.5 ** (len(leads) - 1)  # no spread to divide by: the sign test
-    return statistics.p_value(leads.mean() / statistics.standard_error(leads), len(leads) - 1)
+    n, lead, spread = len(leads), statistics.mean(leads), statistics.sd(leads)
+    t = lead / spread * math.sqrt(n)
+    skew = statistics.mean(((leads - lead) / spread) ** 3)
+    if skew < -CLEAR_SKEW * math.sqrt(6 / n):
+        # A leader with rare, heavy losses looks too good in most samples. This inverts the
+        # Cornish-Fisher correction of the critical value, z + pull * (2 z^2 + 1).
+        pull = -skew / (6 * math.sqrt(n))
+        t = (math.sqrt(1 + 8 * pull * max(t - pull, 0)) - 1) / (4 * pull)
+    return statistics.p_value(t, n - 1)

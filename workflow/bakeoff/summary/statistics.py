@@ -12,11 +12,13 @@ Z95 = 1.959963984540054
 
 
 def mean(values: Floats) -> float:
-    return float(values.mean()) if len(values) else NAN
+    return float(values.sum()) / len(values) if len(values) else NAN
 
 
 def sd(values: Floats) -> float:
-    return float(values.std(ddof=1)) if len(values) > 1 else NAN
+    # Several times quicker than `std` on short arrays, and a big grid makes 100,000 calls.
+    squares = (values - mean(values)) ** 2
+    return math.sqrt(squares.sum() / (len(values) - 1)) if len(values) > 1 else NAN
 
 
 def standard_error(values: Floats) -> float:
@@ -36,7 +38,8 @@ def quantile(values: Floats, share: float) -> tuple[float, float]:
     if len(values) < 2:
         return mean(values), NAN
     step = math.sqrt(share * (1 - share) / len(values))
-    low, point, high = np.quantile(values, np.clip([share - step, share, share + step], 0, 1))
+    places = np.array([share - step, share, share + step]) * (len(values) - 1)
+    low, point, high = np.interp(places, np.arange(len(values)), np.sort(values))
     return float(point), float(high - low) / 2
 
 

@@ -27,7 +27,7 @@ def number(value: float, digits: int = 3) -> str:
 def apart(first: float, second: float) -> tuple[str, str]:
     """Two numbers, with enough digits to show how they differ."""
     gap, size = abs(first - second), max(abs(first), abs(second))
-    digits = min(max(3, 2 + int(math.log10(size / gap))), 7) if 0 < gap < math.inf else 3
+    digits = min(max(3, 2 + int(math.log10(size / gap))), 7) if gap > 1e-9 * size else 3
     return number(first, digits), number(second, digits)
 
 
