@@ -95,7 +95,9 @@ def _explain_fold(
     found = solve(question.run(fit), question.read(fit))
     if not np.isfinite(found.values).all():
         return None
-    values, weights = {"shapley": found.values}, np.empty(0)
+    # Otherwise a constant output would have its rounding errors ranked and drawn.
+    is_rounding = np.abs(found.values) < 1e-11 * np.abs(predictions).max()
+    values, weights = {"shapley": np.where(is_rounding, 0.0, found.values)}, np.empty(0)
     if "weighted_sum" in settings.methods and (bases := weighted_sum.bases_of(fit)):
         weights = weighted_sum.correlation_weights(bases, held_out)
         by_base = [_base_values(base, question, solve) for base in bases]

@@ -86,7 +86,7 @@ def _why_not(explained: Explained) -> str:
 def _sentences(explained: Explained) -> str:
     name, table = explained.entry.name, explained.importance("shapley")
     what = "estimated effect" if explained.first.output == "effect" else "prediction"
-    top = table[table.importance > 1e-12 * np.abs(explained.first.predictions).max()].head(3)
+    top = table[table.importance > 0].head(3)
     if top.empty:
         return f"The {what} of {name} depends on no feature."
     listed = ", then ".join(f"'{feature}'" for feature in top.feature)
