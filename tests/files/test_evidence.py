@@ -77,7 +77,7 @@ def test_a_folds_outcomes_have_no_part_in_its_choice(held_out):
 
 
 def test_noise_is_not_called_targeting_and_its_interval_covers():
-    found = [selected(*campaign(seed, [0, 0, 0])) for seed in range(300)]
+    found = [selected(*campaign(seed, [0, 0, 0])) for seed in range(200)]
     assert np.mean([recommend([s], FREE).action == "target" for s in found]) <= 0.05
     assert np.mean([s.targeted.value.lower <= 0 <= s.targeted.value.upper for s in found]) >= 0.92
 

@@ -64,6 +64,7 @@ def test_a_test_file_keeps_order_precision_and_truth(scenario):
         (["None", "Mail", "none", " mail."], {"treated": "mail", "control": "None"}),
         (["NA", "EU"], {"treated": "EU", "control": "NA"}),
         (["", "mail"], {"control": ""}),
+        (["N", "F"], {"treated": "F"}),
         (["2", "1"], {"control": 2}),
     ],
 )

@@ -104,6 +104,7 @@ def column(tmp_path):
         (["12.5%", "7%"], {}, [0.125, 0.07]),
         (["１２", "−3", "4-", "▲5", "6円"], {}, [12, -3, -4, -5, 6]),
         (["5", "-999", "-999.0", "refused"], {"missing": [-999, "refused"]}, [5, NAN, NAN, NAN]),
+        (["Y", "y"], {}, [1, 1]),
         (["Yes", "no", "TRUE"], {}, [1, 0, 1]),
         (["1970-01-02", "1970-01-02T12:00:00", "1970-01-03T09:00+09:00"], {}, [1, 1.5, 2]),
         (["31/01/1970", "01/02/1970 12:00"], {}, [30, 31.5]),
@@ -146,6 +147,12 @@ def test_labels_stay_labels(column, cells):
 def test_a_doubtful_cell_is_refused_by_place(column, cells, separator, message):
     with pytest.raises(BakeoffError, match=message):
         column(cells, separator)
+
+
+@pytest.mark.parametrize("pattern", ["dd/mm/yyyy", "%Q", "%d/%d/%Y", "%d/%M/%Y"])
+def test_a_bad_date_pattern_is_refused(pattern):
+    with pytest.raises(ValueError, match="no date pattern"):
+        Notation(date_format=pattern)
 
 
 def test_the_fast_and_the_careful_parser_both_round_trip():

@@ -71,7 +71,10 @@ def _revised(
         figures |= {"leader": advice.model, "gap": gain.value, "gap_se": gain.se}
     rows: list[Any] = verdict.to_dict("records")
     own = {row["question"]: at for at, row in enumerate(rows) if row["scenario"] == case.name}
-    labels = {"scenario": case.name} | {key: case.cell[key] for key in case.cell if key in verdict}
+    labels = {"scenario": case.name} | {
+        key: setting if isinstance(setting, int | float) else str(setting)
+        for key, setting in case.cell.items()
+    }
     if advice.withheld and "individual_effects" in own:
         at = own["individual_effects"]
         rows[at] = labels | ruling | {key: rows[at][key] for key in ("question", "metric")}

@@ -32,6 +32,8 @@ class Assignment:
 
 def meaning(text: str) -> str | float:
     """The same for spellings of one value: 1, 1.0, TRUE and yes; 'Mail' and 'mail.'."""
+    if len(text) == 1 and text.isalpha():  # Arms F and N are not both "false".
+        return folded(text)
     number = float(written_numbers([text], ".")[0])
     if np.isnan(number):
         number = float(written_numbers([text], ",")[0])

@@ -1,5 +1,7 @@
 """The settings that say how a file is written."""
 
+import re
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -18,6 +20,17 @@ def known_encoding(name: str) -> str:
     return name
 
 
+def _usable_pattern(pattern: str) -> str:
+    day = datetime(2024, 11, 1, tzinfo=UTC)
+    try:
+        usable = datetime.strptime(day.strftime(pattern), pattern).date() == day.date()
+    except (ValueError, re.error):
+        usable = False
+    if not usable:
+        raise SettingError(f"'{pattern}' is no date pattern. Write one such as %d/%m/%Y.")
+    return pattern
+
+
 class Notation(Part):
     """How a table is written, where the file itself can't say."""
 
@@ -30,7 +43,7 @@ class Notation(Part):
     decimal: Literal[".", ","] | None = Field(
         None, description="The decimal mark. Needed only where numbers such as 1,234 are ambiguous."
     )
-    date_format: str | None = Field(
+    date_format: Annotated[str, AfterValidator(_usable_pattern)] | None = Field(
         None, description="A pattern such as `%d/%m/%Y`. Needed only where dates are ambiguous."
     )
     missing: tuple[str, ...] = Field(

@@ -41,7 +41,7 @@ def plain_numbers(cells: Cells) -> Floats | None:
 def written_numbers(texts: list[str], point: str) -> Floats:
     """NaN for a text that is no number, or whose unit is not the column's."""
     folded = {text.casefold() for text in texts[:5]}
-    truth = next((words for words in _SHORT_TRUTH if folded == set(words)), TRUTH)
+    truth = next((words for words in _SHORT_TRUTH if folded <= set(words)), TRUTH)
     values, first_unit = np.full(len(texts), np.nan), ""
     simple = _SIMPLE[point].fullmatch
     for at, text in enumerate(texts):
