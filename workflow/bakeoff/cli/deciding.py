@@ -126,8 +126,8 @@ def _summary(output: Path, table: pd.DataFrame, model: str | None) -> Iterator[s
     source = model or "the average effect"
     yield f"Wrote {output}: treat {n_treated:,} of {len(table):,} rows, by {source}."
     if n_unstable := int((columns["stability"] < 1).sum()):
-        yield f"{n_unstable:,} actions change in some refit on part of the rows: see `stability`."
+        yield f"Actions that change in some refit: {n_unstable:,}. See `stability`."
     if n_marked := int((columns["caution"] != "").sum()):
-        yield f"{n_marked:,} rows are unlike the training rows: see `caution`."
+        yield f"Rows unlike the training rows: {n_marked:,}. See `caution`."
     if n_guarded := int(ids.str.match(r"[=+\-@']").sum()):
-        yield f"{n_guarded:,} ids have a ' put in front, so that no spreadsheet runs them."
+        yield f"Ids with a ' put in front, so that no spreadsheet runs them: {n_guarded:,}."
