@@ -80,7 +80,7 @@ def with_edited_metric(folder):
     for name in ("workflow", "profiles", "stan", "envs"):
         shutil.copytree(ROOT / name, folder / name)
     shutil.copy(ROOT / "Snakefile", folder)
-    with (folder / "workflow/bakeoff/metrics/builtin.py").open("a") as source:
+    with (folder / "workflow/bakeoff/metrics/effects.py").open("a") as source:
         source.write("EDITED = True\n")
     return os.environ | {"PYTHONPATH": str(folder / "workflow")}
 
