@@ -4,6 +4,7 @@ import contextlib
 import io
 from pathlib import Path
 
+import lightgbm  # noqa: F401  (imported once here, rather than by each forked fit)
 from ruamel.yaml import YAML
 
 from bakeoff.planning.planner import make_plan

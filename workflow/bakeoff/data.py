@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -133,6 +133,19 @@ class Sample:
     folds: Folds
     true_effect: Floats | None = None
     """For the rows of `folds.test`, in row order."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What every seed of a scenario shares. Made once, before any job, and cached."""
+
+    design: Design
+    rows: Rows | None = None
+    """The rows, if all seeds have the same. A sample that reuses them doesn't copy them."""
+    true_effect: Floats | None = None
+    """Their true effects, if known, as in `Sample`."""
+    state: Any = None
+    """Anything else that the scenario wants to keep."""
 
 
 @dataclass(frozen=True)

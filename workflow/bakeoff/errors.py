@@ -3,6 +3,7 @@
 import difflib
 import errno
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 Place = tuple[str | int, ...]
 
@@ -54,3 +55,8 @@ def machine_message(error: BaseException) -> str | None:
     if isinstance(error, MemoryError):
         return "the machine ran out of memory. Run the same command again with fewer --cores."
     return None
+
+
+def require_config(path: Path) -> None:
+    if not path.is_file():
+        raise BakeoffError(f"{path}: no such config file. `bakeoff init` writes one.")

@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
@@ -39,13 +40,23 @@ def kill_tree(pid: int) -> None:
                 process.kill()
 
 
-def die_with_parent() -> None:
-    """Even `kill -9` on the parent then stops this process and all that it started."""
-    parent = os.getppid()
+def die_after(wait: Callable[[], object]) -> None:
+    """Stop this process, and all that it started, as soon as `wait` returns."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(OSError):
+            wait()
         kill_tree(os.getpid())
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def die_with_parent() -> None:
+    """It works even if the parent gets `kill -9`."""
+    parent = os.getppid()
+
+    def wait() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+
+    die_after(wait)

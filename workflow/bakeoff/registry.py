@@ -54,7 +54,7 @@ METRICS = "bakeoff.metrics.builtin:METRICS"
 # Run in order: (study, tables so far) -> the tables that it adds or replaces.
 TABLES = (
     "bakeoff.summary.tables:tables",
-    "bakeoff.graph.tables:tables",
+    "bakeoff.summary.causal:tables",
     "bakeoff.evidence.tables:tables",
     "bakeoff.explain.tables:tables",
 )

@@ -11,8 +11,8 @@ from bakeoff.data import Design, FitReport, LeftOut, Predictions
 from bakeoff.decision import Decision
 from bakeoff.errors import BakeoffError, unknown
 from bakeoff.metrics.base import Metric, Reference, Score
-from bakeoff.stages.references import References
-from bakeoff.stages.samples import Samples
+from bakeoff.stored.references import References
+from bakeoff.stored.samples import Samples
 
 if TYPE_CHECKING:
     from bakeoff.models.base import Fit, Model

@@ -1,5 +1,6 @@
 """Bakeoff's working files, relative to the folder that a study runs in."""
 
+import os
 from pathlib import Path
 
 WORK = Path(".bakeoff")
@@ -13,3 +14,10 @@ RESULTS = Path("results")
 SUFFIX = ".rec"
 WHOLE = "all"
 """The name of a stage's only file, where it isn't split by seed."""
+
+RUN_VARIABLE = "BAKEOFF_RUN"
+"""Names the run's folder to Snakemake and to cluster jobs."""
+
+
+def new_run_folder() -> Path:
+    return RUNS / os.urandom(6).hex()

@@ -7,7 +7,12 @@ from importlib import metadata
 from pathlib import Path
 
 # Spares the slow search of every package's file list in the common cases.
-DISTRIBUTION_OF = {"sklearn": "scikit_learn", "rattler": "py_rattler", "ruamel": "ruamel_yaml"}
+DISTRIBUTION_OF = {
+    "PIL": "pillow",
+    "rattler": "py_rattler",
+    "ruamel": "ruamel_yaml",
+    "sklearn": "scikit_learn",
+}
 
 
 def _normal(name: str) -> str:

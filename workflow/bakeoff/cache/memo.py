@@ -1,15 +1,19 @@
 """Work that several models have in common, such as a tuned base, done once."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bakeoff.cache.keys import Hasher
 from bakeoff.cache.layout import SUFFIX
 from bakeoff.cache.records import DamagedError, Record, write_record
-from bakeoff.models.base import Context
+
+if TYPE_CHECKING:
+    from bakeoff.models.base import Context
 
 USES = ".uses"
 

@@ -30,6 +30,7 @@ class Sources:
     def __init__(self) -> None:
         self._modules: dict[tuple[str, str | None], Module | None] = {}
         self._homes: dict[str, Path | None] = {}
+        self._absent: set[str] = set()
 
     def code(self, module: str, definition: str | None = None) -> Code:
         """All that `module` imports. In a user's file, just what `definition` can reach."""
@@ -43,7 +44,7 @@ class Sources:
                 continue
             seen.add(step)
             if self._home(package) is None:
-                found.packages.add(package)
+                found.packages.update({package} - self._absent)
             elif parsed := self._module(name, only):
                 found.modules[name] = parsed
                 waiting += [(imported, None) for imported in parsed.imports]
@@ -52,7 +53,9 @@ class Sources:
     def _home(self, package: str) -> Path | None:
         """The folder that holds this package's source, or None for an installed library."""
         if package not in self._homes:
-            spec = find_spec(package) if package.isidentifier() else None
+            spec = find_spec(package) if package.isidentifier() and package != "__main__" else None
+            if spec is None:
+                self._absent.add(package)
             places = [*(spec.submodule_search_locations or [spec.origin])] if spec else []
             home = Path(places[0]).parent if places and places[0] else None
             installed = home and {"site-packages", "dist-packages"} & set(home.parts)

@@ -64,11 +64,12 @@ def run(
 
     Anything after -- goes to Snakemake, as in: bakeoff run -- --profile slurm
     """
-    from bakeoff.cli.results import print_results
     from bakeoff.running.session import run_study
 
     outcome = run_study(config, cores, seeds, context.obj or ())
     if outcome.published:
+        from bakeoff.cli.results import print_results
+
         print_results(outcome.study)
         outcome.require_working_models()
     else:

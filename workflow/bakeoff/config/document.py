@@ -1,5 +1,6 @@
 """A config file as YAML, with the line that each setting is on."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from ruamel.yaml import YAML, MappingNode, SequenceNode, YAMLError
 from ruamel.yaml.constructor import DuplicateKeyError
 
-from bakeoff.errors import BakeoffError, Place
+from bakeoff.errors import BakeoffError, Place, require_config
 from bakeoff.limits import MAX_CONFIG_BYTES
 
 MAX_SETTINGS = 200_000
@@ -22,15 +23,14 @@ class Document:
 
     @classmethod
     def read(cls, path: Path) -> "Document":
-        if not path.is_file():
-            raise BakeoffError(f"{path}: no such config file. `bakeoff init` writes one.")
+        require_config(path)
         if path.stat().st_size > MAX_CONFIG_BYTES:
             raise BakeoffError(f"{path}: too large for a config (over {MAX_CONFIG_BYTES:,} bytes).")
         content = path.read_bytes()
         try:
             settings = _plain(YAML(typ="safe", pure=True).load(content), [MAX_SETTINGS])
         except YAMLError as error:
-            raise BakeoffError(_syntax_message(path, error)) from error
+            raise BakeoffError(_syntax_message(path, content, error)) from error
         except (RecursionError, ValueError) as error:
             raise BakeoffError(f"{path}: can't be read as settings: {error}") from error
         if not isinstance(settings, dict):
@@ -67,13 +67,16 @@ def _plain(value: Any, allowance: list[int]) -> Any:
     return [_plain(item, allowance) for item in value] if isinstance(value, list) else value
 
 
-def _syntax_message(path: Path, error: YAMLError) -> str:
+def _syntax_message(path: Path, content: bytes, error: YAMLError) -> str:
     mark = getattr(error, "problem_mark", None)
     if mark is None:
         return f"{path}: this isn't UTF-8 text. Save the config as UTF-8."
+    line = "".join(content.decode(errors="replace").splitlines()[mark.line : mark.line + 1])
     problem = str(getattr(error, "problem", ""))
     if isinstance(error, DuplicateKeyError):
         problem = f"{problem.partition(' with value')[0]}. Keep one of the two."
+    elif re.search("[\u00a0\u3000\uff1a]", line):
+        problem = "this line has a no-break or full-width space or colon. Type a plain one."
     elif "\\t" in problem:
         problem = "YAML doesn't allow a tab here. Indent with spaces."
     else:

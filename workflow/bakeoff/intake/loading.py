@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from bakeoff.data import Design, Floats, Population, Rows
+from bakeoff.data import Design, Floats, Population, Rows, Setup
 from bakeoff.errors import BakeoffError, SettingError, unknown
 from bakeoff.graph.adjustment import check_edges, default_covariates
 from bakeoff.intake.balance import imbalances, share_is_plausible
@@ -17,7 +17,6 @@ from bakeoff.intake.columns import Column, Labels, learn, numbers
 from bakeoff.intake.formats import read_table
 from bakeoff.intake.table import MissingColumn, Request
 from bakeoff.intake.units import Units, looks_like_id, units_of
-from bakeoff.scenarios.base import Setup
 
 if TYPE_CHECKING:
     from bakeoff.scenarios.file import File

@@ -18,10 +18,10 @@ from bakeoff.planning.vetting import prepare, vet
 from bakeoff.stages.data import DataTask, TruthTask
 from bakeoff.stages.explain import ExplainTask
 from bakeoff.stages.fit import FitTask, Splits
-from bakeoff.stages.references import References
-from bakeoff.stages.samples import Samples
 from bakeoff.stages.score import ScoreTask
 from bakeoff.stages.select import SelectTask
+from bakeoff.stored.references import References
+from bakeoff.stored.samples import Samples
 from bakeoff.study import Case, Entry
 
 BASELINE = "constant"

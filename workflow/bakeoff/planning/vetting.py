@@ -13,7 +13,7 @@ from bakeoff.errors import SettingError
 from bakeoff.models.base import Model, check_covariates
 from bakeoff.planning.plan import Jobs
 from bakeoff.scenarios.base import Scenario
-from bakeoff.stages.samples import setup_parts
+from bakeoff.stored.samples import setup_parts
 
 
 def _once(jobs: Jobs, kind: str, inputs: Any, part: str, make: Callable[[], Any]) -> Any:

@@ -11,12 +11,12 @@ import pandas as pd
 from matplotlib.lines import Line2D
 
 from bakeoff.graph.describe import listed
-from bakeoff.graph.tables import own_estimates
 from bakeoff.report.causal_graph import graph_figure
 from bakeoff.report.figure import Figure, illustrated
 from bakeoff.report.propensities import balance_figure, overlap_figure
 from bakeoff.report.style import FAINT, INK, model_colours, model_labels, short
 from bakeoff.study import Case, Entry, Study
+from bakeoff.summary.causal import own_estimates
 from bakeoff.summary.wording import number, suspect
 
 if TYPE_CHECKING:

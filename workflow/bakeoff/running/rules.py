@@ -9,12 +9,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from bakeoff.cache.layout import CACHE, LOGS, SUFFIX
+from bakeoff.cache.layout import CACHE, LOGS, RUN_VARIABLE, SUFFIX, new_run_folder
 from bakeoff.errors import JOB_PREFIX, BakeoffError, machine_message
 from bakeoff.locations import PACKAGE
-from bakeoff.processes import die_with_parent
+from bakeoff.processes import die_after
 from bakeoff.running.leftovers import ON_CLUSTER
-from bakeoff.stages.frozen import RUN_VARIABLE, FrozenPlan
+from bakeoff.stages.frozen import FrozenPlan
 from bakeoff.stages.job import Job
 
 _held_until_exit = ExitStack()
@@ -78,7 +78,10 @@ def _frozen_plan(workflow: Any) -> FrozenPlan:
     """`bakeoff run` and the main Snakemake process hand the plan down through the environment."""
     if RUN_VARIABLE in os.environ:
         if workflow.is_main_process:
-            die_with_parent()
+            # `bakeoff run` sends a byte once the plan is written, and holds the pipe for life.
+            if not os.read(0, 1):
+                os._exit(1)
+            die_after(lambda: os.read(0, 1))
         return FrozenPlan(Path(os.environ[RUN_VARIABLE]))
     try:
         frozen = _plan_here(workflow)
@@ -103,7 +106,9 @@ def _plan_here(workflow: Any) -> FrozenPlan:
     # Otherwise cluster jobs would parse the config again, perhaps half edited.
     workflow.config_settings.configfiles = []
     _held_until_exit.enter_context(folder_lock())
-    frozen = freeze(make_plan(files[0] if files else Path("config.yaml"), overrides))
+    frozen = freeze(
+        make_plan(files[0] if files else Path("config.yaml"), overrides), new_run_folder()
+    )
     _held_until_exit.enter_context(warm_process(frozen))
     atexit.register(_held_until_exit.close)
     return frozen

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,7 +44,7 @@ def clear_earlier_runs() -> None:
     shutil.rmtree(RUNS, ignore_errors=True)
 
 
-def freeze(plan: Plan) -> FrozenPlan:
+def freeze(plan: Plan, folder: Path) -> FrozenPlan:
     """Call this with the folder locked."""
     clear_earlier_runs()
     pending = plan.pending()
@@ -67,7 +66,7 @@ def freeze(plan: Plan) -> FrozenPlan:
     for group, task in jobs.tasks.items():
         values["task", group] = task
         values["stamps", group] = [stamps[path] for path in jobs.keys[group].files]
-    frozen = FrozenPlan(RUNS / uuid.uuid4().hex[:12])
+    frozen = FrozenPlan(folder)
     write_record(frozen.path, values)
     _remember(plan)
     return frozen

@@ -5,11 +5,11 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from bakeoff.data import Design, Floats, Folds, Rows, Sample
+from bakeoff.data import Design, Floats, Folds, Rows, Sample, Setup
 from bakeoff.errors import SettingError, unknown
 from bakeoff.partition import fold_labels
 from bakeoff.randomness import stream
-from bakeoff.scenarios.base import Scenario, Setup
+from bakeoff.scenarios.base import Scenario
 
 
 class Dataset(Scenario):

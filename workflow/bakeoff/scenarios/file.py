@@ -5,13 +5,13 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from bakeoff.data import Folds, Population, Sample
+from bakeoff.data import Folds, Population, Sample, Setup
 from bakeoff.errors import SettingError
 from bakeoff.intake.notation import Notation
 from bakeoff.partition import fold_labels
 from bakeoff.parts import InputFile
 from bakeoff.randomness import stream
-from bakeoff.scenarios.base import Scenario, Setup
+from bakeoff.scenarios.base import Scenario
 
 _ABOUT_TREATMENT = ("treated", "control", "true_effect", "randomised", "assignment_probability")
 

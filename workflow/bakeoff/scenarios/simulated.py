@@ -9,10 +9,10 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from bakeoff import limits
-from bakeoff.data import Design, Floats, Folds, Population, Rows, Sample
+from bakeoff.data import Design, Floats, Folds, Population, Rows, Sample, Setup
 from bakeoff.errors import SettingError, unknown
 from bakeoff.graph.adjustment import check_edges, default_covariates
-from bakeoff.scenarios.base import Scenario, Setup
+from bakeoff.scenarios.base import Scenario
 from bakeoff.scenarios.equations.system import PILOT_ROWS, System, pilot_noise, seeded_noise
 from bakeoff.scenarios.equations.truth import Accuracy, Truth
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import Field
 
-from bakeoff.data import Design, Folds, Population, Rows, Sample
+from bakeoff.data import Design, Folds, Population, Rows, Sample, Setup
 from bakeoff.errors import SettingError, unknown
 from bakeoff.limits import MAX_ROWS
 from bakeoff.randomness import seed_global_generators, stream
-from bakeoff.scenarios.base import Scenario, Setup
+from bakeoff.scenarios.base import Scenario
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bakeoff.scenarios.base import Scenario
 from bakeoff.stages.job import Output
-from bakeoff.stages.samples import read_setup, sample_parts
+from bakeoff.stored.samples import read_setup, sample_parts
 
 
 @dataclass(frozen=True)

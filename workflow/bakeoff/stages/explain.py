@@ -7,7 +7,7 @@ from bakeoff.cache.blocks import Blocks
 from bakeoff.explain.settings import ExplainSettings
 from bakeoff.models.base import Context
 from bakeoff.stages.job import Output
-from bakeoff.stages.samples import Samples
+from bakeoff.stored.samples import Samples
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from bakeoff.stages import replication
 from bakeoff.stages.fitting import Toolchain, base_context, memo_for
 from bakeoff.stages.isolation import Failure, isolated
 from bakeoff.stages.job import Output
-from bakeoff.stages.samples import Samples
+from bakeoff.stored.samples import Samples
 
 LOG = logging.getLogger(__name__)
 

@@ -14,8 +14,6 @@ from bakeoff.errors import BakeoffError
 from bakeoff.stages.job import Job, Task
 from bakeoff.stages.publish import Publication
 
-RUN_VARIABLE = "BAKEOFF_RUN"
-
 
 @dataclass(frozen=True)
 class Stamp:

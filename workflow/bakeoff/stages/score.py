@@ -8,7 +8,7 @@ from bakeoff.data import FitReport, Predictions
 from bakeoff.metrics.base import Answers, Metric
 from bakeoff.metrics.scoring import score_all
 from bakeoff.stages.job import Output
-from bakeoff.stages.references import References
+from bakeoff.stored.references import References
 
 
 @dataclass(frozen=True)

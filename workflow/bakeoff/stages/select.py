@@ -5,7 +5,7 @@ from typing import Any
 
 from bakeoff.cache.blocks import Blocks
 from bakeoff.stages.job import Output
-from bakeoff.stages.references import References
+from bakeoff.stored.references import References
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,11 @@ import select
 import signal
 import socket
 import sys
-import threading
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from bakeoff.processes import kill_tree, leave, use_one_thread
+from bakeoff.processes import die_after, kill_tree, leave, use_one_thread
 from bakeoff.stages import runner
 from bakeoff.stages.frozen import FrozenPlan
 
@@ -61,20 +60,12 @@ def _fork_job(
         gc.enable()
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         client.sendall(b"\1")
-        finished = threading.Event()
-        threading.Thread(target=_die_with, args=(client, finished), daemon=True).start()
+        die_after(lambda: client.recv(1))
         code = runner.main(arguments, terminal)
-        finished.set()
+        sys.stdout.flush()
         client.sendall(bytes([code]))
     finally:
         leave(0)
-
-
-def _die_with(client: socket.socket, finished: threading.Event) -> None:
-    with suppress(OSError):
-        client.recv(1)
-    if not finished.is_set():
-        kill_tree(os.getpid())
 
 
 if __name__ == "__main__":

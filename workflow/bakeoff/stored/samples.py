@@ -9,14 +9,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bakeoff.cache.blocks import Blocks
 from bakeoff.cache.records import Record
-from bakeoff.data import Floats, Folds, Rows, Sample
-
-if TYPE_CHECKING:
-    from bakeoff.scenarios.base import Setup
+from bakeoff.data import Floats, Folds, Rows, Sample, Setup
 
 
 def _row_parts(rows: Rows | None) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from bakeoff.cache.records import Record
 from bakeoff.data import Population
 from bakeoff.decision import Decision
 from bakeoff.metrics.base import Reference
-from bakeoff.stages.samples import Samples
+from bakeoff.stored.samples import Samples
 
 
 @dataclass(frozen=True)

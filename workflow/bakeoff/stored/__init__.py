@@ -1,0 +1,1 @@
+"""How rows and references are laid out in the cache, and read back."""
