@@ -27,7 +27,7 @@ class Auto(Model):
 
     def fit(self, rows: Rows, context: Context) -> AutoFit:
         treatment = both_arms(rows)
-        n_folds = 5 if len(rows) < 10_000 else 3 if len(rows) < 100_000 else 2
+        n_folds = 5 if len(rows) < 10_000 else 3 if len(rows) < 50_000 else 2
         labels = labels_for(rows, n_folds, context)
         folds = [labels == fold for fold in range(n_folds)]
         scores = _propensity(rows, folds, context)

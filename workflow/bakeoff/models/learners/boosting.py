@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import lightgbm
     import pandas as pd
 
-MAX_TREES = 400
+LONGEST_PATH = 40  # trees times the learning rate
 CHECK_EVERY = 5
 PATIENCE = 20
 # Smaller gains, as a share of the loss, are not worth the time.
@@ -39,9 +39,7 @@ class Trees:
         return self.unit * np.asarray(raw, np.float64)
 
 
-def boost(
-    rows: Rows, starts: Sequence[tuple[Mask, Floats]], seed: int, **settings: Any
-) -> list[Trees]:
+def boost(rows: Rows, starts: Sequence[tuple[Mask, Floats]], seed: int) -> list[Trees]:
     """Trees for each (held-out rows, first guess for all rows).
 
     All stop at the one size that does best overall, so that no fold is tuned to its own rows.
@@ -52,18 +50,19 @@ def boost(
     # LightGBM keeps labels in single precision, so it gets them in standard units.
     centre = 0.0 if rows.binary_outcome else float(rows.outcome.mean())
     unit = 1.0 if rows.binary_outcome else float(rows.outcome.std()) or 1.0
+    # With many rows, long steps cost little accuracy and save much time.
+    rate = 0.1 if len(rows) < 50_000 else 0.25
     parameters = {
         **REPRODUCIBLE,
         "objective": "binary" if rows.binary_outcome else "regression",
         "seed": seed,
-        "learning_rate": 0.1,
+        "learning_rate": rate,
         "num_leaves": 8 if len(rows) < 20_000 else 16,
         "min_data_in_leaf": int(np.clip(np.sqrt(len(rows)) / 3, 5, 200)),
         "lambda_l2": 5.0,
         "max_bin": 63,
         "bin_construct_sample_cnt": 50_000,
         "feature_pre_filter": False,
-        **settings,
     }
     table = lightgbm.Dataset(
         layout.matrix(rows.covariates, rows.treatment),
@@ -81,21 +80,21 @@ def boost(
         lightgbm.Booster(parameters, part(~held_out, guess)).add_valid(part(held_out, guess), "")
         for held_out, guess in starts
     ]
-    size = _grow(boosters)
+    size = _grow(boosters, round(LONGEST_PATH / rate))
     if size == 0:
         return [Trees(None, layout, unit)] * len(boosters)
     texts = (booster.model_to_string(num_iteration=size) for booster in boosters)
     return [Trees(lightgbm.Booster(model_str=text), layout, unit) for text in texts]
 
 
-def _grow(boosters: Sequence[lightgbm.Booster]) -> int:
+def _grow(boosters: Sequence[lightgbm.Booster], most: int) -> int:
     """Add trees to all boosters in step, and return the best number."""
     size, best_size, best_loss = 0, 0, np.inf
     while True:
         loss = sum(booster.eval_valid()[0][2] for booster in boosters)
         if loss < best_loss * (1 - LEAST_GAIN):
             best_size, best_loss = size, loss
-        if size >= min(best_size + PATIENCE, MAX_TREES):
+        if size >= min(best_size + PATIENCE, most):
             return best_size
         for booster in boosters:
             for _ in range(CHECK_EVERY):

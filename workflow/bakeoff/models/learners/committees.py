@@ -12,6 +12,7 @@ from bakeoff.data import Floats, Mask, Rows
 from bakeoff.models.base import Context
 from bakeoff.models.learners.additive import Additive, fit_additive
 from bakeoff.models.learners.boosting import Trees, boost
+from bakeoff.models.learners.crossfit import both_arms
 from bakeoff.models.learners.regularised import observed
 from bakeoff.models.learners.shrinkage import expit
 
@@ -66,7 +67,7 @@ def fit_committee(rows: Rows, folds: Sequence[Mask], context: Context) -> tuple[
         additives.append(fit_additive(training, rng))
         levels.append(fit_additive(training.with_columns([]), rng).intercepts)
         arms = () if rows.treatment is None else (0, 1)
-        parts = (replace(training.take(training.treatment == arm), treatment=None) for arm in arms)
+        parts = (replace(training.take(both_arms(training) == arm), treatment=None) for arm in arms)
         by_arms.append(tuple(fit_additive(part, rng, bent=True) for part in parts))
 
     def trees_from(guesses: list[Floats]) -> list[Trees]:
@@ -91,9 +92,9 @@ def convex_weights(guesses: Floats, target: Floats, weights: Floats | None) -> F
     from scipy.optimize import nnls
 
     errors = (guesses - target) * (1 if weights is None else np.sqrt(weights))
-    triangle = np.linalg.qr(errors.T, mode="r")
+    triangle = np.asarray(np.linalg.qr(errors.T, mode="r"), np.float64)
     triangle /= np.linalg.norm(triangle) or 1.0
     # The error is homogeneous in the weights, so a soft sum of one, rescaled, is exact.
     system = np.vstack([triangle, np.ones(len(guesses))])
     found: Floats = nnls(system, np.eye(len(system))[-1])[0]
-    return found / found.sum()
+    return found / float(found.sum())

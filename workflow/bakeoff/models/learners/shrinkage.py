@@ -68,7 +68,7 @@ def linear(columns: Floats, target: Floats, weights: Floats, prior: Prior) -> Fl
     for _ in range(LINEAR_STEPS):
         coefficients, freedom = prior.solve(gram, moment, noise)
         left = total - 2 * coefficients @ moment + coefficients @ gram @ coefficients
-        noise = max(left / max(len(target) - freedom, 1), 1e-6)
+        noise = max(float(left) / max(len(target) - freedom, 1), 1e-6)
     coefficients *= spread
     coefficients[0] += centre
     return coefficients
@@ -107,12 +107,12 @@ class Bend:
     gain: float = 1.0
 
     def slope(self, scores: Floats) -> Floats:
-        return self.gain * np.exp(self.rate * scores.clip(self.low, self.high))
+        return np.asarray(self.gain * np.exp(self.rate * scores.clip(self.low, self.high)))
 
     def __call__(self, scores: Floats) -> Floats:
         inside = scores.clip(self.low, self.high)
         curve = np.expm1(self.rate * inside) / self.rate if self.rate else inside
-        return self.level + self.gain * curve + self.slope(scores) * (scores - inside)
+        return np.asarray(self.level + self.gain * curve + self.slope(scores) * (scores - inside))
 
 
 def bent(columns: Floats, target: Floats, weights: Floats, prior: Prior) -> tuple[Floats, Bend]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from bakeoff.data import Arms, Predictions, Rows
 from bakeoff.models.base import Context, Fit
-from bakeoff.models.learners.crossfit import fit_arms, fit_propensity, predicted
+from bakeoff.models.learners.crossfit import both_arms, fit_arms, fit_propensity, predicted
 from bakeoff.models.learners.meta import EffectRegression, Learned, TwoStageLearner
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class XLearner(TwoStageLearner):
         outcome_fits = context.shared(fit_arms, self.base, rows)
         effect_fits = []
         for arm, sign in enumerate((-1, 1)):
-            own = rows.take(rows.treatment == arm)
+            own = rows.take(both_arms(rows) == arm)
             imputed = sign * (own.outcome - predicted(outcome_fits[1 - arm], own.covariates))
             effect_fits.append(self.regress(own.supervised(imputed, False, own.weights), context))
         blend = Blend(effect_fits[0], effect_fits[1], propensity)
