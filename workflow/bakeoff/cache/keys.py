@@ -98,8 +98,6 @@ class Hasher:
             return self.key((value.cat.categories.tolist(), value.cat.codes.to_numpy()))
         if kind == "Series":
             return self.key(value.to_numpy())
-        if type(value).__reduce_ex__ is object.__reduce_ex__ and hasattr(value, "__dict__"):
-            return self._instance(value, vars(value))
         return _join(_hash(pickle.dumps(value)), [self._definition(type(value))])
 
     def _instance(self, value: object, state: dict[str, Any]) -> Key:

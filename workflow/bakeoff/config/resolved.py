@@ -44,6 +44,7 @@ def resolved_yaml(config: Config, folder: Path) -> str:
         return value if value is None or isinstance(value, bool | int | float) else str(value)
 
     built_in = registry.load(registry.METRICS)
+    metrics = [n if n in built_in else user_target(type(m)) for n, m in config.metrics or ()]
     settings = dict(config) | {
         "seeds": config.seeds and format_seeds(config.seeds),
         "scenarios": {
@@ -51,8 +52,7 @@ def resolved_yaml(config: Config, folder: Path) -> str:
             for family, cells in config.scenarios.items()
             for cell in cells
         },
-        "metrics": config.metrics
-        and [name if name in built_in else user_target(type(m)) for name, m in config.metrics],
+        "metrics": metrics or None,
     }
     writer, text = YAML(typ="safe"), io.StringIO()
     writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]

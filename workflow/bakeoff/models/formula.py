@@ -118,10 +118,11 @@ class Products:
     treatment_name: str
 
     def matrix(self, covariates: pd.DataFrame, treatment: Arms | int | None) -> Floats:
+        arm = 0 if treatment is None else treatment
         matrix = np.ones((len(covariates), len(self.products)), order="F")
         for column, names in zip(matrix.T, self.products, strict=True):
             for name in names:
-                column *= treatment if name == self.treatment_name else covariates[name].to_numpy()
+                column *= arm if name == self.treatment_name else covariates[name].to_numpy()
         return matrix
 
 

@@ -18,7 +18,11 @@ def triangle(matrix: Floats, outcome: Floats, weights: Floats | None) -> Floats:
     joined[: len(outcome), :-1], joined[: len(outcome), -1] = matrix, outcome
     if weights is not None:
         joined[: len(outcome)] *= np.sqrt(weights)[:, None]
-    return np.asarray(np.linalg.qr(joined, mode="r"), np.float64)
+    return upper_factor(joined)
+
+
+def upper_factor(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(matrix, mode="r"), np.float64)
 
 
 def independent_columns(factor: Floats) -> tuple[NDArray[np.intp], Floats, Floats]:
@@ -27,7 +31,7 @@ def independent_columns(factor: Floats) -> tuple[NDArray[np.intp], Floats, Float
     kept = np.flatnonzero(np.linalg.norm(whole[:, :-1], axis=0))
     while True:
         if len(kept) < width:
-            factor = np.asarray(np.linalg.qr(whole[:, [*kept, width]], mode="r"), np.float64)
+            factor = upper_factor(whole[:, [*kept, width]])
         unexplained = np.abs(np.diag(factor))[:-1] / np.linalg.norm(factor[:, :-1], axis=0)
         if (unexplained > TOLERANCE).all():
             break

@@ -47,7 +47,7 @@ class LightGBM(Model):
         if self.parameters().get("early_stopping_round"):
             raise SettingError("early stopping needs validation rows. Tune num_iterations.")
         rng = np.random.default_rng(0)
-        toy = Rows(pd.DataFrame({"x": rng.random(50)}), np.arange(50) % 2.0)
+        toy = Rows(pd.DataFrame({"x": rng.random(50)}), np.resize([0.0, 1.0], 50))
         # Lists have a value for each feature, so they can't be tried on a toy table.
         scalars = {k: v for k, v in self.parameters().items() if not isinstance(v, list)}
         if int(scalars.get("num_iterations", 1)) < 1:

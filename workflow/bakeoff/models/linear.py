@@ -13,7 +13,12 @@ from bakeoff.errors import FitError, SettingError
 from bakeoff.locations import ROOT
 from bakeoff.models.base import Context
 from bakeoff.models.formula import Terms
-from bakeoff.models.least_squares import exact_posterior, independent_columns, triangle
+from bakeoff.models.least_squares import (
+    exact_posterior,
+    independent_columns,
+    triangle,
+    upper_factor,
+)
 from bakeoff.models.logit import Logit, Separation
 from bakeoff.models.regression import Regression, RegressionFit
 from bakeoff.stan.inference import Inference, Posterior, posterior
@@ -127,8 +132,8 @@ class Linear(Regression):
         width = len(scaled_factor)
         if self.prior != "flat":
             prior_rows = np.eye(width, width + 1) / _prior_sd(self.prior)
-            scaled_factor = np.linalg.qr(np.vstack([scaled_factor, prior_rows]), mode="r")
-        stretch = np.linalg.inv(scaled_factor[:width, :width])
+            scaled_factor = upper_factor(np.vstack([scaled_factor, prior_rows]))
+        stretch = np.linalg.inv(scaled_factor[:width, :width]).astype(np.float64)
         return stretch @ scaled_factor[:width, -1], stretch
 
     def _run(

@@ -104,7 +104,7 @@ class RegressionFit(OutcomeFit):
             # The coefficients are uncertain, and the rows are only a sample of the population.
             spread = share * (effect - average)
             variance = slope @ self.coefficients.covariance @ slope + spread @ spread
-            found.append(Estimate.normal(estimand, average, np.sqrt(variance)))
+            found.append(Estimate.normal(estimand, float(average), float(np.sqrt(variance))))
         return tuple(found)
 
     def diagnostics(self) -> dict[str, float]:

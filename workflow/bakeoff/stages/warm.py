@@ -20,7 +20,8 @@ from bakeoff.stages.frozen import FrozenPlan
 
 def serve(listener: socket.socket, plan: FrozenPlan) -> None:
     """Until standard input closes, as it does however the run ends."""
-    waiting, jobs = plan.imports_ahead(), set()
+    waiting = plan.imports_ahead()
+    jobs: set[int] = set()
     while True:
         ready, _, _ = select.select([listener, sys.stdin], [], [], 0 if waiting else None)
         jobs -= {job for job in jobs if os.waitpid(job, os.WNOHANG)[0]}
