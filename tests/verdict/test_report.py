@@ -156,3 +156,18 @@ def test_a_diverged_fit_does_not_flatten_the_others():
     for groups in ([usual, np.append(usual, 1e12)], [usual, usual, usual * 1e9]):
         low, high = usual_range(groups)
         assert 0.5 < low < 1 and 2 < high < 2.5
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
+@pytest.mark.parametrize(
+    ("models", "settings", "words"),
+    [
+        ({"a": {"fails_every": 1}, "b": {"fails_every": 1}}, {}, "every fit failed"),
+        ({"a": {}}, {"seeds": 1, "metrics": ["auc"]}, "Only a can be judged"),
+        ({"a": {"scale": 1e150}, "b": {"scale": 0}}, {"seeds": 12}, "b wins"),
+    ],
+)
+def test_a_study_with_little_to_show_still_has_a_report(tmp_path, models, settings, words):
+    study = compute(doctored_config(tmp_path, models, **{"seeds": 2, **settings}), tmp_path)
+    tables = tables_of(study)
+    assert words in render_report(study, tables, render.render_figures(study, tables)).decode()

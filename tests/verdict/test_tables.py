@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from ruamel.yaml import YAML
 
+from bakeoff.locations import ROOT
 from harness import compute, tables_of
 from verdict.made_up import WORLD, doctored_config
 
@@ -139,13 +141,18 @@ def test_on_a_file_errors_come_from_the_rows_and_more_seeds_do_not_shrink_them(t
 
 
 def test_the_default_study_says_which_model_wins_which_question(tmp_path):
-    from ruamel.yaml import YAML
-
-    from bakeoff.locations import ROOT
-
     config = YAML(typ="safe").load(ROOT / "config.yaml")
     tables = run(tmp_path, {**config, "seeds": 20})
     assert "lightgbm takes prediction" in said(tables, "reversal")
     assert "linear_advi takes individual effects" in said(tables, "reversal")
     assert "decisions of lightgbm are less stable" in said(tables, "stability")
     assert "linear_exact is the same model and beats it" in said(tables, "inference")
+
+
+@pytest.mark.parametrize("name", ["overlap", "nonlinear"])
+def test_the_winner_flips_between_the_corners_of_a_shipped_grid(name, tmp_path):
+    config = YAML(typ="safe").load(ROOT / "studies" / f"{name}.yaml")
+    (scenario,) = config["scenarios"].values()
+    scenario["vary"] = {key: [values[0], values[-1]] for key, values in scenario["vary"].items()}
+    tables = run(tmp_path, {**config, "seeds": 8})
+    assert "The winner on individual effects flips" in said(tables, "grid")

@@ -133,7 +133,7 @@ def zip_plot(study: Study, case: Case, estimates: pd.DataFrame) -> Figure | None
         for i, (axes, model) in enumerate(zip(panels.lay_out(sheet), ends, strict=True)):
             lower, upper = ends[model].T
             covers = (lower <= 0) & (upper >= 0)
-            order = np.argsort(np.abs(lower + upper) / np.maximum(upper - lower, 1e-300))
+            order = np.argsort(np.arctan2(np.abs(lower + upper), upper - lower))
             drawn = min(len(order), MOST_INTERVALS)
             centile = (np.arange(drawn) + 0.5) / drawn
             some = order[(centile * len(order)).astype(int)]

@@ -123,7 +123,7 @@ def trends(study: Study, cells: list[Case], summary: pd.DataFrame, names: list[s
     def draw(sheet: Sheet) -> None:
         for axes, name in zip(panels.lay_out(sheet), names, strict=True):
             own = summary[summary["metric"] == name]
-            means = []
+            means, ends = [], []
             for model, look in looks.items():
                 rows = own[own["model"] == model]
                 line = np.full((3, len(grid.rows) * stride), np.nan)
@@ -132,7 +132,8 @@ def trends(study: Study, cells: list[Case], summary: pd.DataFrame, names: list[s
                 axes.plot(x, line[0], **look)
                 axes.vlines(x, line[1], line[2], color=look["color"], linewidth=1)
                 means.append(line[0][np.isfinite(line[0])])
-            _scale(axes, means)
+                ends.append(line.ravel())
+            _scale(axes, means, ends)
             axes.set_title(metric_title(study, name), fontsize=9.5, pad=16)
             _label_loops(axes, grid, panels.width)
 
@@ -141,14 +142,14 @@ def trends(study: Study, cells: list[Case], summary: pd.DataFrame, names: list[s
     return Figure("trends", "grid", title, caption, draw, panels.size, cells[0].family)
 
 
-def _scale(axes: Axes, means: list[Floats]) -> None:
+def _scale(axes: Axes, means: list[Floats], ends: list[Floats]) -> None:
     every = np.concatenate(means)
     if len(every) and every.min() > 0 and spans_decades(list(every[:, None])):
         axes.set_yscale("log")
         axes.set_ylim(every.min() / 2, every.max() * 2)
         axes.minorticks_off()
     else:
-        axes.set_ylim(usual_range(means))
+        axes.set_ylim(usual_range(ends))
         axes.locator_params(axis="y", nbins=4)
     axes.grid(axis="y")
 

@@ -16,7 +16,7 @@ from bakeoff.report.listings import Listing, crossed, listing
 from bakeoff.report.style import model_colours
 from bakeoff.study import Case, Study
 from bakeoff.summary.headlines import FIRST_TOPICS
-from bakeoff.summary.wording import counted, suspect
+from bakeoff.summary.wording import SUSPECT, SUSPECT_NOTE, counted, suspect
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -97,17 +97,20 @@ def _verdicts(study: Study, tables: Tables) -> list[dict[str, Any]]:
     for scenario, topic, text in tables["findings"][["scenario", "topic", "text"]].to_numpy():
         said.setdefault(scenario, {}).setdefault(topic, []).append(text)
     verdict = tables["verdict"].fillna({"winner": "", "call": ""})
+    suspects = {(c.name, e.name) for c in study.cases for e in c.entries if suspect(e.adjustment)}
     answers = verdict["winner"].where(verdict["winner"] != "", verdict["call"])
     called = dict(
         zip(zip(verdict["scenario"], verdict["question"], strict=True), answers, strict=True)
     )
+    real = {case.name for case in study.cases if case.design.needs_evidence}
     colours, varied = model_colours(study), grids(study)
 
     def of(name: str) -> Verdict:
         topics = dict(said.get(name, {}))
         headlines = [text for topic in (*FIRST_TOPICS, "grid") for text in topics.pop(topic, [])]
         cards = []
-        for question, asked in QUESTIONS.items():
+        # On a real file the decision is what the reader came for, so it leads.
+        for question, asked in list(QUESTIONS.items())[:: -1 if name in real else 1]:
             answer = called.get((name, question), "")
             if answer or question in topics:
                 cards.append(Card(asked, answer, colours.get(answer), topics.pop(question, [])))
@@ -116,8 +119,13 @@ def _verdicts(study: Study, tables: Tables) -> list[dict[str, Any]]:
 
     def winners(cells: list[Case]) -> Listing:
         own = verdict["scenario"].isin([case.name for case in cells])
-        table = crossed(verdict[own], ["scenario"], "question", answers[own].tolist())
-        return listing("The winner in each cell", table, "From verdict.csv.")
+        marked = [
+            key in suspects for key in zip(verdict["scenario"][own], answers[own], strict=True)
+        ]
+        names = [a + f" {SUSPECT}" * mark for a, mark in zip(answers[own], marked, strict=True)]
+        table = crossed(verdict[own], ["scenario"], "question", names)
+        note = "From verdict.csv." + f" {SUSPECT_NOTE}" * any(marked)
+        return listing("The winner in each cell", table, note)
 
     return [
         {

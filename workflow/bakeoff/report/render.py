@@ -89,8 +89,9 @@ def _draw(position: int) -> bytes:
         if hasattr(axis.get_major_formatter(), "labelOnlyBase"):  # log labels are written as math
             axis.set_major_formatter(StrMethodFormatter("{x:g}"))
             axis.set_minor_formatter(NullFormatter())
-    canvas.draw()  # `savefig` would draw it twice
+    # `savefig` would draw it twice.
+    rgba, size = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
     out = io.BytesIO()
-    pixels = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
+    pixels = Image.frombuffer("RGBA", size, rgba)
     pixels.convert("RGB").save(out, "PNG", compress_level=3)
     return out.getvalue()

@@ -68,7 +68,7 @@ def win_matrices(study: Study, case: Case, wins: pd.DataFrame, names: list[str])
     )
     if len(wins[wins["metric"].isin(names)]) < len(names) * size * (size - 1):
         caption += " A cell is blank where the metric doesn't apply."
-    title = "Win rates: row against column (%)" if fresh else "Row against column"
+    title = "Win rates in %, row against column" if fresh else "Row against column"
     return Figure("wins", "comparison", title, caption + cast.note, draw, panels.size, case.name)
 
 

@@ -64,7 +64,7 @@ def read_csv(path: Path | str) -> pd.DataFrame:
         skip_blank_lines=False,
         low_memory=False,
     )
-    for name in frame.select_dtypes("str"):
+    for name in (name for name in names if frame[name].dtype == "str"):
         frame[name] = frame[name].str.removeprefix("'")
     return frame
 

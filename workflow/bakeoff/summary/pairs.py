@@ -75,7 +75,7 @@ def compare(scores: Scores, model: int, rival: int) -> Pair:
     gaps[np.abs(gaps) <= TIE * np.maximum(np.abs(own), np.abs(other))] = 0
     wins, defeats = int(((gaps > 0) | alone[1]).sum()), int(((gaps < 0) | alone[0]).sum())
     gap = statistics.mean(gaps)
-    answered = ~failed.all(axis=1)
+    answered = [not row.all() for row in failed]
     if answered[0] != answered[1]:
         gap, se, df, p = (math.inf if answered[0] else -math.inf), NAN, NAN, 0.0
     elif scores.row_variance is None:

@@ -42,7 +42,8 @@ class Scores:
     @cached_property
     def losses(self) -> Floats:
         """The values, turned so that lower is better."""
-        return self.values * _orientation(self.metric, self.values)
+        losses: Floats = self.values * _orientation(self.metric, self.values)
+        return losses
 
     def merit(self, model: int) -> Floats:
         """The values that count, in the metric's own direction: sizes, if zero is best."""
@@ -50,9 +51,9 @@ class Scores:
         return np.abs(values) if self.metric.better == "zero" else values
 
 
-def _orientation(metric: Metric, values: Floats | float) -> Floats | float:
-    signs = {"lower": 1.0, "higher": -1.0, "zero": np.where(np.less(values, 0), -1.0, 1.0)}
-    return signs[metric.better]  # type: ignore[return-value]
+def _orientation(metric: Metric, values: Floats | float) -> Floats:
+    worse_below = {"lower": False, "higher": True, "zero": np.less(values, 0)}
+    return np.where(np.asarray(worse_below[metric.better]), -1.0, 1.0)
 
 
 class _RowVariance:

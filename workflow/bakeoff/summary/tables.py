@@ -92,11 +92,12 @@ def _flips(study: Study, verdict: pd.DataFrame) -> Iterator[tuple[str, str, str]
     for (name, question), cells in verdict.groupby([family, "question"], sort=False):
         won = Counter(winner for winner in cells["winner"] if winner)
         parts = [f"{model} wins {n}" for model, n in sorted(won.items(), key=lambda w: (-w[1], w))]
-        if undecided := len(cells) - won.total():
-            parts.append(f"{undecided} {'has' if undecided == 1 else 'have'} no winner")
+        undecided = len(cells) - won.total()
+        tally = listed(parts) + f", with no winner in {undecided}" * bool(undecided)
+        tally = tally if won else "none has a winner"
         subject = QUESTION_NAMES[str(question)]
         opening = f"The winner on {subject} flips" if len(won) > 1 else f"On {subject}"
-        yield str(name), "grid", f"{opening}: of {counted(len(cells), 'cell')}, {listed(parts)}."
+        yield str(name), "grid", f"{opening}: of {counted(len(cells), 'cell')}, {tally}."
 
 
 def _join(study: Study, frames: list[pd.DataFrame], table: str) -> pd.DataFrame:
@@ -112,7 +113,8 @@ def _join(study: Study, frames: list[pd.DataFrame], table: str) -> pd.DataFrame:
             added[f"vary_{key}" if key in taken else key] = (
                 value if isinstance(value, int | float) else str(value)
             )
-        labelled.append(pd.DataFrame({"scenario": case.name, **dict(frame.items()), **added}))
+        own = {str(name): column for name, column in frame.items()}
+        labelled.append(pd.DataFrame({"scenario": case.name, **own, **added}))
     return _stack(labelled)
 
 
