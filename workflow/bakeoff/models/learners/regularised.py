@@ -36,7 +36,8 @@ class Regularised:
 
 def observed(by_arm: Floats, rows: Rows) -> Floats:
     """Each row's value in the arm that it was in."""
-    return by_arm[0 if rows.treatment is None else rows.treatment, np.arange(len(rows))]
+    arm = 0 if rows.treatment is None else rows.treatment
+    return np.asarray(by_arm[arm, np.arange(len(rows))])
 
 
 def fit_regularised(rows: Rows, context: Context) -> Regularised:
