@@ -96,7 +96,13 @@ def _verdicts(study: Study, tables: Tables) -> list[dict[str, Any]]:
     said: dict[str, dict[str, list[str]]] = {}
     for scenario, topic, text in tables["findings"][["scenario", "topic", "text"]].to_numpy():
         said.setdefault(scenario, {}).setdefault(topic, []).append(text)
-    verdict = tables["verdict"].fillna({"winner": "", "call": ""})
+    verdict = tables["verdict"].fillna({"winner": "", "call": "", "tied_with": ""})
+    # A recommended policy has to be one of them, even if several are as good.
+    shared = verdict[(verdict["winner"] != "") & (verdict["tied_with"] != "")]
+    for scenario, question, tied in shared[["scenario", "question", "tied_with"]].to_numpy():
+        said.setdefault(scenario, {}).setdefault(question, []).append(
+            f"Can't be told from: {tied}."
+        )
     suspects = {(c.name, e.name) for c in study.cases for e in c.entries if suspect(e.adjustment)}
     answers = verdict["winner"].where(verdict["winner"] != "", verdict["call"])
     called = dict(

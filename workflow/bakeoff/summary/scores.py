@@ -47,7 +47,7 @@ class Scores:
 
     def merit(self, model: int) -> Floats:
         """The values that count, in the metric's own direction: sizes, if zero is best."""
-        values = self.values[model, self.ok[model]]
+        values: Floats = self.values[model, self.ok[model]]
         return np.abs(values) if self.metric.better == "zero" else values
 
 
