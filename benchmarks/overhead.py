@@ -25,7 +25,7 @@ MODELS = {
     "lightgbm": {"kind": "lightgbm"},
     "deep": {"kind": "lightgbm", "num_leaves": 63, "n_estimators": 200},
     "linear": {"kind": "linear", "family": "gaussian"},
-    "forest": {"kind": "random_forest", "params": {"n_estimators": 50, "min_samples_leaf": 20}},
+    "forest": {"kind": "random_forest", "n_estimators": 50, "min_samples_leaf": 20},
     **{name: {"kind": f"{name}_learner", "base": TREES} for name in ("s", "t", "x", "dr", "r")},
     "ipw": {"kind": "ipw"},
     "matching": {"kind": "matching"},

@@ -38,7 +38,8 @@ def default_of(field):
     value = field.get_default(call_default_factory=True)
     if isinstance(value, Part):
         kind = KIND_OF.get(f"{type(value).__module__}:{type(value).__name__}")
-        return f"`{kind}`" if kind else ""
+        own = "".join(f", {k}: {v}" for k, v in value.model_dump(exclude_defaults=True).items())
+        return "" if not kind else f"`{{kind: {kind}{own}}}`" if own else f"`{kind}`"
     if value in (None, "", (), {}, []):
         return ""
     return f"`{value if isinstance(value, str) else json.dumps(value, default=str)}`"
@@ -70,7 +71,7 @@ def page():
     for kind, target in registry.SCENARIOS.items():
         text += section(f"### {kind.capitalize()}", registry.load(target))
     text += "## Models\n\n`kind` is one of those below, or `file.py:Class`. Any model takes:\n\n"
-    text += table(common)
+    text += table(common).replace("| required |", "|  |")
     for key, field in common.items():
         for inner in getattr(field.annotation, "__args__", [field.annotation]):
             if isinstance(inner, type) and issubclass(inner, Part):

@@ -8,6 +8,8 @@ import pytest
 from bakeoff.data import Rows
 from bakeoff.models.base import Context
 from bakeoff.models.lightgbm import LightGBM
+from harness import compute
+from small_study import small_study
 
 
 def awkward_rows(rng, n, binary):
@@ -57,3 +59,14 @@ def test_an_alias_overrides_a_default_of_ours():
     assert first.text == second.text
     assert first.booster.num_trees() == 4
     assert "objective=huber" in first.text
+
+
+def test_a_forced_splits_file_is_used_and_hashed(tmp_path):
+    def fit_with(threshold):
+        (tmp_path / "splits.json").write_text(f'{{"feature": 0, "threshold": {threshold}}}')
+        model = {"kind": "lightgbm", "forced_splits": "splits.json", "num_iterations": 1}
+        entry = compute(small_study(seeds=1, models={"m": model}), tmp_path).cases[0].entries[0]
+        (fit,) = entry.fits(1).values()
+        return fit.booster.dump_model()["tree_info"][0]["tree_structure"]["threshold"]
+
+    assert [fit_with(2), fit_with(8)] == pytest.approx([2, 8], abs=0.3)

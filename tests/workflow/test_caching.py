@@ -162,5 +162,5 @@ def test_clean_frees_only_what_no_study_here_uses(project):
     removed = before - set(project.blocks())
     assert sorted(path.parts[-3] for path in removed) == ["fit", "fit", "score", "score"]
     assert removed < first
-    assert "1 jobs (1 summarise)" in project.bakeoff("check", "kept.yaml").stdout
+    assert "Jobs to run: 1 (1 summarise)" in project.bakeoff("check", "kept.yaml").stdout
     assert "Everything is cached" in project.bakeoff("check").stdout

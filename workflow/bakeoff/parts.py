@@ -60,7 +60,7 @@ def config_folder(info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", "."))
 
 
-def _existing_file(path: Path, info: ValidationInfo) -> Path:
+def existing_file(path: Path, info: ValidationInfo) -> Path:
     found = config_folder(info) / path.expanduser()
     if not found.is_file():
         beside = [p.name for p in found.parent.iterdir()] if found.parent.is_dir() else []
@@ -69,7 +69,7 @@ def _existing_file(path: Path, info: ValidationInfo) -> Path:
     return found.resolve()
 
 
-InputFile = Annotated[Path, AfterValidator(_existing_file)]
+InputFile = Annotated[Path, AfterValidator(existing_file)]
 """A file that a part reads. Its contents, not its name, go into the cache key."""
 
 

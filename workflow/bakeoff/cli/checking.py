@@ -20,9 +20,10 @@ def print_plan(plan: Plan) -> None:
         return
     counts = ", ".join(f"{n:,} {rule}" for rule, n in Counter(j.rule for j in pending).items())
     cached = len(plan.jobs.by_output) - len(pending)
-    print(f"\nA run would start {len(pending):,} jobs ({counts}); {cached:,} more aren't needed.")
+    spared = f" The cache spares {cached:,} more." if cached else ""
+    print(f"\nJobs to run: {len(pending):,} ({counts}).{spared}")
     free = readable(shutil.disk_usage(".").free)
-    print(f"It needs about {readable(disk_needed(pending))} of disk, and {free} is free.")
+    print(f"They need about {readable(disk_needed(pending))} of disk, and {free} is free.")
     require_disk(pending)
 
 

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import ConfigDict
+from pydantic import ConfigDict, ValidationInfo, model_validator
 
 from bakeoff.data import Design, Floats, Rows
 from bakeoff.errors import SettingError, unknown
 from bakeoff.models.base import Context, Model, OutcomeFit
 from bakeoff.models.encoding import category_codes, levels_of
 from bakeoff.models.tree_cells import Cells
+from bakeoff.parts import existing_file
 
 if TYPE_CHECKING:
     import lightgbm
@@ -22,12 +24,24 @@ if TYPE_CHECKING:
 
 # LightGBM otherwise picks its histogram layout by timing both, which can change the sums.
 REPRODUCIBLE = {"deterministic": True, "force_col_wise": True, "num_threads": 1, "verbosity": -1}
+FILE_PARAMETERS = {
+    "forced_splits", "forced_splits_file", "forced_splits_filename", "forcedbins_filename",
+    "forcedsplits_filename", "fs",
+}  # fmt: skip
 
 
 class LightGBM(Model):
     """LightGBM with its own defaults. Any other key is passed on as a LightGBM parameter."""
 
     model_config = ConfigDict(extra="allow")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _find_files(cls, settings: Any, info: ValidationInfo) -> Any:
+        """A file that LightGBM reads must be part of the cache key."""
+        files = FILE_PARAMETERS & set(settings) if isinstance(settings, dict) else ()
+        found = {name: existing_file(Path(str(settings[name])), info) for name in files}
+        return {**settings, **found} if found else settings
 
     def parameters(self) -> dict[str, Any]:
         """The user's parameters under their main names, so that aliases can't conflict."""
@@ -48,10 +62,11 @@ class LightGBM(Model):
             raise SettingError("early stopping needs validation rows. Tune num_iterations.")
         rng = np.random.default_rng(0)
         toy = Rows(pd.DataFrame({"x": rng.random(50)}), np.resize([0.0, 1.0], 50))
-        # Lists have a value for each feature, so they can't be tried on a toy table.
-        scalars = {k: v for k, v in self.parameters().items() if not isinstance(v, list)}
-        if int(scalars.get("num_iterations", 1)) < 1:
-            raise SettingError("the number of trees must be at least 1.")
+        # Lists and files speak of particular features, so they can't be tried on a toy table.
+        scalars = {k: v for k, v in self.parameters().items() if not isinstance(v, list | Path)}
+        trees = scalars.get("num_iterations", 1)
+        if not isinstance(trees, int) or trees < 1:
+            raise SettingError(f"the number of trees must be 1 or more, but is {trees}.")
         try:
             LightGBM(**{**scalars, "num_iterations": 1}).fit(toy, Context(1))
         except (lightgbm.basic.LightGBMError, TypeError, ValueError) as error:
