@@ -1,6 +1,8 @@
-"""`auto` against EconML's X-learner, by effect RMSE on held-out rows.
+"""`auto` against EconML's X-learner
 
-The simulated worlds are drawn from a random grammar. None was used to design `auto`.
+Effect RMSE on held-out rows. The simulated worlds are drawn from a random grammar, and none was
+used to design `auto`. They are the fairer test: one of `auto`'s learners has an exponential link,
+which suits IHDP's response surface (Hill, 2011).
 """
 
 import os

@@ -1,6 +1,7 @@
-"""The five meta-learners against EconML's five, with the same bases and folds.
+"""Five meta-learners against EconML's five
 
-Bakeoff's learners share work through an empty disk cache, as the workflow's jobs do.
+Both get the same bases and folds. Bakeoff's learners share work through an empty disk cache, as the
+workflow's jobs do.
 """
 
 import tempfile
