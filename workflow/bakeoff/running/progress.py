@@ -89,7 +89,9 @@ def watching(jobs: list[Job], path: Path, show: bool) -> Iterator[None]:
             tally.read()
             (done, left), now = tally.work(), time.monotonic()
             share = done / (done + left) if done else 0.0
-            eta = f"{timedelta(seconds=round((now - started) * left / done))} left" if done else ""
+            # Steps under way aren't counted yet, but at least one core is always at work.
+            cores = max(done / (now - started), 1)
+            eta = f"{timedelta(seconds=round(left / cores))} left" if done else ""
             bar.update(task, completed=share, left=eta, description=tally.label)
             if now - started > SECONDS_TO_REUSE_STAN and not all(map(tally.done.get, compiling)):
                 compiling = []
