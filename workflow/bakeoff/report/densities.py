@@ -51,9 +51,7 @@ def densities(study: Study, case: Case, metrics: pd.DataFrame, names: list[str])
                 usual_range(values.values(), np.inf) if logged else usual_range(values.values())
             )
             _frame(axes, metric_title(study, name), limits, logged)
-            if overlaid:
-                axes.set(yticks=[], ylim=(0, 1.08))
-            else:
+            if not overlaid:
                 _name_rows(axes, cast, i % panels.columns == 0)
             if study.metrics[name].better == "zero":
                 axes.axvline(0, color=MUTED, linewidth=0.8, linestyle=":")
@@ -64,9 +62,11 @@ def densities(study: Study, case: Case, metrics: pd.DataFrame, names: list[str])
                 failed = int((own["status"][own["model"] == model] == "failed").sum())
                 absent = "" if overlaid or len(found) else "doesn't apply"
                 if remark := _unseen(found, limits, failed) or absent:
-                    height = 0.95 - 0.09 * remarks if overlaid else floor + 0.45
+                    height = 1.05 + 0.1 * remarks if overlaid else floor + 0.45
                     axes.text(limits[1], height, remark, color=colour, ha="right", fontsize=7.5)
                     remarks += 1
+            if overlaid:  # with room above the curves for the remarks
+                axes.set(yticks=[], ylim=(0, 1.08 + 0.1 * remarks))
 
     marks = (
         "Each curve is one model's results over seeds, scaled to the same height; the dot is "
