@@ -28,6 +28,11 @@ def test_every_link_between_pages_leads_somewhere():
 
 
 @pytest.mark.parametrize("name", shipped_studies())
-def test_every_shipped_study_is_valid(name, tmp_path, monkeypatch):
+def test_every_shipped_study_is_valid_and_so_is_its_resolved_config(name, tmp_path, monkeypatch):
+    def fits(plan):
+        return {job.output for job in plan.pending() if job.rule in ("fit", "explain")}
+
     monkeypatch.chdir(tmp_path)
-    assert "fit" in {job.rule for job in make_plan(shipped_studies()[name]).pending()}
+    plan = make_plan(shipped_studies()[name])
+    (tmp_path / "resolved.yaml").write_text(plan.study.resolved_config)
+    assert fits(make_plan(tmp_path / "resolved.yaml")) == fits(plan) != set()

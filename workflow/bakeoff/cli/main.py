@@ -66,7 +66,11 @@ def run(
     """
     from bakeoff.running.session import run_study
 
-    outcome = run_study(config, cores, seeds, context.obj or ())
+    try:
+        outcome = run_study(config, cores, seeds, context.obj or ())
+    except KeyboardInterrupt:
+        print("Stopped. The same command continues from here.", file=sys.stderr)
+        raise
     if outcome.published:
         from bakeoff.cli.results import print_results
 
