@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from bakeoff.numerics import Z95
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -182,7 +184,7 @@ class Estimate:
 
     @classmethod
     def normal(cls, estimand: Estimand, estimate: float, se: float) -> Estimate:
-        reach = 1.959963984540054 * se
+        reach = Z95 * se
         values = (estimate, se, estimate - reach, estimate + reach)
         return cls(estimand, *map(float, values))
 

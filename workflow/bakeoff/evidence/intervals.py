@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bakeoff.data import Floats
-
-Z95 = 1.959963984540054
+from bakeoff.numerics import Z95
 
 
 @dataclass(frozen=True)

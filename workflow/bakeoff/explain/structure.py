@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn import ensemble, linear_model, tree
 
 from bakeoff.data import Arms, Floats
@@ -21,6 +20,7 @@ from bakeoff.models.lightgbm import LightGBMFit
 from bakeoff.models.sklearn import SklearnFit
 from bakeoff.models.stack import StackFit, outcome_in
 from bakeoff.models.tuning import TunedFit
+from bakeoff.numerics import expit
 
 # Past this, running the trees on each mixture is faster than reading every leaf.
 MAX_LEAVES = 100_000

@@ -24,22 +24,19 @@ class Units:
     table: Table
     outcome: Floats
     treatment: Arms | None
-    arm_names: tuple[str, str] | None
-    """Treated, then control."""
     notes: tuple[str, ...]
 
 
 def units_of(table: Table, file: File) -> Units:
     blank_gaps(table, [name for name in table.cells if name != file.id], file)
     n_read, left_out = len(table), {}
-    arms = names = None
+    arms = None
     if file.treatment is not None:
         found = assign(table, file.treatment, file.treated, file.control)
         for value, count in sorted(found.others.items(), key=lambda item: -item[1]):
             reason = f"in the arm '{shortened(value)}'" if value else f"with no {file.treatment}"
             left_out[reason] = count
         table, arms = table.take(found.arms != NEITHER), found.arms[found.arms != NEITHER]
-        names = found.treated, found.control
 
     outcome = _outcome(table, file)
     known, warning = ~np.isnan(outcome), []
@@ -59,7 +56,7 @@ def units_of(table: Table, file: File) -> Units:
     if file.id in table.cells:
         refuse_repeats(table, file.id)
     notes = (_tally(table, n_read, arms, left_out), *table.notes, *warning)
-    return Units(table, outcome, arms, names, notes)
+    return Units(table, outcome, arms, notes)
 
 
 def looks_like_id(table: Table, name: str) -> bool:

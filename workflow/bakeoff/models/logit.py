@@ -13,6 +13,7 @@ from bakeoff.data import Design, Floats, Mask, Rows
 from bakeoff.errors import FitError, SettingError
 from bakeoff.models.base import Context, Model, OutcomeFit, check_covariates
 from bakeoff.models.formula import MainEffects, Terms, parse, terms_for
+from bakeoff.numerics import expit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -100,8 +101,7 @@ class LogitFit(OutcomeFit):
         # Column by column: BLAS may round equal rows differently, which would break their tie.
         for column, coefficient in zip(design.T, self.coefficients, strict=True):
             log_odds += column * coefficient
-        odds_against: Floats = np.exp(np.minimum(-log_odds, 700))
-        return 1 / (1 + odds_against)
+        return expit(log_odds)
 
     def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:
         return self.chances(self.design(covariates, arm))

@@ -13,6 +13,7 @@ from bakeoff.errors import FitError, SettingError
 from bakeoff.limits import MAX_SEED
 from bakeoff.models.base import Context, Model, OutcomeFit, check_covariates
 from bakeoff.models.formula import Terms, parse, terms_for
+from bakeoff.numerics import expit
 from bakeoff.stan.inference import Posterior
 
 if TYPE_CHECKING:
@@ -61,10 +62,6 @@ class Regression(Model):
 
     def stan_seed(self, context: Context) -> int:
         return context.random_state("stan") if self.seed is None else self.seed
-
-
-def expit(log_odds: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -log_odds))
 
 
 @dataclass(frozen=True)

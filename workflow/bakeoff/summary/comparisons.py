@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.metrics.base import Question
+from bakeoff.numerics import Z95
 from bakeoff.summary import statistics
 from bakeoff.summary.contest import Contest
 from bakeoff.summary.scores import Scores
@@ -68,7 +69,7 @@ def _summarise(scores: Scores, model: int) -> dict[str, Any]:
     values = scores.values[model, scores.ok[model]]
     fresh = scores.row_variance is None
     mean, se = statistics.mean(values), _error(scores, model, values)
-    reach = se * (statistics.critical_t(len(values) - 1) if fresh else statistics.Z95)
+    reach = se * (statistics.critical_t(len(values) - 1) if fresh else Z95)
     failed = scores.failed[model]
     causes = Counter(scores.cause[model, failed if failed.any() else ~scores.ok[model]])
     row = {

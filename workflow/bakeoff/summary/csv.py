@@ -60,7 +60,6 @@ def read_csv(path: Path | str) -> pd.DataFrame:
         names=names,
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
         skip_blank_lines=False,
         low_memory=False,
     )

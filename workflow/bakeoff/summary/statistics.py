@@ -6,9 +6,9 @@ import numpy as np
 from scipy import special
 
 from bakeoff.data import Floats
+from bakeoff.numerics import Z95
 
 NAN = float("nan")
-Z95 = 1.959963984540054
 
 
 def mean(values: Floats) -> float:

@@ -14,7 +14,7 @@ from bakeoff.models.estimators.base import Contrast
 from bakeoff.models.estimators.weighting import WeightingEstimator
 from bakeoff.models.learners.additive import Additive, fit_additive
 from bakeoff.models.learners.crossfit import held_out_arms
-from bakeoff.models.learners.shrinkage import expit
+from bakeoff.numerics import expit
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -14,7 +14,7 @@ from bakeoff.models.learners.additive import Additive, fit_additive
 from bakeoff.models.learners.boosting import Trees, boost
 from bakeoff.models.learners.crossfit import both_arms
 from bakeoff.models.learners.regularised import observed
-from bakeoff.models.learners.shrinkage import expit
+from bakeoff.numerics import expit
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,7 +7,7 @@ from bakeoff.errors import FitError
 from bakeoff.models.base import Context
 from bakeoff.models.learners.additive import fit_additive
 from bakeoff.models.learners.crossfit import both_arms, default_clip, splits
-from bakeoff.models.learners.shrinkage import expit
+from bakeoff.numerics import expit
 
 # Of all pairs of a treated and a control row, the least share that scores must misorder.
 LEAST_CONFUSION = 0.001

@@ -11,7 +11,7 @@ from bakeoff.data import Floats, Rows
 from bakeoff.models.base import Context
 from bakeoff.models.learners.additive import Additive, at_most, fit_additive
 from bakeoff.models.learners.boosting import Trees, boost
-from bakeoff.models.learners.shrinkage import expit
+from bakeoff.numerics import expit
 from bakeoff.partition import fold_labels
 
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bakeoff.data import Floats
+from bakeoff.numerics import expit
 
 # Degrees of freedom of the Student prior that ties a group to its family.
 POOLING = 1.0
@@ -20,10 +21,6 @@ LOGISTIC_STEPS = 8
 BENT_STEPS = 4
 RATES = np.arange(-15, 16) / 10
 LEAST_EVIDENCE = 6.0
-
-
-def expit(scores: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * scores)
 
 
 @dataclass

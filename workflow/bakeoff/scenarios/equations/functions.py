@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from bakeoff.numerics import expit
+
 Function = Callable[..., Any]
-
-
-def expit(x: Any) -> Any:
-    return 1 / (1 + np.exp(-x))
 
 
 def logit(p: Any) -> Any:
