@@ -33,7 +33,7 @@ class Libraries:
 
     def versions(self, packages: set[str]) -> dict[str, str]:
         """The distributions that provide these top-level packages, and all that they require."""
-        waiting = []
+        waiting: list[str] = []
         for package in packages:
             name = DISTRIBUTION_OF.get(package, _normal(package))
             known = [name] if name in self.installed else self._providers.get(package, [])

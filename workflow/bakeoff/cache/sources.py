@@ -56,8 +56,8 @@ class Sources:
             spec = find_spec(package) if package.isidentifier() and package != "__main__" else None
             if spec is None:
                 self._absent.add(package)
-            places = [*(spec.submodule_search_locations or [spec.origin])] if spec else []
-            home = Path(places[0]).parent if places and places[0] else None
+            place = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
+            home = Path(place).parent if place else None
             installed = home and {"site-packages", "dist-packages"} & set(home.parts)
             self._homes[package] = None if installed and package != "bakeoff" else home
         return self._homes[package]
@@ -69,7 +69,7 @@ class Sources:
             stem = home.joinpath(*name.split("."))
             paths = (p for p in (stem / "__init__.py", stem.with_suffix(".py")) if p.is_file())
             path = next(paths, None)
-            self._modules[name, only] = path and _parse(name, path, only)
+            self._modules[name, only] = _parse(name, path, only) if path else None
         return self._modules[name, only]
 
 

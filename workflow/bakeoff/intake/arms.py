@@ -24,8 +24,6 @@ class UnclearArms(SettingError):
 class Assignment:
     arms: Arms
     """1, 0 or NEITHER for each row."""
-    treated: str
-    control: str
     others: dict[str, int]
     """How many rows have each other value; "" stands for a gap."""
 
@@ -71,7 +69,7 @@ def assign(table: Table, column: str, treated: str | None, control: str | None) 
     for m, count in zip(meanings, np.bincount(codes).tolist(), strict=True):
         if m not in sides:
             others["" if m in NUMERIC_GAPS else spelling[m]] += count
-    return Assignment(arms, spelling[named["treated"]], spelling[named["control"]], dict(others))
+    return Assignment(arms, dict(others))
 
 
 def _no_two_arms(table: Table, column: str, key: str) -> SettingError:

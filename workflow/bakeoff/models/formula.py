@@ -47,7 +47,8 @@ def parse(text: str) -> ParsedFormula:
     right_side = getattr(formula, "rhs", formula)
     if type(right_side).__name__ != "SimpleFormula" or not len(right_side):
         raise SettingError("write one sum of terms, such as x * z + log(w).", "formula")
-    variables, products, plain = set(), [], True
+    variables: set[str] = set()
+    products, plain = [], True
     for term in right_side:
         factors = [factor for factor in term.factors if factor.expr != "1"]
         products.append(tuple(factor.expr for factor in factors))

@@ -6,6 +6,7 @@ row can answer for its whole cell.
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,7 +53,7 @@ class Cells:
         cell, n_cells = np.zeros(n_rows, np.intp), 1
         for i, size in sizes.items():
             values = features[:, i]
-            position = values
+            position: NDArray[Any] = values
             if i in self.edges:
                 position = np.searchsorted(self.edges[i], np.where(values == -ZERO, 0, values))
             cell = cell * size + np.where(np.isnan(values), size - 1, position).astype(np.intp)

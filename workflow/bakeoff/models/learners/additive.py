@@ -10,6 +10,7 @@ import numpy as np
 from bakeoff.data import Floats, Rows
 from bakeoff.models.learners import shrinkage
 from bakeoff.models.learners.basis import FAMILIES, Term, expand, products
+from bakeoff.numerics import expit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,7 +68,7 @@ def _regress(rows: Rows, terms: list[Term], basis: Floats, bent: bool) -> tuple[
     task, bend = (columns, rows.outcome, weights, shrinkage.Prior(group, family)), None
     if rows.binary_outcome:
         coefficients = shrinkage.logistic(*task)
-        fitted = shrinkage.expit(coefficients @ columns)
+        fitted = expit(coefficients @ columns)
     elif bent:
         coefficients, bend = shrinkage.bent(*task)
         fitted = bend(coefficients @ columns)
