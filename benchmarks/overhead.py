@@ -29,7 +29,7 @@ MODELS = {
     **{name: {"kind": f"{name}_learner", "base": TREES} for name in ("s", "t", "x", "dr", "r")},
     "ipw": {"kind": "ipw"},
     "matching": {"kind": "matching"},
-    "auto": {"kind": "auto"},
+    "boosting": {"kind": "gradient_boosting", "n_estimators": 15},
 }
 
 

@@ -4,4 +4,3 @@ scheduler: greedy
 nolock: true
 ignore-incomplete: true
 drop-metadata: true
-max-jobs-per-timespan: 1000/1s

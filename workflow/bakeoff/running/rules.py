@@ -72,6 +72,13 @@ class Rules:
         if self.workflow.non_local_exec:
             ON_CLUSTER.touch()
             self.frozen.warm_socket.unlink(missing_ok=True)
+            return
+        # Set here because the profile's settings would apply to clusters too.
+        scheduler = self.workflow.scheduler
+        # Weighing every ready job again whenever one ends is quadratic.
+        scheduler.subsample = scheduler.subsample or 4 * self.workflow.cores
+        # The rate limit is there to spare a cluster, and its timer holds up the exit by a second.
+        scheduler.job_rate_limiter = None
 
 
 def _frozen_plan(workflow: Any) -> FrozenPlan:
