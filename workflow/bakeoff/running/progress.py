@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from statistics import mean
+from statistics import fmean
 
 from bakeoff.stages.job import Job
 
@@ -15,7 +15,7 @@ from bakeoff.stages.job import Job
 GUESSES = {"compile": 30.0, "truth": 1.0, "summarise": 3.0, "plot": 5.0, "report": 2.0}
 # Per-seed rules, as a share of the time of a fit.
 SHARES_OF_A_FIT = {"data": 0.1, "fit": 1.0, "score": 0.05, "select": 0.2, "explain": 5.0}
-SECONDS_BETWEEN_LOOKS = 0.25
+SECONDS_BETWEEN_LOOKS = 0.5
 SECONDS_BETWEEN_LINES = 30
 SECONDS_TO_REUSE_STAN = 8
 
@@ -53,7 +53,7 @@ class Tally:
         by_rule = defaultdict(list)
         for group, rate in rates.items():
             by_rule[self.jobs[group].rule].append(rate)
-        seen = {rule: mean(found) for rule, found in by_rule.items()}
+        seen = {rule: fmean(found) for rule, found in by_rule.items()}
         fit = seen.get("fit", 0.2)
         typical = GUESSES | {rule: share * fit for rule, share in SHARES_OF_A_FIT.items()} | seen
         left = sum(
