@@ -194,3 +194,11 @@ def test_the_quick_sort_agrees_with_argsort(n):
         assert sorted(order) == list(range(n))
         assert np.array_equal(ranked, scores[np.argsort(scores)])
         assert np.array_equal(ranked, scores[order])
+
+
+def test_a_constant_effect_has_a_qini_of_exactly_zero():
+    truth = np.random.default_rng(0).normal(size=1001)
+    reference = Reference(truth, true_effect=truth, fold=np.arange(1001) % 5, fresh_rows=False)
+    score = METRICS["qini"].score(Answers(effect=np.full(1001, 0.3)), reference)
+    assert score.value == 0
+    assert not score.rows.any()

@@ -123,4 +123,9 @@ class Qini(AUUC):
 def _less(score: Score, share: float, reference: Reference) -> Score:
     """`score`, less the gain from treating a random `share` of the rows."""
     rows = None if score.rows is None else score.rows - share * reference.gain
-    return Score(score.value - share * float(reference.gain.mean()), rows)
+    value = score.value - share * float(reference.gain.mean())
+    # A policy that is no different from that one would be left with rounding error.
+    rounding = 1e-12 * float(np.abs(reference.gain).max())
+    if abs(value) <= rounding and (rows is None or np.abs(rows).max() <= rounding):
+        return Score(0.0, None if rows is None else np.zeros(len(rows)))
+    return Score(value, rows)

@@ -47,6 +47,12 @@ class Tally:
                 self.seconds[group] += float(seconds)
                 self.label = self.jobs[group].label
 
+    @property
+    def can_tell(self) -> bool:
+        """Fits take most of the time, so until one has finished an estimate is a guess."""
+        fits = [group for group, job in self.jobs.items() if job.rule == "fit"]
+        return any(self.done.get(group) for group in fits or self.jobs)
+
     def work(self) -> tuple[float, float]:
         """Seconds of work done, and left."""
         rates = {group: self.seconds[group] / count for group, count in self.done.items()}
@@ -91,7 +97,7 @@ def watching(jobs: list[Job], path: Path, show: bool) -> Iterator[None]:
             share = done / (done + left) if done else 0.0
             # Steps under way aren't counted yet, but at least one core is always at work.
             cores = max(done / (now - started), 1)
-            eta = f"{timedelta(seconds=round(left / cores))} left" if done else ""
+            eta = f"{timedelta(seconds=round(left / cores))} left" if tally.can_tell else ""
             bar.update(task, completed=share, left=eta, description=tally.label)
             if now - started > SECONDS_TO_REUSE_STAN and not all(map(tally.done.get, compiling)):
                 compiling = []
