@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from bakeoff.locations import ROOT
 from bakeoff.processes import kill_tree
 from project import Project, wait_until
-from small_study import ADVI, small_study
+from small_study import ADVI, EXACT, small_study
 
 STUDY = small_study(seeds=2, models={"advi": ADVI})
 # Without accounting, and with no patience for the plugin's 40-second polls.
@@ -83,3 +84,15 @@ def test_the_cluster_gives_the_local_tables_despite_a_cancelled_job_and_a_killed
     retry = data_jobs(3)[2]
     assert int(retry["memory"].rstrip("M")) == 2 * int(first_try["memory"].rstrip("M"))
     assert not [job for job in jobs() if "compile" in job["rule"]]
+
+
+def test_snakemake_itself_takes_the_profile_and_ignores_a_config_edit(cluster, project):
+    project.write(small_study(seeds=1, models={"exact": EXACT}), "mine.yaml")
+    project.prefix = cluster
+    workflow = ["-s", ROOT / "Snakefile", "--profile", ROOT / "profiles/slurm", *QUICK]
+    process = project.start("snakemake", *workflow, "--configfile", "mine.yaml")
+    wait_until(lambda: list(project.folder.glob(".bakeoff/runs/*/plan.rec")))
+    (project.folder / "mine.yaml").write_text("models: [half an edit")
+    output, _ = process.communicate(timeout=400)
+    assert process.returncode == 0, output
+    assert project.table("summary").n.tolist() == [1, 1]
