@@ -6,7 +6,6 @@ import pytest
 from bakeoff.cache.memo import DiskMemo
 from bakeoff.locations import ROOT
 from bakeoff.models.base import Context
-from bakeoff.stan.installation import find_cmdstan
 from harness import plan_of
 from small_study import ADVI, small_study
 
@@ -67,16 +66,6 @@ def test_the_users_own_cmdstan_is_used_and_its_version_counts(keys, tmp_path, mo
     (tmp_path / "makefile").write_text("CMDSTAN_VERSION := 2.99.0")
     monkeypatch.setenv("CMDSTAN", str(tmp_path))
     assert {name for name, key in keys().items() if key != before[name]} == {"advi", "measure"}
-
-
-def test_bakeoffs_own_cmdstan_keeps_its_compiler_when_the_variable_names_it(tmp_path, monkeypatch):
-    home = tmp_path / "bin/cmdstan"
-    home.mkdir(parents=True)
-    (home / "makefile").write_text("CMDSTAN_VERSION := 2.39.0")
-    monkeypatch.setenv("CMDSTAN", str(home))
-    assert find_cmdstan().prefix is None
-    (tmp_path / ".installed").touch()
-    assert find_cmdstan().prefix == tmp_path
 
 
 def test_a_study_without_stan_never_looks_for_it(tmp_path, monkeypatch):

@@ -11,20 +11,13 @@ from bakeoff.errors import FitError
 from bakeoff.models.base import Context
 from bakeoff.models.formula import FormulaicTerms, Products, parse, terms_for
 from bakeoff.models.linear import Linear
-from bakeoff.stan.build import executable_bytes
-from bakeoff.stan.installation import find_cmdstan
+from compiled import context_with
 
 
 @pytest.fixture(scope="module")
 def context(tmp_path_factory):
-    cmdstan, executables = find_cmdstan(), {}
-    for source in Linear(inference="nuts").stan_programs(may_be_binary=True):
-        path = executables[source] = tmp_path_factory.mktemp("stan") / "program"
-        path.write_bytes(executable_bytes(source, cmdstan))
-        path.chmod(0o755)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CMDSTAN", str(cmdstan.home))
-        yield Context(1, executables)
+    sources = Linear(inference="nuts").stan_programs(may_be_binary=True)
+    return context_with(sources, tmp_path_factory.mktemp("stan"))
 
 
 def draw(n, seed=0, binary=False, scale=1.0):
@@ -95,6 +88,14 @@ def test_logistic_is_near_maximum_likelihood(context, n, inference, tolerance):
     assert fit.coefficients.mean == pytest.approx(best.x, abs=tolerance)
     predicted = fit.predict(rows.covariates, rows.treatment).outcome
     assert predicted == pytest.approx(special.expit(matrix @ best.x), abs=tolerance)
+
+
+def test_laplace_has_the_inverse_information_as_its_covariance(context):
+    rows, matrix = draw(2000, binary=True)
+    found = Linear(formula="x * z", inference="laplace").fit(rows, context).coefficients
+    chance = special.expit(matrix @ found.mean)
+    information = matrix.T * (chance * (1 - chance)) @ matrix
+    assert found.covariance == pytest.approx(np.linalg.inv(information), rel=1e-5)
 
 
 @pytest.mark.parametrize("inference", ["laplace", "nuts"])

@@ -21,7 +21,7 @@ from bakeoff.models.least_squares import (
 )
 from bakeoff.models.logit import Logit, Separation
 from bakeoff.models.regression import Regression, RegressionFit
-from bakeoff.stan.inference import Inference, Posterior, posterior
+from bakeoff.stan.inference import Inference, Posterior, Program
 
 # With this many of the rarer outcome per coefficient, the posterior is as good as normal.
 LAPLACE_EVENTS_PER_COEFFICIENT = 50
@@ -152,7 +152,8 @@ class Linear(Regression):
         prior_sd = 0 if self.prior == "flat" else _prior_sd(self.prior)
         data = {**data, "K": len(shift), "shift": shift, "stretch": stretch, "prior_sd": prior_sd}
         executable = context.executables[_program(family)]
-        u = posterior(executable, data, "u", self.inference or default, self.stan_seed(context))
+        program = Program(executable, context.toolchain.cmdstan, "u", is_first_parameter=True)
+        u = program.posterior(data, self.inference or default, self.stan_seed(context))
         return replace(
             u, mean=shift + stretch @ u.mean, covariance=stretch @ u.covariance @ stretch.T
         )

@@ -10,7 +10,7 @@ from bakeoff.errors import FitError, SettingError
 from bakeoff.models.base import Context
 from bakeoff.models.regression import Regression, RegressionFit
 from bakeoff.parts import InputFile
-from bakeoff.stan.inference import Inference, posterior
+from bakeoff.stan.inference import Inference, Program
 
 
 class StanProgram(Regression):
@@ -35,6 +35,8 @@ class StanProgram(Regression):
             raise SettingError("#include isn't followed. Paste that file's text in.", "program")
         if not re.search(r"\bbeta\b", self._source()):
             raise SettingError("the program must define `vector[K] beta`.", "program")
+        if taken := self.data.keys() & {"N", "K", "X", "y"}:
+            raise SettingError("Bakeoff passes this name itself. Use another.", "data", min(taken))
 
     def fit(self, rows: Rows, context: Context) -> RegressionFit:
         if rows.weights is not None:
@@ -42,7 +44,9 @@ class StanProgram(Regression):
         terms, matrix = self.design_matrix(rows)
         outcome = rows.outcome.astype(int) if rows.binary_outcome else rows.outcome
         data = {**self.data, "N": len(rows), "K": matrix.shape[1], "X": matrix, "y": outcome}
-        executable = context.executables[self._source()]
-        beta = posterior(executable, data, "beta", self.inference, self.stan_seed(context))
+        program = Program(context.executables[self._source()], context.toolchain.cmdstan, "beta")
+        beta = program.posterior(data, self.inference, self.stan_seed(context))
+        if beta.mean.shape != (matrix.shape[1],):
+            raise FitError("the program's `beta` must be a vector of length K")
         logistic = rows.binary_outcome if self.link is None else self.link == "logit"
         return RegressionFit(terms, beta, logistic, rows.treatment is not None)

@@ -1,6 +1,5 @@
 """What a job needs in order to fit models: their context, with Stan ready to run."""
 
-import os
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,7 +31,6 @@ class Toolchain:
                     f"a compiled Stan program can't start here: {trial.stderr.strip()}\n"
                     f"Every node must be able to read CmdStan's folder, {self.cmdstan}."
                 )
-            os.environ["CMDSTAN"] = str(self.cmdstan)
         return executables
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import signal
+import subprocess
 import tempfile
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -17,13 +20,27 @@ from bakeoff.data import Floats
 from bakeoff.errors import FitError, MachineError
 
 if TYPE_CHECKING:
-    from cmdstanpy import CmdStanModel
+    import pandas as pd
+    from cmdstanpy import CmdStanMCMC, CmdStanModel
 
 Inference = Literal["advi", "nuts", "laplace"]
 
 MAX_R_HAT = 1.05
 MIN_EFFECTIVE_DRAWS = 100
 MAX_DIVERGENT_SHARE = 0.01
+LAPLACE_DRAWS = 1000
+MAX_SDS_FROM_MODE = 0.1
+# Stan's Hessian is from finite differences, so less than this may be a flat ridge.
+MIN_CURVATURE = 1e-9
+# Stan's stopping rules can be met far from the mode. Here it goes on while it can, and the
+# gradient where it stops decides whether that is the mode.
+THOROUGH_SEARCH = {
+    "algorithm": "lbfgs",
+    "tol_rel_obj": 1.0,
+    "tol_rel_grad": 1.0,
+    "tol_param": 1e-16,
+    "require_converged": False,
+}
 KILL_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXFSZ)
 
 
@@ -38,68 +55,113 @@ class Posterior:
         return cls(draws.mean(axis=0), np.atleast_2d(np.cov(draws, rowvar=False)), diagnostics)
 
 
-class _ExitCodes(logging.Handler):
-    """CmdStanPy gives a process's exit code only to its log."""
+@dataclass(frozen=True)
+class Program:
+    """A compiled program, and the vector in it whose posterior is wanted."""
 
-    def __init__(self) -> None:
-        super().__init__(logging.ERROR)
-        self.killed = False
+    executable: Path
+    cmdstan: Path
+    variable: str
+    is_first_parameter: bool = False
+    """And has no bounds, so that Stan's unconstrained coordinates start with it."""
 
-    def emit(self, record: logging.LogRecord) -> None:
-        values = record.args if isinstance(record.args, tuple) else ()
-        self.killed |= any(value == -number for value in values for number in KILL_SIGNALS)
+    def posterior(self, data: Mapping[str, Any], inference: Inference, seed: int) -> Posterior:
+        from stanio.json import dump_stan_json
 
-
-def posterior(
-    executable: Path, data: Mapping[str, Any], variable: str, inference: Inference, seed: int
-) -> Posterior:
-    """The posterior of one vector parameter, with Stan's default settings."""
-    exit_codes, logger = _ExitCodes(), logging.getLogger("cmdstanpy")
-    logger.addHandler(exit_codes)
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            options = {"data": data, "seed": seed, "output_dir": folder}
+        with tempfile.TemporaryDirectory() as name, _kills_as_machine_errors():
+            folder = Path(name)
+            # CmdStanPy would write this for each process, with Python's slow encoder.
+            (folder / "data.json").write_text(dump_stan_json(data))
+            options = {"data": folder / "data.json", "seed": seed, "output_dir": folder}
             try:
-                return METHODS[inference](_model(executable), variable, options)
+                return METHODS[inference](self, options)
             except RuntimeError as error:
-                if exit_codes.killed:
-                    raise MachineError("Stan's process was killed") from error
-                raise FitError(f"{inference} failed: {_reason(error, Path(folder))}") from error
-    finally:
-        logger.removeHandler(exit_codes)
+                raise FitError(f"{inference} failed: {_reason(error, folder)}") from error
+
+    def values_in(self, fit: Any) -> Floats:
+        if self.variable not in fit.metadata.stan_vars:
+            raise FitError(
+                f"the program has no output `{self.variable}`. "
+                "Declare it under parameters or transformed parameters."
+            )
+        return np.asarray(fit.stan_variable(self.variable))
 
 
 @cache
-def _model(executable: Path) -> CmdStanModel:
+def _model(program: Program) -> CmdStanModel:
     from cmdstanpy import CmdStanModel
 
-    return CmdStanModel(exe_file=executable)
+    return CmdStanModel(exe_file=program.executable)
+
+
+@contextmanager
+def _kills_as_machine_errors() -> Iterator[None]:
+    """CmdStanPy gives exit codes only to its log, and may return a killed process's draws."""
+    logged: list[object] = []
+
+    def intercept(record: logging.LogRecord) -> bool:
+        if record.levelno == logging.ERROR:
+            logged.extend(record.args or ())
+        # Its advice is for its own callers. What matters here becomes a failure or a diagnostic.
+        return False
+
+    logger = logging.getLogger("cmdstanpy")
+    logger.addFilter(intercept)
+    try:
+        yield
+    finally:
+        logger.removeFilter(intercept)
+        if any(-number in logged for number in KILL_SIGNALS):
+            raise MachineError("Stan's process was killed")
 
 
 def _reason(error: RuntimeError, folder: Path) -> str:
     """Stan's own last words. CmdStanPy's message names temporary files, which differ each run."""
     if "may not have converged" in str(error):
         return "it did not converge"
-    consoles = sorted(folder.glob("*stdout.txt"))
-    lines = [line for path in consoles for line in path.read_text().splitlines() if line.strip()]
-    return lines[-1].partition(" (in '")[0].strip() if lines else "Stan stopped without a message"
+    paths = sorted(folder.glob("*stdout*.txt"), key=lambda path: (path.stat().st_mtime_ns, path))
+    # A chain that ends well gives its time.
+    consoles = [text for text in map(Path.read_text, paths) if "Elapsed Time" not in text]
+    if not consoles or not all(consoles):
+        raise MachineError("Stan's process couldn't start") from error
+    return consoles[-1].strip().splitlines()[-1].partition(" (in '")[0].strip()
 
 
-def _advi(model: CmdStanModel, variable: str, options: dict[str, Any]) -> Posterior:
-    fit = model.variational(**options)
-    return Posterior.of(np.asarray(fit.stan_variable(variable, mean=False)), {})
+def _advi(program: Program, options: dict[str, Any]) -> Posterior:
+    return Posterior.of(program.values_in(_model(program).variational(**options)), {})
 
 
-def _laplace(model: CmdStanModel, variable: str, options: dict[str, Any]) -> Posterior:
-    fit = model.laplace_sample(**options)
-    spread = Posterior.of(np.asarray(fit.stan_variable(variable)), {})
+def _laplace(program: Program, options: dict[str, Any]) -> Posterior:
+    count = 1 if program.is_first_parameter else LAPLACE_DRAWS
+    fit = _model(program).laplace_sample(
+        draws=count, sig_figs=17, save_diagnostics=True, opt_args=THOROUGH_SEARCH, **options
+    )
     # The approximation's mean is the mode. The mean of its draws would only add noise.
-    return Posterior(np.asarray(fit.mode.stan_variable(variable)), spread.covariance, {})
+    mean, draws = program.values_in(fit.mode), program.values_in(fit)
+    if len(draws) < count:
+        raise RuntimeError("CmdStanPy doesn't check that Stan finished drawing")
+    at_mode = json.loads(Path(str(fit.diagnostic_file)).read_text())
+    covariance = _covariance_at_peak(np.array(at_mode["gradient"]), np.array(at_mode["Hessian"]))
+    if program.is_first_parameter:
+        return Posterior(mean, covariance[: len(mean), : len(mean)], {})
+    return replace(Posterior.of(draws, {}), mean=mean)
 
 
-def _nuts(model: CmdStanModel, variable: str, options: dict[str, Any]) -> Posterior:
-    fit = model.sample(chains=4, parallel_chains=1, show_progress=False, **options)
-    draws, summary = np.asarray(fit.stan_variable(variable)), fit.summary()
+def _covariance_at_peak(gradient: Floats, hessian: Floats) -> Floats:
+    """Stan draws from wherever it stopped, without checking that this is a peak."""
+    scale = np.sqrt(np.abs(np.diag(hessian)))
+    if np.isfinite(hessian).all() and scale.all():
+        scales = np.outer(scale, scale)
+        if np.linalg.eigvalsh(-hessian / scales)[0] > MIN_CURVATURE:
+            covariance: Floats = np.linalg.inv(-hessian / scales) / scales
+            if gradient @ covariance @ gradient < MAX_SDS_FROM_MODE**2:
+                return covariance
+    raise FitError("laplace failed: it found no single peak. Scale the variables, or use nuts")
+
+
+def _nuts(program: Program, options: dict[str, Any]) -> Posterior:
+    fit = _model(program).sample(chains=4, parallel_chains=1, show_progress=False, **options)
+    draws, summary = program.values_in(fit), _summary(program, fit, options["output_dir"])
     diagnostics = {
         "r_hat": float(summary["R_hat"].max()),
         "effective_draws": float(summary["ESS_bulk"].min()),
@@ -119,7 +181,21 @@ def _nuts(model: CmdStanModel, variable: str, options: dict[str, Any]) -> Poster
     return Posterior.of(draws, diagnostics)
 
 
-METHODS: dict[Inference, Callable[[CmdStanModel, str, dict[str, Any]], Posterior]] = {
+def _summary(program: Program, fit: CmdStanMCMC, folder: Path) -> pd.DataFrame:
+    """`fit.summary()` could find CmdStan only through the whole process's environment."""
+    import pandas as pd
+
+    table = folder / "summary.csv"
+    command = [f"{program.cmdstan}/bin/stansummary", "--sig_figs=6", f"--csv_filename={table}"]
+    done = subprocess.run([*command, *fit.csv_files], capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise MachineError(f"stansummary stopped with code {done.returncode}. {done.stderr}")
+    summary = pd.read_csv(table, index_col=0, comment="#")
+    # The sampler's own columns, such as its step size, aren't meant to mix.
+    return summary[(summary.index == "lp__") | ~summary.index.str.endswith("__")]
+
+
+METHODS: dict[Inference, Callable[[Program, dict[str, Any]], Posterior]] = {
     "advi": _advi,
     "laplace": _laplace,
     "nuts": _nuts,

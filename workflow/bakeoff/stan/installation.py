@@ -49,10 +49,7 @@ def find_cmdstan() -> Installation:
                 f"CMDSTAN is set to {named}, which is not CmdStan {_dotted(OLDEST)} or later. "
                 "Point it to one, or unset it and Bakeoff will install its own."
             )
-        home = Path(named).resolve()
-        # A fit in this process points CMDSTAN at Bakeoff's own, which still needs its compiler.
-        managed = Installation(_dotted(version), home, home.parent.parent)
-        return managed if managed.is_ready else Installation(_dotted(version), home)
+        return Installation(_dotted(version), Path(named).resolve())
     found = [(_version(home), home) for home in Path.home().glob(".cmdstan/cmdstan-*")]
     version, home = max(found, default=((), Path()))
     if version >= OLDEST:
