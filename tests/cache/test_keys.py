@@ -3,7 +3,9 @@ import sys
 
 import pytest
 
+from bakeoff.cache.keys import Hasher
 from bakeoff.cache.memo import DiskMemo
+from bakeoff.errors import BakeoffError
 from bakeoff.locations import ROOT
 from bakeoff.models.base import Context
 from harness import plan_of
@@ -76,7 +78,10 @@ def test_a_study_without_stan_never_looks_for_it(tmp_path, monkeypatch):
 def test_no_metric_or_report_code_is_in_a_fits_key(tmp_path):
     jobs = plan_of(small_study(), tmp_path).jobs
     folders = {
-        p.parent.name for group, key in jobs.keys.items() if "/fit/" in group for p in key.files
+        p.path.parent.name
+        for group, key in jobs.keys.items()
+        if "/fit/" in group
+        for p in key.files
     }
     assert "models" in folders
     assert not folders & {"metrics", "summary", "report", "cli", "planning"}
@@ -107,3 +112,12 @@ def test_shared_work_is_done_once_for_each_argument_and_seed(tmp_path):
     ]
     assert answers == [10, 10, 15, 12]
     assert calls == [5, 5, 6]
+
+
+def test_a_file_is_stamped_as_it_was_hashed(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("1")
+    (stamp,) = Hasher().key(path).files
+    path.write_text("22")
+    with pytest.raises(BakeoffError, match="changed during the run"):
+        stamp.verify()

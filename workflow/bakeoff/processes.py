@@ -2,10 +2,11 @@
 
 import os
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 THREAD_VARIABLES = (
@@ -19,6 +20,14 @@ THREAD_VARIABLES = (
 def use_one_thread() -> None:
     """Call before importing NumPy. A sum over several threads can differ in its last digit."""
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+
+
+@contextmanager
+def own_temporary_folder() -> Iterator[None]:
+    """Libraries remove their temporary files at exit, which `leave` and a kill both skip."""
+    with tempfile.TemporaryDirectory(prefix="bakeoff-", ignore_cleanup_errors=True) as folder:
+        os.environ["TMPDIR"] = tempfile.tempdir = folder
+        yield
 
 
 def leave(code: int) -> NoReturn:

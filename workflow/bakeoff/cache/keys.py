@@ -14,16 +14,17 @@ import numpy as np
 
 from bakeoff.cache.libraries import Libraries
 from bakeoff.cache.sources import Sources
+from bakeoff.cache.stamps import Stamp
 from bakeoff.parts import Importable, Part
 
 
 @dataclass(frozen=True)
 class Key:
     digest: str
-    files: frozenset[Path] = frozenset()
+    files: frozenset[Stamp] = frozenset()
     """The source and input files behind the digest."""
     imports: frozenset[str] = frozenset()
-    """Every name that those source files import."""
+    """Every name that its code imports."""
 
 
 @dataclass(frozen=True)
@@ -120,10 +121,11 @@ class Hasher:
             versions = self.libraries.versions(code.packages)
             self.versions |= versions
             digests = sorted((name, found.digest) for name, found in code.modules.items())
+            imports = (found.imports for found in code.modules.values())
             self._known[module, definition] = Key(
                 _hash(repr((sys.version_info[:2], digests, versions))),
-                frozenset(found.path for found in code.modules.values()),
-                frozenset(code.modules).union(*(found.imports for found in code.modules.values())),
+                frozenset(found.stamp for found in code.modules.values()),
+                frozenset({*code.modules, *code.packages}).union(*imports),
             )
         return self._known[module, definition]
 
@@ -131,8 +133,7 @@ class Hasher:
         if not path.is_file():
             return Key(_hash("path", str(path)))
         if path not in self._known:
-            with path.open("rb") as file:
-                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            stamp = Stamp.of(path)
             # The ending says how the bytes are read.
-            self._known[path] = Key(_hash("".join(path.suffixes), digest), frozenset({path}))
+            self._known[path] = Key(_hash("".join(path.suffixes), stamp.digest), frozenset({stamp}))
         return self._known[path]

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
+from bakeoff.cache.stamps import Stamp
+
 # It only maps kinds to classes, and the class that it picks is hashed.
 UNHASHED = {"bakeoff.registry"}
 
 
 @dataclass(frozen=True)
 class Module:
-    path: Path
+    stamp: Stamp
     digest: str
     imports: frozenset[str]
 
@@ -74,14 +76,14 @@ class Sources:
 
 
 def _parse(name: str, path: Path, only: str | None) -> Module:
-    source = path.read_bytes()
+    stamp, source = Stamp.of(path), path.read_bytes()
     statements = ast.parse(source, path).body
     if only is not None:
         statements = _reachable(statements, only)
         source = "\n".join(map(ast.dump, statements)).encode()
     parent = name.rpartition(".")[0]
     imports = {*_imports(statements, name if path.name == "__init__.py" else parent), parent}
-    return Module(path, hashlib.sha256(source).hexdigest(), frozenset(imports - {""}))
+    return Module(stamp, hashlib.sha256(source).hexdigest(), frozenset(imports - {""}))
 
 
 def _imports(nodes: Iterable[ast.AST], package: str) -> Iterator[str]:

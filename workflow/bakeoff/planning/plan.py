@@ -1,8 +1,9 @@
 """A study's jobs, each under a path that is the hash of all that determines it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from bakeoff.cache.blocks import Blocks, Partition
 from bakeoff.cache.keys import Hasher, Key
@@ -17,6 +18,13 @@ from bakeoff.study import Study
 
 UNSPLIT: Partition = {WHOLE: ()}
 
+RunCheck = Callable[[Callable[[], Any], Key], Any]
+"""Gives the result of a check that pickles. The key is that of the part which it checks."""
+
+
+def run_here(check: Callable[[], Any], subject: Key) -> Any:
+    return check()
+
 
 def relative_path(blocks: Blocks, block: str) -> str:
     return f"{CACHE}/{blocks.folder.parent.name}/{blocks.key}/{block}{SUFFIX}"
@@ -30,6 +38,7 @@ def outputs_of(stages: Iterable[Blocks | None]) -> list[str]:
 class Jobs:
     """Identical work has one path, so it is added once however often it is asked for."""
 
+    run_check: RunCheck = run_here
     hasher: Hasher = field(default_factory=Hasher)
     by_output: dict[str, Job] = field(default_factory=dict)
     tasks: dict[str, Task] = field(default_factory=dict)

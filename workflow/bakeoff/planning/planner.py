@@ -13,7 +13,7 @@ from bakeoff.config.resolved import resolved_yaml
 from bakeoff.locations import PACKAGE
 from bakeoff.planning import sizes
 from bakeoff.planning.cases import CasePlanner, StudyPlanner
-from bakeoff.planning.plan import Jobs, Plan, outputs_of
+from bakeoff.planning.plan import Jobs, Plan, RunCheck, outputs_of, run_here
 from bakeoff.stages.compile import CompileTask
 from bakeoff.stages.present import PlotTask, ReportTask
 from bakeoff.stages.publish import Publication
@@ -27,12 +27,13 @@ def make_plan(
     config_path: Path,
     overrides: Mapping[str, Any] | None = None,
     final: tuple[str, str] | None = None,
+    run_check: RunCheck = run_here,
 ) -> Plan:
     """`final` names a scenario and a model whose fit on all rows is wanted as well."""
     config, document = load_config(config_path, overrides)
     built_in = registry.load(registry.METRICS)
     own = {name: metric for name, metric in config.metrics or () if name not in built_in}
-    jobs = Jobs()
+    jobs = Jobs(run_check)
     planner = StudyPlanner(config, document, jobs, [built_in, *({n: m} for n, m in own.items())])
     planners = [
         CasePlanner(planner, family, cell)

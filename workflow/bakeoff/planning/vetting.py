@@ -1,11 +1,12 @@
 """The checks that need heavy libraries or the data. Each is cached, so it is paid for once."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from bakeoff import limits
-from bakeoff.cache.keys import Hasher, Runs
+from bakeoff.cache.keys import Runs
 from bakeoff.cache.layout import CACHE, SUFFIX, WHOLE
 from bakeoff.cache.records import DamagedError, Record, write_record
 from bakeoff.data import Design
@@ -34,9 +35,8 @@ def prepare(jobs: Jobs, scenario: Scenario) -> tuple[Path, Design]:
     def make() -> dict[str, Any]:
         setup = scenario.prepare()
         _check_size(setup.design)
-        inputs = [path for path in jobs.hasher.key(scenario).files if path.suffix != ".py"]
-        if inputs and Hasher().key(inputs) != jobs.hasher.key(inputs):
-            raise SettingError("a file changed while it was being read. Run the command again.")
+        for stamp in jobs.hasher.key(scenario).files:
+            stamp.verify()
         return setup_parts(setup)
 
     path, design = _once(jobs, "setup", (scenario, setup_parts), "design", make)
@@ -56,19 +56,20 @@ def _check_size(design: Design) -> None:
 
 def vet(jobs: Jobs, model: Model, design: Design) -> tuple[tuple[str, ...], str]:
     """The model's columns in this scenario, and what the causal graph says of them."""
-
-    def make() -> dict[str, Any]:
-        from bakeoff.graph.adjustment import mark
-
-        for part in model.walk():
-            if isinstance(part, Model):
-                if part.needs_treatment and design.treatment is None:
-                    raise SettingError("this kind needs a scenario with a treatment.", "kind")
-                check_covariates(part.covariates or (), design, "covariates")
-                part.check(design)
-        columns = tuple(model.columns(design))
-        return {"vetted": (columns, mark(design, columns))}
-
+    make = partial(jobs.run_check, partial(_vetted, model, design), jobs.hasher.key(model))
     inputs = (model, design, Runs((__name__,)))
     columns, adjustment = _once(jobs, "vetted", inputs, "vetted", make)[1]
     return columns, adjustment
+
+
+def _vetted(model: Model, design: Design) -> dict[str, Any]:
+    from bakeoff.graph.adjustment import mark
+
+    for part in model.walk():
+        if isinstance(part, Model):
+            if part.needs_treatment and design.treatment is None:
+                raise SettingError("this kind needs a scenario with a treatment.", "kind")
+            check_covariates(part.covariates or (), design, "covariates")
+            part.check(design)
+    columns = tuple(model.columns(design))
+    return {"vetted": (columns, mark(design, columns))}

@@ -101,9 +101,7 @@ def _frozen_plan(workflow: Any) -> FrozenPlan:
 
 
 def _plan_here(workflow: Any) -> FrozenPlan:
-    from bakeoff.planning.planner import make_plan
-    from bakeoff.running.warming import warm_process
-    from bakeoff.running.workspace import folder_lock, freeze
+    from bakeoff.running.workspace import prepared_run
 
     # Snakemake would merge several files, adding one study's models to another's.
     files = [Path(os.path.relpath(file)) for file in workflow.overwrite_configfiles]
@@ -112,10 +110,7 @@ def _plan_here(workflow: Any) -> FrozenPlan:
     overrides = dict(workflow.config_settings.config)
     # Otherwise cluster jobs would parse the config again, perhaps half edited.
     workflow.config_settings.configfiles = []
-    _held_until_exit.enter_context(folder_lock())
-    frozen = freeze(
-        make_plan(files[0] if files else Path("config.yaml"), overrides), new_run_folder()
-    )
-    _held_until_exit.enter_context(warm_process(frozen))
+    frozen, config = FrozenPlan(new_run_folder()), files[0] if files else Path("config.yaml")
+    _held_until_exit.enter_context(prepared_run(frozen, config, overrides))
     atexit.register(_held_until_exit.close)
     return frozen

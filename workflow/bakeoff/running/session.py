@@ -54,15 +54,13 @@ def run_study(
     require_config(config_path)
     folder = new_run_folder()
     with Snakemake(folder, cores, snakemake_args) as snakemake:
-        from bakeoff.planning.planner import make_plan
         from bakeoff.running.progress import watching
-        from bakeoff.running.warming import warm_process
-        from bakeoff.running.workspace import folder_lock, freeze
+        from bakeoff.running.workspace import prepared_run
+        from bakeoff.stages.frozen import FrozenPlan
 
-        with folder_lock():
-            plan = make_plan(config_path, {} if seeds is None else {"seeds": seeds}, final)
-            frozen = freeze(plan, folder)
-            with warm_process(frozen), watching(plan.pending(), frozen.progress, progress):
+        frozen, overrides = FrozenPlan(folder), {} if seeds is None else {"seeds": seeds}
+        with prepared_run(frozen, config_path, overrides, final) as (plan, pending):
+            with watching(pending, frozen.progress, progress):
                 succeeded = snakemake.run()
             published = frozen.published_flag.exists()
     if not succeeded and not published:

@@ -1,69 +1,101 @@
 """Starting and stopping a run's warm process, and choosing what it imports."""
 
+import multiprocessing
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from multiprocessing.connection import Connection
+from typing import TypeVar
 
 from bakeoff import registry
+from bakeoff.cache.keys import Key
+from bakeoff.errors import BakeoffError
 from bakeoff.planning.plan import Jobs
 from bakeoff.stages.frozen import FrozenPlan
 from bakeoff.stages.job import Job
 
+T = TypeVar("T")
+
 # These start no thread when imported, so a fork is safe. A user's own library might.
 FORK_SAFE = {
     "bakeoff", "cmdstanpy", "econml", "filelock", "formulaic", "lightgbm", "numpy", "pandas",
-    "psutil", "pydantic", "scipy", "sklearn",
+    "psutil", "pydantic", "scipy", "sklearn", *sys.stdlib_module_names,
 }  # fmt: skip
 
 # These rules' keys cover much that they don't import, such as every kind of model in the study.
 BY_RULE = {
     "compile": ["bakeoff.stages.compile"],
     "data": ["pandas", "bakeoff.stages.data"],
-    "truth": ["bakeoff.stages.data"],
     "summarise": [hook.partition(":")[0] for hook in registry.TABLES],
     "plot": ["bakeoff.report.render", *(hook.partition(":")[0] for hook in registry.FIGURES)],
     "report": ["bakeoff.report.page"],
 }
 
 
-def imports_of(job: Job, jobs: Jobs) -> list[str]:
-    if job.rule in BY_RULE:
-        return BY_RULE[job.rule]
-    names = jobs.keys[job.group].imports
-    return sorted(name for name in names if name.partition(".")[0] in FORK_SAFE)
+def _is_fork_safe(module: str) -> bool:
+    return module.partition(".")[0] in FORK_SAFE
 
 
-@contextmanager
-def warm_process(frozen: FrozenPlan) -> Iterator[None]:
-    with socket.socket(socket.AF_UNIX) as listener:
-        if not frozen.imports_ahead() or not _listen(listener, frozen.warm_socket):
-            yield
+def imports_by_group(pending: list[Job], jobs: Jobs) -> dict[str, list[str]]:
+    by_rule = dict(BY_RULE)
+    # A truth seldom needs scipy.stats, so importing it ahead pays only for several.
+    if Counter(job.rule for job in pending)["truth"] == 1:
+        by_rule["truth"] = ["bakeoff.stages.data"]
+    rules = {job.group: job.rule for job in pending}
+    return {
+        group: by_rule.get(rule) or sorted(filter(_is_fork_safe, jobs.keys[group].imports))
+        for group, rule in rules.items()
+    }
+
+
+class WarmProcess(ExitStack):
+    """It starts on first use, so a run with nothing to do has none."""
+
+    def __init__(self, frozen: FrozenPlan) -> None:
+        super().__init__()
+        self.frozen = frozen
+        self.listener = self.enter_context(socket.socket(socket.AF_UNIX))
+
+    @cached_property
+    def _connection(self) -> Connection:
+        ours, theirs = multiprocessing.Pipe()
+        descriptors = [self.listener.fileno(), theirs.fileno()]
+        command = [sys.executable, "-P", "-m", "bakeoff.stages.warm", str(self.frozen.folder)]
+        with theirs:
+            process = subprocess.Popen(
+                [*command, *map(str, descriptors)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=descriptors,
+            )
+        self.enter_context(process)
+        return self.enter_context(ours)
+
+    def run_check(self, check: Callable[[], T], subject: Key) -> T:
+        """Here, if it would bring the user's code into the warm process, or if that has died."""
+        if all(map(_is_fork_safe, subject.imports)):
+            with suppress(EOFError, ConnectionError):
+                self._connection.send(check)
+                answer: T | BakeoffError = self._connection.recv()
+                if isinstance(answer, BakeoffError):
+                    raise answer
+                return answer
+        return check()
+
+    def serve(self) -> None:
+        """Some file systems can't hold a socket. Each job then starts its own interpreter."""
+        if not self.frozen.imports_ahead():
             return
-        descriptor = listener.fileno()
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "bakeoff.stages.warm", frozen.folder, str(descriptor)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            pass_fds=[descriptor],
-        )
-    try:
-        with process:
-            yield
-    finally:
-        # Many tools refuse to copy a folder that holds a socket.
-        frozen.warm_socket.unlink(missing_ok=True)
-
-
-def _listen(listener: socket.socket, path: Path) -> bool:
-    """Some file systems can't hold a socket. Each job then starts its own interpreter."""
-    try:
-        listener.bind(str(path))
-        path.chmod(0o600)
-    except OSError:
-        return False
-    listener.listen(socket.SOMAXCONN)
-    return True
+        # Once only the warm process holds the socket, its death leaves no job waiting.
+        with self.listener, suppress(OSError):
+            self.listener.bind(str(self.frozen.warm_socket))
+            # Many tools refuse to copy a folder that holds a socket.
+            self.callback(self.frozen.warm_socket.unlink, missing_ok=True)
+            self.frozen.warm_socket.chmod(0o600)
+            self.listener.listen(socket.SOMAXCONN)
+            self._connection.send(None)

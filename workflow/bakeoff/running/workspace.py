@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,12 @@ from bakeoff.cache.layout import LOCK, RUNS, STUDIES
 from bakeoff.cache.records import write_record
 from bakeoff.errors import BakeoffError
 from bakeoff.planning.plan import Plan
+from bakeoff.planning.planner import make_plan
 from bakeoff.planning.sizes import require_disk
 from bakeoff.running.leftovers import cancel_leftover_jobs
-from bakeoff.running.warming import imports_of
-from bakeoff.stages.frozen import FrozenPlan, Stamp
+from bakeoff.running.warming import WarmProcess, imports_by_group
+from bakeoff.stages.frozen import FrozenPlan
+from bakeoff.stages.job import Job
 
 
 @contextmanager
@@ -44,32 +46,41 @@ def clear_earlier_runs() -> None:
     shutil.rmtree(RUNS, ignore_errors=True)
 
 
-def freeze(plan: Plan, folder: Path) -> FrozenPlan:
-    """Call this with the folder locked."""
-    clear_earlier_runs()
-    pending = plan.pending()
-    require_disk(pending)
-    for job in pending:
-        set_aside(Path(job.output))
+@contextmanager
+def prepared_run(
+    frozen: FrozenPlan,
+    config: Path,
+    overrides: Mapping[str, Any],
+    final: tuple[str, str] | None = None,
+) -> Iterator[tuple[Plan, list[Job]]]:
+    """Plan, freeze, and give the pending jobs. Snakemake may run until this ends."""
+    with folder_lock(), WarmProcess(frozen) as warm:
+        plan = make_plan(config, overrides, final, warm.run_check)
+        clear_earlier_runs()
+        pending = plan.pending()
+        require_disk(pending)
+        for job in pending:
+            set_aside(Path(job.output))
+        _freeze(plan, pending, frozen)
+        _remember(plan)
+        warm.serve()
+        yield plan, pending
+
+
+def _freeze(plan: Plan, pending: list[Job], frozen: FrozenPlan) -> None:
     jobs = plan.jobs
-    files = frozenset().union(*(key.files for key in jobs.keys.values()))
-    stamps = {path: Stamp.of(path) for path in files}
-    imports = {job.group: imports_of(job, jobs) for job in {j.group: j for j in pending}.values()}
     values: dict[Any, object] = {
         "jobs": jobs.by_output,
         "targets": plan.targets,
         "publication": plan.publication,
-        "imports": imports,
+        "imports": imports_by_group(pending, jobs),
         "user_folders": usercode.folders,
     }
     values |= {("job", output): job for output, job in jobs.by_output.items()}
     for group, task in jobs.tasks.items():
         values["task", group] = task
-        values["stamps", group] = [stamps[path] for path in jobs.keys[group].files]
-    frozen = FrozenPlan(folder)
+        values["stamps", group] = jobs.keys[group].files
     write_record(frozen.path, values)
-    _remember(plan)
-    return frozen
 
 
 def _remember(plan: Plan) -> None:

@@ -3,9 +3,11 @@
 import os
 import sys
 
-from bakeoff.processes import die_with_parent, leave, use_one_thread
+from bakeoff.processes import die_with_parent, leave, own_temporary_folder, use_one_thread
 from bakeoff.stages.runner import main
 
 use_one_thread()
 die_with_parent()
-leave(main(sys.argv[1:], terminal=os.dup(2)))
+with own_temporary_folder():
+    code = main(sys.argv[1:], terminal=os.dup(2))
+leave(code)

@@ -1,23 +1,28 @@
 """The command behind every rule. It asks the run's warm process to do the job, if there is one.
 
-It is run by path, without site-packages, so that it starts in milliseconds.
+It is run by path, without site-packages, and imports only built-in modules: `socket` and `os`
+would double its time.
 """
 
-import os
-import socket
+import _socket
+import posix
 import sys
-from contextlib import suppress
 
 
-def main(arguments: list[str]) -> int:
-    with suppress(OSError), socket.socket(socket.AF_UNIX) as server:
+def ask_warm_process(arguments: list[str]) -> int | None:
+    """The job's exit code, or None if nothing accepts the job."""
+    server = _socket.socket(_socket.AF_UNIX)
+    standard_error = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, (2).to_bytes(4, sys.byteorder))
+    try:
         server.connect(f"{arguments[0]}/warm.socket")
-        socket.send_fds(server, ["\0".join(arguments).encode()], [2])
-        if server.recv(1):
-            # Accepted. The next byte is the exit code, unless the job is killed.
-            return (server.recv(1) or b"\1")[0]
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "bakeoff.stages", *arguments])
+        server.sendmsg(["\0".join(arguments).encode()], [standard_error])
+        # One byte accepts the job. The next is its exit code, unless it is killed.
+        return (server.recv(1) or b"\1")[0] if server.recv(1) else None
+    except OSError:
+        return None
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    if (code := ask_warm_process(sys.argv[1:])) is not None:
+        sys.exit(code)
+    posix.execv(sys.executable, [sys.executable, "-P", "-m", "bakeoff.stages", *sys.argv[1:]])

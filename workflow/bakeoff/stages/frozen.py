@@ -1,47 +1,13 @@
 """A run's frozen plan. Jobs read it instead of the config, which the user may go on editing."""
 
-from __future__ import annotations
-
-import hashlib
-import os
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from bakeoff import usercode
 from bakeoff.cache.records import Record
-from bakeoff.errors import BakeoffError
+from bakeoff.cache.stamps import Stamp
 from bakeoff.stages.job import Job, Task
 from bakeoff.stages.publish import Publication
-
-
-@dataclass(frozen=True)
-class Stamp:
-    """A file as it was when the run was planned."""
-
-    path: Path
-    size_and_time: tuple[int, int]
-    digest: str
-
-    @classmethod
-    def of(cls, path: Path) -> Stamp:
-        status = path.stat()
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return cls(path, (status.st_size, status.st_mtime_ns), digest)
-
-    def verify(self) -> None:
-        """A result made from an edited file must not be stored under the old file's key."""
-        if self.path.exists():
-            status = self.path.stat()
-            if (status.st_size, status.st_mtime_ns) == self.size_and_time:
-                return
-            if Stamp.of(self.path).digest == self.digest:
-                return
-        raise BakeoffError(
-            f"{os.path.relpath(self.path)} changed during the run. "
-            "Run the same command again: finished work that it doesn't affect is kept."
-        )
 
 
 class FrozenPlan:

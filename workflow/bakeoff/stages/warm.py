@@ -5,27 +5,37 @@ Importing LightGBM takes longer than most fits. Jobs run the same code either wa
 
 import gc
 import os
-import select
 import signal
 import socket
 import sys
 from contextlib import suppress
 from importlib import import_module
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
-from bakeoff.processes import die_after, kill_tree, leave, use_one_thread
+from bakeoff.errors import BakeoffError
+from bakeoff.processes import die_after, kill_tree, leave, own_temporary_folder, use_one_thread
 from bakeoff.stages import runner
 from bakeoff.stages.frozen import FrozenPlan
 
 
-def serve(listener: socket.socket, plan: FrozenPlan) -> None:
-    """Until standard input closes, as it does however the run ends."""
+def help_to_plan(planner: Connection) -> None:
+    """Run the planner's checks until it sends None, since they import what the jobs will."""
+    while check := planner.recv():
+        try:
+            planner.send(check())
+        except BakeoffError as error:
+            planner.send(error)
+
+
+def serve(listener: socket.socket, planner: Connection, plan: FrozenPlan) -> None:
+    """Until the planner's end closes, as it does however the run ends."""
     waiting = plan.imports_ahead()
     jobs: set[int] = set()
     while True:
-        ready, _, _ = select.select([listener, sys.stdin], [], [], 0 if waiting else None)
+        ready = wait([listener, planner], 0 if waiting else None)
         jobs -= {job for job in jobs if os.waitpid(job, os.WNOHANG)[0]}
-        if sys.stdin in ready:
+        if planner in ready:
             break
         if not ready:
             _import([waiting.pop(0)])
@@ -69,9 +79,15 @@ def _fork_job(
         leave(0)
 
 
-if __name__ == "__main__":
+def main(folder: str, listener: str, planner: str) -> None:
     use_one_thread()
     gc.disable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    serve(socket.socket(fileno=int(sys.argv[2])), FrozenPlan(Path(sys.argv[1])))
+    with own_temporary_folder(), Connection(int(planner)) as connection:
+        help_to_plan(connection)
+        serve(socket.socket(fileno=int(listener)), connection, FrozenPlan(Path(folder)))
     leave(0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
