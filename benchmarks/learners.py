@@ -24,7 +24,7 @@ from bakeoff.cache.memo import DiskMemo
 from bakeoff.data import Rows
 from bakeoff.models.base import Context
 from bakeoff.models.learners.crossfit import labels_for
-from bakeoff.models.lightgbm import REPRODUCIBLE
+from bakeoff.models.lightgbm_inputs import REPRODUCIBLE
 
 N_TRAIN, N_TEST, WIDTH = 50_000, 5_000, 10
 NAMES = ("s", "t", "x", "dr", "r")

@@ -17,7 +17,8 @@ from bakeoff.models.learners.r_learner import RLearner
 from bakeoff.models.learners.s_learner import SLearner
 from bakeoff.models.learners.t_learner import TLearner
 from bakeoff.models.learners.x_learner import XLearner
-from bakeoff.models.lightgbm import REPRODUCIBLE, LightGBM
+from bakeoff.models.lightgbm import LightGBM
+from bakeoff.models.lightgbm_inputs import REPRODUCIBLE
 from bakeoff.models.linear import Linear
 from bakeoff.models.logit import Logit
 from harness import compute, plan_of

@@ -7,7 +7,8 @@ import pytest
 from bakeoff.data import Rows
 from bakeoff.models.learners import basis, shrinkage
 from bakeoff.models.learners.additive import at_most, fit_additive
-from bakeoff.models.learners.boosting import boost
+from bakeoff.models.learners.boosting import booster_for
+from bakeoff.models.learners.columns import Columns
 from bakeoff.models.learners.committees import convex_weights
 
 
@@ -24,8 +25,31 @@ def test_one_group_finds_the_penalty_of_bayesian_ridge(monkeypatch):
     x = rng.normal(size=(200, 30))
     y = 5 + x @ rng.normal(0, 0.1, 30) + rng.normal(size=200)
     prior = shrinkage.Prior(np.r_[-1, np.zeros(30, int)], np.array([0]))
-    found = shrinkage.linear(np.vstack([np.ones(200), x.T]), y, np.ones(200), prior)
+    columns = Columns.of(np.vstack([np.ones(200), x.T]), None, np.ones(200))
+    found = shrinkage.linear(columns, y, np.ones(200), prior)
     np.testing.assert_allclose(found[1:], BayesianRidge().fit(x, y).coef_, atol=1e-3)
+
+
+def test_sums_by_arm_are_those_of_the_full_columns():
+    rng, treatment = np.random.default_rng(0), np.repeat(np.int8([0, 1]), [30, 20])
+    basis, weights, coefficients = rng.normal(size=(4, 50)), rng.random(50), rng.normal(size=8)
+    full = np.vstack([basis, basis * (treatment - np.average(treatment, weights=weights))])
+    columns = Columns.of(basis, treatment, weights)
+    np.testing.assert_allclose(columns.gram(weights), (full * weights) @ full.T)
+    np.testing.assert_allclose(columns.moments(weights), full @ weights)
+    np.testing.assert_allclose(columns.scores(coefficients), coefficients @ full)
+
+
+def test_keeping_the_curvature_gives_newtons_answer(monkeypatch):
+    """A small group with many events, among rare ones, is where an old curvature would mislead."""
+    rng, table = np.random.default_rng(0), table_of(6_000, 3)
+    table["group"] = pd.Categorical(np.arange(6_000) < 15)
+    chance = np.where(table.group, 0.5, 1 / (1 + np.exp(4 - 0.3 * table.x000)))
+    rows = Rows(table, 1.0 * (rng.random(6_000) < chance), True)
+    quick = fit_additive(rows, rng).scores(table)
+    monkeypatch.setattr(shrinkage, "STALE_SHARE", -1)
+    np.testing.assert_allclose(quick, fit_additive(rows, rng).scores(table), atol=0.05)
+    assert quick[0, :15].mean() > -1.5
 
 
 @pytest.mark.parametrize(
@@ -55,8 +79,9 @@ def test_trees_stop_on_noise_and_grow_on_signal():
     rng, table = np.random.default_rng(0), table_of(3_000, 3)
     noise, step = rng.normal(size=3_000), 2.0 * (table.x000 > 0).to_numpy()
     starts = [(np.arange(3_000) % 3 == k, np.full(3_000, 1e9)) for k in range(3)]
-    assert boost(Rows(table, 1e9 + noise), starts, 1)[0].scores(table).std() < 0.05
-    assert np.std(boost(Rows(table, 1e9 + step + noise), starts, 1)[0].scores(table) - step) < 0.25
+    assert booster_for(Rows(table, 1e9 + noise), 1)(starts)[0].scores(table).std() < 0.05
+    trees = booster_for(Rows(table, 1e9 + step + noise), 1)(starts)[0]
+    assert np.std(trees.scores(table) - step) < 0.25
 
 
 @pytest.mark.parametrize("seed", range(10))

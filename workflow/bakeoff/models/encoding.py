@@ -25,9 +25,9 @@ def levels_of(covariates: pd.DataFrame) -> dict[str, pd.Index[Any]]:
 
 def category_codes(column: pd.Series[Any], levels: pd.Index[Any]) -> NDArray[np.intp]:
     """Each value's position in `levels`, or -1 if it is missing or wasn't seen in training."""
-    coded = column.astype("category").cat
+    coded: Any = (column if column.dtype.name == "category" else column.astype("category")).array
     positions = np.append(levels.get_indexer(coded.categories), -1)
-    return np.asarray(positions[coded.codes.to_numpy()], np.intp)
+    return np.asarray(positions[coded.codes], np.intp)
 
 
 @dataclass(frozen=True)

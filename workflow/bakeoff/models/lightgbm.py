@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +13,7 @@ from pydantic import ConfigDict, ValidationInfo, model_validator
 from bakeoff.data import Design, Floats, Rows
 from bakeoff.errors import SettingError, unknown
 from bakeoff.models.base import Context, Model, OutcomeFit
-from bakeoff.models.encoding import category_codes, levels_of
+from bakeoff.models.lightgbm_inputs import REPRODUCIBLE, FeatureLayout
 from bakeoff.models.tree_cells import Cells
 from bakeoff.parts import existing_file
 
@@ -22,8 +21,6 @@ if TYPE_CHECKING:
     import lightgbm
     import pandas as pd
 
-# LightGBM otherwise picks its histogram layout by timing both, which can change the sums.
-REPRODUCIBLE = {"deterministic": True, "force_col_wise": True, "num_threads": 1, "verbosity": -1}
 FILE_PARAMETERS = {
     "forced_splits", "forced_splits_file", "forced_splits_filename", "forcedbins_filename",
     "forcedsplits_filename", "fs",
@@ -76,9 +73,9 @@ class LightGBM(Model):
     def fit(self, rows: Rows, context: Context) -> LightGBMFit:
         import lightgbm
 
-        layout = FeatureLayout(tuple(rows.covariates.columns), levels_of(rows.covariates))
+        layout = FeatureLayout.of(rows.covariates)
         features = layout.matrix(rows.covariates, rows.treatment)
-        categorical = [i for i, name in enumerate(layout.columns) if name in layout.levels]
+        categorical = layout.categorical
         if rows.treatment is not None:
             categorical.append(len(layout.columns))
         parameters = {
@@ -95,28 +92,6 @@ class LightGBM(Model):
         # Left to itself, LightGBM would write the model as text and read it back.
         booster = lightgbm.train(parameters, table, keep_training_booster=True)
         return LightGBMFit(booster, layout, rows.treatment is not None)
-
-
-@dataclass(frozen=True)
-class FeatureLayout:
-    """The booster's features: the covariates, with categories as codes, then the treatment."""
-
-    columns: tuple[str, ...]
-    levels: dict[str, pd.Index[Any]]
-
-    def matrix(self, covariates: pd.DataFrame, treatment: Any = None) -> Floats:
-        width = len(self.columns) + (treatment is not None)
-        # LightGBM needs a feature; a constant one makes it predict the mean.
-        matrix = np.zeros((len(covariates), max(width, 1)))
-        for i, name in enumerate(self.columns):
-            if name in self.levels:
-                codes = category_codes(covariates[name], self.levels[name])
-                matrix[:, i] = np.where(codes < 0, np.nan, codes)
-            else:
-                matrix[:, i] = covariates[name].to_numpy(np.float64)
-        if treatment is not None:
-            matrix[:, -1] = treatment
-        return matrix
 
 
 class LightGBMFit(OutcomeFit):

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bakeoff.data import Floats, Rows
-from bakeoff.models.learners import shrinkage
+from bakeoff.models.learners import bending, shrinkage
 from bakeoff.models.learners.basis import FAMILIES, Term, expand, products
+from bakeoff.models.learners.columns import Columns
 from bakeoff.numerics import expit
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ class Additive:
     tables: list[Floats]
     """For each term, its contribution in each arm."""
     intercepts: Floats
-    bend: shrinkage.Bend | None = None
+    bend: bending.Bend | None = None
 
     def scores(self, covariates: pd.DataFrame) -> Floats:
         """Means or log-odds: a row for each arm, or one row if there was no treatment."""
@@ -38,50 +39,73 @@ class Additive:
 def fit_additive(rows: Rows, rng: np.random.Generator, bent: bool = False) -> Additive:
     """With `bent`, the terms of a continuous outcome may multiply rather than add."""
     rows = at_most(rows, MAX_ROWS, rng)
-    terms, basis = expand(rows.covariates, rows.outcome)
-    model, residual = _regress(rows, terms, basis, bent)
-    residuals = [residual]
     if rows.treatment is not None:
-        residuals.append(residual * (rows.treatment - rows.treatment.mean()))
-    if pairs := products(terms, basis, residuals):
+        rows = rows.take(np.argsort(rows.treatment, kind="stable"))
+    terms, basis = expand(rows.covariates, rows.outcome)
+    found = _regress(rows, terms, basis, bent)
+    residuals = [found.residuals]
+    if rows.treatment is not None:
+        residuals.append(found.residuals * (rows.treatment - rows.treatment.mean()))
+    if pairs := products(terms, basis[1:], residuals):
         basis = np.vstack([basis, *(pair.evaluate(rows.covariates) for pair in pairs)])
-        model, _ = _regress(rows, terms + pairs, basis, bent)
-    return model
+    if pairs or rows.binary_outcome:
+        found = _regress(rows, terms + pairs, basis, bent, found)
+    return found.model
 
 
-def _regress(rows: Rows, terms: list[Term], basis: Floats, bent: bool) -> tuple[Additive, Floats]:
-    """The model, and its weighted residuals."""
+@dataclass(frozen=True)
+class _Regression:
+    model: Additive
+    residuals: Floats
+    """Weighted."""
+    coefficients: Floats
+    prior: shrinkage.Prior
+
+
+def _regress(
+    rows: Rows, terms: list[Term], basis: Floats, bent: bool, earlier: _Regression | None = None
+) -> _Regression:
+    """A logistic regression goes on from `earlier`, whose terms are the first of these."""
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.mean()
-    columns = np.vstack([np.ones(len(rows)), basis])
+    columns = Columns.of(basis, rows.treatment, weights)
     widths = np.array([len(term.table) for term in terms], np.intp)
     group = np.append(-1, np.repeat(np.arange(len(terms)), widths))
     family = np.array([term.family for term in terms], np.intp)
-    to_arms = np.ones((1, 1))
     if rows.treatment is not None:
         # Differences between arms have their own penalties, so they vanish without evidence.
-        share = np.average(rows.treatment, weights=weights)
-        columns = np.vstack([columns, columns * (rows.treatment - share)])
         group = np.append(group, np.where(group < 0, -1, group + len(terms)))
         family = np.append(family, family + len(FAMILIES))
-        to_arms = np.array([[1, -share], [1, 1 - share]])
+    prior = shrinkage.Prior(group, family)
 
-    task, bend = (columns, rows.outcome, weights, shrinkage.Prior(group, family)), None
+    task, bend = (columns, rows.outcome, weights, prior), None
     if rows.binary_outcome:
-        coefficients = shrinkage.logistic(*task)
-        fitted = expit(coefficients @ columns)
+        start, halves = None, len(columns.factors)
+        if earlier:
+            start = _widened(earlier.coefficients, np.zeros(len(columns)), halves)
+            prior.variance = _widened(earlier.prior.variance, prior.variance, halves)
+            prior.scale[earlier.prior.family] = earlier.prior.scale[earlier.prior.family]
+        coefficients = shrinkage.logistic(*task, start)
+        fitted = expit(columns.scores(coefficients))
     elif bent:
-        coefficients, bend = shrinkage.bent(*task)
-        fitted = bend(coefficients @ columns)
+        coefficients, bend = bending.bent(*task)
+        fitted = bend(columns.scores(coefficients))
     else:
         coefficients = shrinkage.linear(*task)
-        fitted = coefficients @ columns
+        fitted = columns.scores(coefficients)
 
-    by_arm = to_arms @ coefficients.reshape(len(to_arms), -1)
+    by_arm = columns.by_arm(coefficients)
     tables = [
         by_arm[:, end - len(term.table) : end] @ term.table
         for term, end in zip(terms, 1 + np.cumsum(widths), strict=True)
     ]
-    return Additive(terms, tables, by_arm[:, 0], bend), weights * (rows.outcome - fitted)
+    model = Additive(terms, tables, by_arm[:, 0], bend)
+    return _Regression(model, weights * (rows.outcome - fitted), coefficients, prior)
+
+
+def _widened(known: Floats, fresh: Floats, halves: int) -> Floats:
+    """`fresh`, with each half beginning as that half of `known` does."""
+    first, rest = known.reshape(halves, -1), fresh.reshape(halves, -1)
+    return np.hstack([first, rest[:, first.shape[1] :]]).ravel()
 
 
 def at_most(rows: Rows, limit: int, rng: np.random.Generator) -> Rows:

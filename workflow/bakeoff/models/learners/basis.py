@@ -35,45 +35,59 @@ class Term:
 
     def evaluate(self, covariates: pd.DataFrame, table: Floats | None = None) -> Floats:
         """The functions in `table`, a row each. They are flat beyond the outer knots."""
-        own = self._look_up(covariates[self.name], self.table if table is None else table)
+        own = self.look_up(covariates[self.name], self.table if table is None else table)
         return own * self.times.evaluate(covariates) if self.times else own
 
-    def _look_up(self, column: pd.Series[Any], table: Floats) -> Floats:
+    def look_up(self, column: pd.Series[Any], table: Floats) -> Floats:
         if self.levels is not None:
-            return table[:, category_codes(column, self.levels)]
+            return table.take(category_codes(column, self.levels), axis=1)
         assert self.knots is not None
         values = column.to_numpy(np.float64)
-        found = np.stack([np.interp(values, self.knots, row[:-1]) for row in table])
+        # Not BLAS, which may round equal rows differently.
+        found: Floats = np.einsum("fk,kr->fr", np.diff(table[:, :-1]), _ramps(values, self.knots))
+        found += table[:, :1]
         found[:, np.isnan(values)] = table[:, -1:]
         return found
 
 
+def _ramps(values: Floats, knots: Floats) -> Floats:
+    """For each pair of neighbouring knots, how far each value is on the way from 0 to 1."""
+    ramps = values - knots[:-1, None]
+    ramps /= np.diff(knots)[:, None]
+    return ramps.clip(0, 1, out=ramps)
+
+
 def expand(covariates: pd.DataFrame, target: Floats) -> tuple[list[Term], Floats]:
-    """Terms, and their centred columns as rows. Past MAX_WIDTH, those nearest `target` stay."""
+    """Terms, and as rows an intercept and their centred columns.
+
+    Past MAX_WIDTH, the terms nearest `target` stay.
+    """
     levels, centred = levels_of(covariates), target - target.mean()
     found: list[tuple[float, Term, Floats]] = []
     for name in covariates.columns:
         column = covariates[name]
         for term in [_categories(column)] if name in levels else _numbers(column):
-            values = term.evaluate(covariates)
-            if (spread := np.sum(values**2)) > 1e-9:
+            values = term.look_up(column, term.table)
+            if (spread := np.vdot(values, values)) > 1e-9:
                 found.append((float(np.sum((values @ centred) ** 2) / spread), term, values))
         if sum(len(values) for _, _, values in found) > MAX_WIDTH:
             found.sort(key=lambda entry: -entry[0])
             widths = np.cumsum([len(values) for _, _, values in found])
             del found[np.searchsorted(widths, MAX_WIDTH, "right") :]
     columns = [values for _, _, values in found]
-    return [term for _, term, _ in found], np.vstack([np.empty((0, len(target))), *columns])
+    return [term for _, term, _ in found], np.vstack([np.ones(len(target)), *columns])
 
 
 def products(terms: list[Term], columns: Floats, residuals: list[Floats]) -> list[Term]:
     """Pairs of lines or indicators whose product follows a residual more than chance allows."""
     rows = [(term, i) for term in terms for i in range(len(term.table))]
     straight = [at for at, (term, _) in enumerate(rows) if term.family == LINE]
-    factors, squares = columns[straight], columns[straight] ** 2
+    factors = columns[straight]
+    squares = factors**2
     evidence = np.zeros((len(straight), len(straight)))
     for residual in residuals:
-        noise = (squares * residual**2) @ squares.T + 1e-300
+        weighted = squares * residual
+        noise = weighted @ weighted.T + 1e-300
         evidence = np.maximum(evidence, ((factors * residual) @ factors.T) ** 2 / noise)
     names = np.array([rows[at][0].name for at in straight])
     evidence = np.triu(evidence * (names[:, None] != names))
@@ -90,12 +104,12 @@ def products(terms: list[Term], columns: Floats, residuals: list[Floats]) -> lis
 
 def _categories(column: pd.Series[Any]) -> Term:
     """An indicator for each common level. Gaps, rare and unseen levels share the last one."""
-    counts = column.value_counts(sort=False).sort_values(ascending=False, kind="stable")
-    common = counts[counts > 0].iloc[:MAX_LEVELS]
-    shares = np.append(common.to_numpy(), len(column) - common.sum()) / len(column)
+    levels = column.cat.categories
+    counts = np.bincount(category_codes(column, levels) + 1, minlength=len(levels) + 1)[1:]
+    common = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), MAX_LEVELS)]
+    shares = np.append(counts[common], len(column) - counts[common].sum()) / len(column)
     table = (np.eye(len(shares)) - shares[:, None])[shares > 0]
-    levels = column.cat.categories[column.cat.categories.get_indexer(common.index)]
-    return Term(str(column.name), LINE, table * np.sqrt(2), levels=levels)
+    return Term(str(column.name), LINE, table * np.sqrt(2), levels=levels[common])
 
 
 def _numbers(column: pd.Series[Any]) -> list[Term]:
@@ -112,7 +126,7 @@ def _numbers(column: pd.Series[Any]) -> list[Term]:
     if len(knots) > 2:
         # Ramps between neighbouring knots, less their straight part: penalised, a random walk.
         ramps = np.triu(np.ones((len(knots) - 1, len(knots))), 1)
-        at_rows = np.stack([np.interp(known, knots, ramp) for ramp in ramps])
+        at_rows = _ramps(known, knots)
         slopes = at_rows @ ((known - mean) / spread) / len(known)
         bends = ramps - at_rows.mean(axis=1)[:, None] - slopes[:, None] * line
         # One direction is the line itself, and the smallest others are not worth a column.

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from bakeoff.data import Floats, Mask, Rows
-from bakeoff.models.encoding import levels_of
-from bakeoff.models.lightgbm import REPRODUCIBLE, FeatureLayout
+from bakeoff.models.lightgbm_inputs import REPRODUCIBLE, FeatureLayout
 
 if TYPE_CHECKING:
     import lightgbm
@@ -21,6 +20,9 @@ CHECK_EVERY = 5
 PATIENCE = 20
 # Smaller gains, as a share of the loss, are not worth the time.
 LEAST_GAIN = 2e-4
+
+Starts: TypeAlias = Sequence[tuple[Mask, Floats]]
+"""For each fold: the held-out rows, and a first guess for all rows."""
 
 
 @dataclass(frozen=True)
@@ -39,14 +41,14 @@ class Trees:
         return self.unit * np.asarray(raw, np.float64)
 
 
-def boost(rows: Rows, starts: Sequence[tuple[Mask, Floats]], seed: int) -> list[Trees]:
-    """Trees for each (held-out rows, first guess for all rows).
+def booster_for(rows: Rows, seed: int) -> Callable[[Starts], list[Trees]]:
+    """Bins the rows once. The result grows trees for each of some starts.
 
     All stop at the one size that does best overall, so that no fold is tuned to its own rows.
     """
     import lightgbm
 
-    layout = FeatureLayout(tuple(rows.covariates.columns), levels_of(rows.covariates))
+    layout = FeatureLayout.of(rows.covariates)
     # LightGBM keeps labels in single precision, so it gets them in standard units.
     centre = 0.0 if rows.binary_outcome else float(rows.outcome.mean())
     unit = 1.0 if rows.binary_outcome else float(rows.outcome.std()) or 1.0
@@ -68,7 +70,7 @@ def boost(rows: Rows, starts: Sequence[tuple[Mask, Floats]], seed: int) -> list[
         layout.matrix(rows.covariates, rows.treatment),
         (rows.outcome - centre) / unit,
         weight=None if rows.weights is None else rows.weights / rows.weights.mean(),
-        categorical_feature=[i for i, name in enumerate(layout.columns) if name in layout.levels],
+        categorical_feature=layout.categorical,
         params=parameters,
     ).construct()
 
@@ -76,15 +78,18 @@ def boost(rows: Rows, starts: Sequence[tuple[Mask, Floats]], seed: int) -> list[
         subset = table.subset(np.flatnonzero(which).tolist()).construct()
         return subset.set_init_score((guess[which] - centre) / unit)
 
-    boosters = [
-        lightgbm.Booster(parameters, part(~held_out, guess)).add_valid(part(held_out, guess), "")
-        for held_out, guess in starts
-    ]
-    size = _grow(boosters, round(LONGEST_PATH / rate))
-    if size == 0:
-        return [Trees(None, layout, unit)] * len(boosters)
-    texts = (booster.model_to_string(num_iteration=size) for booster in boosters)
-    return [Trees(lightgbm.Booster(model_str=text), layout, unit) for text in texts]
+    def boost(starts: Starts) -> list[Trees]:
+        boosters = [
+            lightgbm.Booster(parameters, part(~held, guess)).add_valid(part(held, guess), "")
+            for held, guess in starts
+        ]
+        size = _grow(boosters, round(LONGEST_PATH / rate))
+        if size == 0:
+            return [Trees(None, layout, unit)] * len(boosters)
+        texts = (booster.model_to_string(num_iteration=size) for booster in boosters)
+        return [Trees(lightgbm.Booster(model_str=text), layout, unit) for text in texts]
+
+    return boost
 
 
 def _grow(boosters: Sequence[lightgbm.Booster], most: int) -> int:

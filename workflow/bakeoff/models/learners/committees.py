@@ -11,7 +11,7 @@ import numpy as np
 from bakeoff.data import Floats, Mask, Rows
 from bakeoff.models.base import Context
 from bakeoff.models.learners.additive import Additive, fit_additive
-from bakeoff.models.learners.boosting import Trees, boost
+from bakeoff.models.learners.boosting import Trees, booster_for
 from bakeoff.models.learners.crossfit import both_arms
 from bakeoff.models.learners.regularised import observed
 from bakeoff.numerics import expit
@@ -60,7 +60,7 @@ class Committee:
 
 def fit_committee(rows: Rows, folds: Sequence[Mask], context: Context) -> tuple[Committee, Floats]:
     """The learners, and their out-of-fold means for `rows`."""
-    rng, seed = context.rng("committee"), context.random_state("committee")
+    rng, boost = context.rng("committee"), booster_for(rows, context.random_state("committee"))
     additives, levels, by_arms = [], [], []
     for held_out in folds:
         training = rows.take(~held_out)
@@ -71,8 +71,7 @@ def fit_committee(rows: Rows, folds: Sequence[Mask], context: Context) -> tuple[
         by_arms.append(tuple(fit_additive(part, rng, bent=True) for part in parts))
 
     def trees_from(guesses: list[Floats]) -> list[Trees]:
-        starts = [(fold, observed(g, rows)) for fold, g in zip(folds, guesses, strict=True)]
-        return boost(rows, starts, seed)
+        return boost([(fold, observed(g, rows)) for fold, g in zip(folds, guesses, strict=True)])
 
     corrections = trees_from([additive.scores(rows.covariates) for additive in additives])
     trees = trees_from([np.outer(level, np.ones(len(rows))) for level in levels])

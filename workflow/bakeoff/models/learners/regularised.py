@@ -10,7 +10,7 @@ import numpy as np
 from bakeoff.data import Floats, Rows
 from bakeoff.models.base import Context
 from bakeoff.models.learners.additive import Additive, at_most, fit_additive
-from bakeoff.models.learners.boosting import Trees, boost
+from bakeoff.models.learners.boosting import Trees, booster_for
 from bakeoff.numerics import expit
 from bakeoff.partition import fold_labels
 
@@ -45,5 +45,5 @@ def fit_regularised(rows: Rows, context: Context) -> Regularised:
     rows = at_most(rows, MAX_ROWS, rng)
     additive = fit_additive(rows, rng)
     start = fold_labels(rows, 5, rng) == 0, observed(additive.scores(rows.covariates), rows)
-    (trees,) = boost(rows, [start], context.random_state("regularised"))
+    (trees,) = booster_for(rows, context.random_state("regularised"))([start])
     return Regularised(additive, trees, rows.binary_outcome)

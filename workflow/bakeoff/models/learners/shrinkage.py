@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bakeoff.data import Floats
+from bakeoff.models.learners.columns import Columns
 from bakeoff.numerics import expit
 
 # Degrees of freedom of the Student prior that ties a group to its family.
@@ -17,10 +18,10 @@ POOLING = 1.0
 # Prior variances, for standardised columns and a standardised or log-odds outcome.
 SMALLEST, FIRST, LARGEST, UNPENALISED = 1e-10, 0.05, 1e3, 1e6
 LINEAR_STEPS = 12
-LOGISTIC_STEPS = 8
-BENT_STEPS = 4
-RATES = np.arange(-15, 16) / 10
-LEAST_EVIDENCE = 6.0
+LOGISTIC_STEPS = 4
+# Newton's method keeps its curvature until this share of it has moved, or until a row's has grown
+# by this factor: from 2, steps could swing ever wider.
+STALE_SHARE, STALE_GROWTH = 0.1, 1.7
 
 
 @dataclass
@@ -37,9 +38,12 @@ class Prior:
     def solve(self, gram: Floats, moment: Floats, noise: float) -> tuple[Floats, float]:
         """Posterior means and their degrees of freedom. Moves the prior one step (MacKay's)."""
         spread = np.sqrt(np.append(self.variance, UNPENALISED)[self.group] / noise)
-        inverse = np.linalg.inv(gram * np.outer(spread, spread) + np.eye(len(spread)))
-        coefficients = spread * (inverse @ (spread * moment))
-        freedom = np.maximum(1 - np.diag(inverse), 1e-12)
+        scaled = gram * spread
+        scaled *= spread[:, None]
+        scaled.flat[:: len(spread) + 1] += 1
+        root = _root_of_inverse(scaled)
+        coefficients = spread * (root @ (spread * moment) @ root)
+        freedom = np.maximum(1 - np.einsum("ij,ij->j", root, root), 1e-12)
 
         used, size = (
             np.bincount(self.group + 1, values, len(self.family) + 1)[1:]
@@ -55,12 +59,12 @@ class Prior:
         return coefficients, float(freedom.sum())
 
 
-def linear(columns: Floats, target: Floats, weights: Floats, prior: Prior) -> Floats:
-    """Coefficients for `columns`, one to a row. The first must be the intercept."""
+def linear(columns: Columns, target: Floats, weights: Floats, prior: Prior) -> Floats:
+    """Coefficients for `columns`. The first must be the intercept."""
     centre = np.average(target, weights=weights)
     spread = np.sqrt(np.average((target - centre) ** 2, weights=weights)) or 1.0
     standard = (target - centre) / spread
-    gram, moment = _gram(columns, weights), columns @ (weights * standard)
+    gram, moment = columns.gram(weights), columns.moments(weights * standard)
     total, noise = weights @ standard**2, 1.0
     for _ in range(LINEAR_STEPS):
         coefficients, freedom = prior.solve(gram, moment, noise)
@@ -71,19 +75,27 @@ def linear(columns: Floats, target: Floats, weights: Floats, prior: Prior) -> Fl
     return coefficients
 
 
-def logistic(columns: Floats, target: Floats, weights: Floats, prior: Prior) -> Floats:
-    """As `linear`, on the log-odds scale. Separation leaves the coefficients finite."""
-    coefficients = np.zeros(len(columns))
-    share = (weights @ target + 0.5) / (weights.sum() + 1)
-    coefficients[0] = np.log(share / (1 - share))
-    scores = coefficients @ columns
+def logistic(
+    columns: Columns, target: Floats, weights: Floats, prior: Prior, start: Floats | None = None
+) -> Floats:
+    """As `linear`, on the log-odds scale. Separation leaves the coefficients finite.
+
+    From nothing, the answer is rough: call this again with that answer as `start`.
+    """
+    if start is None:
+        share = (weights @ target + 0.5) / (weights.sum() + 1)
+        start = np.append(np.log(share / (1 - share)), np.zeros(len(columns) - 1))
+    coefficients, scores, in_gram = start, columns.scores(start), np.zeros(len(target))
     for _ in range(LOGISTIC_STEPS):
         chance = expit(scores)
-        gram = _gram(columns, weights * np.maximum(chance * (1 - chance), 1e-6))
-        moment = gram @ coefficients + columns @ (weights * (target - chance))
+        curvature = weights * np.maximum(chance * (1 - chance), 1e-6)
+        moved = np.abs(curvature - in_gram).sum() / curvature.sum()
+        if moved > STALE_SHARE or (curvature > STALE_GROWTH * in_gram).any():
+            gram, in_gram = columns.gram(curvature), curvature
+        moment = gram @ coefficients + columns.moments(weights * (target - chance))
         prior.solve(gram, moment, 1.0)
         step = prior.solve(gram, moment, 1.0)[0] - coefficients
-        change = step @ columns
+        change = columns.scores(step)
         # Newton's step overshoots where events are rare, so halve it while the fit gets worse.
         allowed = _deviance(scores, target, weights) + len(columns)
         while _deviance(scores + change, target, weights) > allowed:
@@ -92,62 +104,12 @@ def logistic(columns: Floats, target: Floats, weights: Floats, prior: Prior) -> 
     return coefficients
 
 
-@dataclass(frozen=True)
-class Bend:
-    """A link from a score to a mean: straight at rate 0, and otherwise exponential."""
+def _root_of_inverse(matrix: Floats) -> Floats:
+    """A triangle T for which T'T is the inverse. It overwrites the positive definite `matrix`."""
+    from scipy.linalg import cholesky, lapack
 
-    rate: float
-    low: float
-    high: float
-    """Beyond the training scores, the curve goes on as a line."""
-    level: float = 0.0
-    gain: float = 1.0
-
-    def slope(self, scores: Floats) -> Floats:
-        return np.asarray(self.gain * np.exp(self.rate * scores.clip(self.low, self.high)))
-
-    def __call__(self, scores: Floats) -> Floats:
-        inside = scores.clip(self.low, self.high)
-        curve = np.expm1(self.rate * inside) / self.rate if self.rate else inside
-        return np.asarray(self.level + self.gain * curve + self.slope(scores) * (scores - inside))
-
-
-def bent(columns: Floats, target: Floats, weights: Floats, prior: Prior) -> tuple[Floats, Bend]:
-    """As `linear`, through the link that fits best: covariates may multiply rather than add."""
-    working, precision = target, weights
-    for _ in range(BENT_STEPS):
-        coefficients = linear(columns, working, precision / precision.mean(), prior)
-        coefficients[0] -= np.mean(coefficients @ columns)
-        spread = np.std(coefficients @ columns)
-        coefficients /= spread or 1.0
-        scores = coefficients @ columns
-        bend, evidence = _best_bend(scores, target, weights)
-        if evidence < LEAST_EVIDENCE and working is target:
-            level = float(np.average(target - spread * scores, weights=weights))
-            return coefficients, Bend(0.0, 0.0, 0.0, level, float(spread))
-        slope = bend.slope(scores)
-        working, precision = scores + (target - bend(scores)) / slope, weights * slope**2
-    return coefficients, bend
-
-
-def _best_bend(scores: Floats, target: Floats, weights: Floats) -> tuple[Bend, float]:
-    """The best link, and its likelihood ratio statistic against a straight one."""
-    low, high, shares = float(scores.min()), float(scores.max()), weights / weights.sum()
-    centred = target - shares @ target
-    fits = {}
-    for rate in RATES[np.abs(RATES) * (high - low) < 20]:
-        curve = Bend(rate, low, high)(scores)
-        middle = shares @ curve
-        gain = shares @ (curve * centred) / (shares @ (curve - middle) ** 2 + 1e-12)
-        error = shares @ (centred - gain * (curve - middle)) ** 2 + 1e-300
-        fits[rate] = error, Bend(rate, low, high, shares @ target - gain * middle, gain)
-    error, best = min(fits.values(), key=lambda fit: fit[0])
-    return best, len(target) * float(np.log(fits[0][0] / error))
-
-
-def _gram(columns: Floats, weights: Floats) -> Floats:
-    weighted = columns * np.sqrt(weights)
-    return weighted @ weighted.T
+    factor = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+    return np.asarray(lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])
 
 
 def _deviance(scores: Floats, target: Floats, weights: Floats) -> float:
