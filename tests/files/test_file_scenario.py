@@ -133,6 +133,26 @@ def test_without_a_treatment_every_column_but_the_id_predicts(scenario):
     assert setup.rows.binary_outcome and setup.rows.outcome.sum() == 20
 
 
+@pytest.mark.parametrize(
+    ("columns", "settings"),
+    [
+        ({"y": ["won", "lost", "#REF!"]}, {"positive": "won"}),
+        ({"z": ["0", "1", "#REF!"]}, {"treated": "1", "control": "0"}),
+    ],
+)
+def test_a_spreadsheet_s_error_is_no_outcome_and_no_arm(scenario, columns, settings):
+    with pytest.raises(BakeoffError, match=r"line 4, .* spreadsheet's error"):
+        scenario(frame(**columns), **settings).prepare()
+    assert len(scenario(frame(**columns), missing=["#REF!"], **settings).prepare().rows) == 40
+
+
+def test_dates_in_one_file_and_serial_numbers_in_the_other_are_refused(scenario):
+    tables = [frame(x=["2024-01-31", "2024-02-01"]), frame(x=[45322, 45323])]
+    for train, test in (tables, tables[::-1]):
+        with pytest.raises(BakeoffError, match=r"test.csv, line 2, .* serial number"):
+            scenario(train, test).prepare()
+
+
 def test_a_graph_keeps_a_mediator_out_of_the_default_covariates(scenario):
     edges = ["x -> z", "x -> y", ["z", "m"], "m -> y", "u -> y"]
     design = scenario(frame(m=[0, 1]), covariates=None, edges=edges, hidden=["u"]).prepare().design

@@ -2,6 +2,10 @@
 
 import csv
 import datetime
+import io
+import os
+import subprocess
+import sys
 import zipfile
 
 import duckdb
@@ -9,6 +13,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import zstandard
 
 from bakeoff import limits
 from bakeoff.errors import BakeoffError
@@ -114,6 +119,17 @@ def column(tmp_path):
         (["1970年2月1日", ""], {}, [31, NAN]),
         (["1970/2/1"], {}, [31]),
         (["1 May 1970", "1 Feb 1970"], {}, [120, 31]),
+        (["5", "-999.00"], {"missing": [-999]}, [5, NAN]),
+        (["0,5", "-999,0"], {"missing": [-999]}, [0.5, NAN]),
+        (["0", "1", "no"], {"missing": ["no", "00"]}, [0, 1, NAN]),
+        (["false", "true"], {"missing": [0]}, [0, 1]),
+        (["5", "#DIV/0!", "#N/A"], {"missing": ["#DIV/0!"]}, [5, NAN, NAN]),
+        (["1970-01-02 12:00:00 UTC"], {}, [1.5]),
+        (["31/01/1970 12:00:00.000"], {}, [30.5]),
+        (["1970-01-02 12:00:00.0000000", "9999-12-31"], {}, [1.5, 2932896]),
+        (["31/01/70", "31/01/49"], {}, [30, 28885]),
+        (["31/01/2065"], {}, [34729]),
+        (["123456", "654321"], {"date_format": "%Y%m%d"}, [123456, 654321]),
     ],
 )
 def test_numbers_and_dates_as_people_write_them(column, cells, settings, expected):
@@ -139,6 +155,13 @@ def test_labels_stay_labels(column, cells):
         (["$1", "$2", "€3"], ",", r"line 4, .* is not a number"),
         (["1", "2", "inf"], ",", r"line 4, .* is not a finite"),
         (["2024-01-31", "2024-02-30", "2024-03-01"], ",", r"line 3, .* is not a date"),
+        (["31/01/2024", "30/01/2024", "today"], ",", r"line 4, .* is not a date"),
+        (["2024-01-31", "2024-01-30", "2024"], ",", r"line 4, .* is not a date"),
+        (["31/01/70", "31/01/65"], ",", r"line 3, .* two centuries"),
+        (["2024-01-31", "2024-01-30", "45322"], ",", r"line 4, .* serial number"),
+        (["45322", "45323", "2024-01-30"], ",", r"line 4, .* is a date, .* serial"),
+        (["east", "west", "#REF!"], ",", r"line 4, .* spreadsheet's error"),
+        (["#DIV/0!", "#DIV/0!", "1"], ",", r"line 2, .* spreadsheet's error"),
         ([*"?" * 3], ",", r"column 'v' is empty"),
         (["unknown"] * 50 + [f"{n}.5" for n in range(20)], ",", r"'unknown' \(and 49 more\)"),
         ([f"person {n}" for n in range(60)], ",", r"another text in nearly every row"),
@@ -181,6 +204,124 @@ def test_titles_blank_lines_and_totals_are_not_rows(tmp_path):
     assert table.notes == ("t.csv, line 8 is a row of totals, and is left out.",)
 
 
+def zipped(*others, flags=0, method=0):
+    """A zip whose index may claim a password (flags=1) or Deflate64 (method=9)."""
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name in ("t.csv", *others):
+            archive.writestr(zipfile.ZipInfo(name), "x,y\n1,2\n3,4\n")
+        archive.filelist[0].flag_bits, archive.filelist[0].compress_type = flags, method
+    return packed.getvalue()
+
+
+def cells_of(path, name="y", **notation):
+    return read_table(path, Request(("x", name)), Notation(**notation)).cells[name].tolist()
+
+
+READABLE = {
+    "long cell.csv": b"x,y,note\n1,2," + b"a" * 200_000 + b"\n3,4,\n",
+    "comma in a name.csv": b"x;net, EUR;y\n1;0,5;2\n3;0,5;4\n",
+    "separator in a name.csv": b'"a,b,c,d";x;y\n0;1;2\n0;3;4\n',
+    "two line ends.csv": b"x,y\r\n1,2\n3,4\r",
+    "lines in a cell.tsv": b'x\ty\tz\n1\t2\t"a\n\tb"\n3\t4\tc\n',
+    "two frames.zst": zstandard.compress(b"x,y\n1,2\n") + zstandard.compress(b"3,4\n"),
+    "from a Mac.zip": zipped(".DS_Store", "__MACOSX/", "__MACOSX/._t.csv"),
+}
+
+
+@pytest.mark.parametrize("name", READABLE)
+def test_an_awkward_but_sound_file_is_read(tmp_path, name):
+    (tmp_path / name).write_bytes(READABLE[name])
+    assert cells_of(tmp_path / name) == ["2", "4"]
+
+
+def workbook(*cells):
+    book = openpyxl.Workbook()
+    for row in [("x", "y"), *enumerate(cells)]:
+        book.active.append(row)
+    return book
+
+
+@pytest.mark.parametrize(
+    ("cells", "message", "notation", "expected"),
+    [
+        ([1, "#N/A", "#DIV/0!"], "row 4, .* error", {"missing": ["#DIV/0!"]}, [1, NAN, NAN]),
+        ([1.234, "2,5"], "row 3, .*`decimal", {"decimal": ","}, [1.234, 2.5]),
+        ([1.234, "2,500"], "could have a decimal", {"decimal": "."}, [1.234, 2500]),
+    ],
+)
+def test_a_workbook_s_doubtful_cell_is_refused_until_settled(
+    tmp_path, cells, message, notation, expected
+):
+    def values(notation):
+        table = read_table(tmp_path / "t.xlsx", Request(("x", "y")), notation)
+        blank_gaps(table, ["y"], notation)
+        return learn(table, "y", notation)[1]
+
+    workbook(*cells).save(tmp_path / "t.xlsx")
+    with pytest.raises(BakeoffError, match=message):
+        values(Notation())
+    np.testing.assert_array_equal(values(Notation(**notation)), expected)
+
+
+def test_a_workbook_s_text_may_have_thousands_points(tmp_path):
+    workbook("1.234", "2,5").save(tmp_path / "t.xlsx")
+    table = read_table(tmp_path / "t.xlsx", Request(("y",)), Notation())
+    assert learn(table, "y", Notation())[1].tolist() == [1234, 2.5]
+
+
+def test_a_merged_cell_belongs_to_each_of_its_rows(tmp_path):
+    book = workbook("east", None, "west", None)
+    book.active.merge_cells("B2:B3")
+    book.active.append([9, "north"])
+    book.active.merge_cells("A6:A7")
+    book.save(tmp_path / "t.xlsx")
+    assert cells_of(tmp_path / "t.xlsx") == ["east", "east", "west", "", "north"]
+
+
+def test_a_hidden_copy_of_the_sheet_is_read_only_by_name(tmp_path):
+    book = workbook("old")
+    book.copy_worksheet(book.active)["B2"] = "new"
+    book["Sheet"].sheet_state, book.active = "hidden", 1
+    book.save(tmp_path / "t.xlsx")
+    assert cells_of(tmp_path / "t.xlsx") == ["new"]
+    assert cells_of(tmp_path / "t.xlsx", sheet="Sheet") == ["old"]
+
+
+def test_a_workbook_is_read_by_its_contents(tmp_path):
+    workbook(2).save(tmp_path / "t.xls")
+    rows = "".join(
+        "<table:table-row>"
+        + "".join(f'<table:table-cell office:string-value="{c}"/>' for c in row)
+        + "</table:table-row>"
+        for row in ("xy", "12")
+    )
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as ods:
+        ods.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        ods.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        ods.writestr("content.xml", f'<table:table table:name="s">{rows}</table:table>')
+    assert cells_of(tmp_path / "t.xls") == cells_of(tmp_path / "t.ods") == ["2"]
+
+
+def test_parquet_keeps_names_that_differ_in_case_and_text_stored_as_bytes(tmp_path):
+    path = tmp_path / "t.parquet"
+    columns = "1 AS x, 2 AS arm, 3 AS QQQ, encode('東京') AS city, 'a' || chr(9) AS padded"
+    duckdb.sql(f"SELECT {columns}").write_parquet(str(path))
+    path.write_bytes(path.read_bytes().replace(b"QQQ", b"ARM"))  # DuckDB won't write both.
+    found = [cells_of(path, name)[0] for name in ("arm", "ARM", "city", "padded")]
+    assert found == ["2", "3", "東京", "a"]
+
+
+def test_parquet_times_do_not_depend_on_the_machine_s_zone(tmp_path):
+    duckdb.sql("SELECT TIMESTAMPTZ '1880-01-01 00:00:00Z' AS y").write_parquet(f"{tmp_path}/t.pq")
+    program = (
+        "from bakeoff.intake.formats import *\n"
+        "print(*read_table(Path('t.pq'), Request(('y',)), Notation()).cells['y'])"
+    )
+    zone = os.environ | {"TZ": "Asia/Tokyo"}
+    said = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=zone)
+    assert said.strip() == b"1880-01-01 00:00:00+00"
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -193,6 +334,11 @@ def test_titles_blank_lines_and_totals_are_not_rows(tmp_path):
         ("t.csv", b"x,yy\n1,2\n", "unknown column 'y'. Did you mean 'yy'"),
         ("t.csv", "x,y\n1,東京\n".encode("cp932"), "not utf-8 text.*cp932"),
         ("t.csv", "x,y\n".encode("utf-16-le"), "utf-16"),
+        ("t.csv", b"x,y\n" + b"1,a\n" * 60 + b"2,a\0\n", "line 62: NUL"),
+        ("t.tsv", b'x\ty\n1\t"\n2\tb\n3\t12"\n', "line 2: .* rows down to line 4"),
+        ("t.zst", zstandard.compress(b"x,y\n" + b"1,2\n" * 40_000)[:-1], "cut short"),
+        ("t.zip", zipped(flags=1), "encrypted.* Unzip it"),
+        ("t.zip", zipped(method=9), "not supported.* Unzip it"),
         *(
             (f"t.{end}", b"x,y\n1,2\n" * 9, "can't read")
             for end in ("gz", "zip", "xlsx", "pq", "zst")
@@ -240,6 +386,9 @@ def test_new_rows_are_read_as_the_training_rows_were(tmp_path):
         "age is outside the training range; plan has an unseen category",
         "age is missing, as it never was in training",
     ]
+    path.write_text("plan,id,age\na,1.23457E+15,20\n")
+    with pytest.raises(BakeoffError, match=r"line 2, column 'id': .* rounded"):
+        read_new_rows(path, columns, "id", Notation())
     path.write_text("plan,id,age\na,01,20\na,01,21\n")
     with pytest.raises(BakeoffError, match=r"line 3, column 'id': '01' is also on line 2"):
         read_new_rows(path, columns, "id", Notation())

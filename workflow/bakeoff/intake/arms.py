@@ -9,7 +9,7 @@ from bakeoff.data import Arms
 from bakeoff.errors import SettingError, unknown
 from bakeoff.intake.columns import NUMERIC_GAPS
 from bakeoff.intake.numbers import written_numbers
-from bakeoff.intake.table import Table, distinct, folded, shortened
+from bakeoff.intake.table import Table, folded, shortened
 
 NEITHER = -1
 
@@ -39,7 +39,7 @@ def meaning(text: str) -> str | float:
 
 
 def assign(table: Table, column: str, treated: str | None, control: str | None) -> Assignment:
-    texts, codes = distinct(table.cells[column])
+    texts, codes = table.values(column)
     if len(texts) > 1_000:
         raise SettingError(
             f"{table.source}: column '{column}' has {len(texts):,} different values, but a "

@@ -1,5 +1,6 @@
 """What a column holds, learnt from the training file and applied to every later file."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -10,10 +11,16 @@ import pandas as pd
 
 from bakeoff.data import Floats, Mask
 from bakeoff.errors import BakeoffError
-from bakeoff.intake.dates import date_patterns, days, looks_like_date
+from bakeoff.intake.dates import (
+    date_patterns,
+    days,
+    in_doubtful_century,
+    looks_like_date,
+    looks_like_serial,
+)
 from bakeoff.intake.notation import Notation
 from bakeoff.intake.numbers import plain_numbers, written_numbers, zero_padded
-from bakeoff.intake.table import Cells, Table, distinct, tidy
+from bakeoff.intake.table import Cells, Table, tidy
 
 MAX_CATEGORIES = 100
 POOLED = "(other)"
@@ -26,6 +33,7 @@ _CURE = (
     "Correct it, list it under `missing` if it marks a gap, "
     "or list a covariate under `categorical` if it holds labels."
 )
+_SERIAL_CURE = "Give that column a date format in the spreadsheet, and save it again."
 
 
 @dataclass(frozen=True)
@@ -56,7 +64,7 @@ class Labels:
     kind = "category"
 
     def read(self, table: Table, name: str, notation: Notation) -> "pd.Categorical[Any]":
-        texts, codes = distinct(table.cells[name])
+        texts, codes = table.values(name)
         position = dict.fromkeys(self.seen, len(self.levels) - 1)
         position |= {level: at for at, level in enumerate(self.levels)}
         known = np.array([position.get(tidy(text), -1) for text in texts])
@@ -121,7 +129,7 @@ def _kind(cells: Cells, notation: Notation) -> Literal["number", "date", "catego
 
 
 def _labels(table: Table, name: str) -> Labels:
-    texts, codes = distinct(table.cells[name])
+    texts, codes = table.values(name)
     counts: Counter[str] = Counter()
     for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
         counts[tidy(text)] += count
@@ -142,25 +150,47 @@ def numbers(table: Table, name: str, notation: Notation) -> Floats:
     cells = table.cells[name]
     filled = cells != ""
     point_is_decimal = notation.decimal == "." or not (notation.decimal or table.european)
+
+    def marks(texts: list[str]) -> list[str]:
+        if notation.decimal:
+            return [notation.decimal]
+        if (
+            table.stored_fractions.intersection(texts)
+            and np.isnan(written_numbers(texts, ".")).any()
+        ):
+            return ["."]  # A stored 1.234 must not become 1234 to suit a cell typed as 2,5.
+        return ["."] if point_is_decimal and not any("," in text for text in texts) else [".", ","]
+
     plain = plain_numbers(cells[filled]) if point_is_decimal else None
     if plain is not None:
         values = np.full(len(cells), np.nan)
         values[filled] = plain
     else:
-        marks: list[str] = [notation.decimal] if notation.decimal else [".", ","]
         values = _only_reading(
             table,
             name,
             written_numbers,
-            lambda texts: (
-                ["."] if point_is_decimal and not any("," in text for text in texts) else marks
-            ),
-            f"is not a number like the others. {_CURE}",
+            marks,
+            _why_no_number,
             'could have a decimal or a thousands mark. Set `decimal: "{}"` or `decimal: "{}"`.',
         )
+    # The gap -999 may be written -999.00 or -999,0, but the gap 0 is not `false`.
+    gaps = [float(gap) for gap in notation.missing if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", gap)]
+    values[np.isin(values, gaps) & ~np.strings.isalpha(cells)] = np.nan
     if (infinite := np.isinf(values)).any():
         raise table.refusal(name, infinite, f"is not a finite number. {_CURE}")
     return values
+
+
+def _why_no_number(text: str) -> str:
+    if looks_like_date(text):
+        return (
+            "is a date, but the column was read as numbers. If those are a spreadsheet's serial "
+            f"numbers, such as 45322, they have lost their format. {_SERIAL_CURE}"
+        )
+    if np.isnan(written_numbers([text], ".")[0]) and not np.isnan(written_numbers([text], ",")[0]):
+        return 'is not a number like the others. Correct its comma, or set `decimal: ","`.'
+    return f"is not a number like the others. {_CURE}"
 
 
 def dates(table: Table, name: str, notation: Notation) -> Floats:
@@ -172,14 +202,23 @@ def dates(table: Table, name: str, notation: Notation) -> Floats:
             return [given]
         return date_patterns(texts) or ["%Y-%m-%d"]
 
-    return _only_reading(
+    values = _only_reading(
         table,
         name,
         days,
         patterns,
-        f"is not a date like the others. {_CURE}",
+        _why_no_date,
         'could be two different dates. Set `date_format: "{}"` or `date_format: "{}"`.',
     )
+    if (doubtful := in_doubtful_century(table.cells[name], values)).any():
+        raise table.refusal(name, doubtful, "could be in two centuries. Write the year in full.")
+    return values
+
+
+def _why_no_date(text: str) -> str:
+    if looks_like_serial(text):
+        return f"is not a date, but looks like a spreadsheet's serial number. {_SERIAL_CURE}"
+    return f"is not a date like the others. {_CURE}"
 
 
 def _only_reading(
@@ -187,11 +226,11 @@ def _only_reading(
     name: str,
     parse: Callable[[list[str], str], Floats],
     styles: Callable[[list[str]], list[str]],
-    unreadable: str,
+    unreadable: Callable[[str], str],
     ambiguous: str,
 ) -> Floats:
     """The column's values, if every style that fits all its cells gives the same ones."""
-    texts, codes = distinct(table.cells[name])
+    texts, codes = table.values(name)
     filled = np.array([text.casefold() not in NUMERIC_GAPS for text in texts])
     present = [text for text, keep in zip(texts, filled, strict=True) if keep]
 
@@ -205,7 +244,7 @@ def _only_reading(
     readings = {style: parse(present, style) for style in likely or possible}
     best = min(readings, key=lambda style: int(np.isnan(readings[style]).sum()))
     if (bad := np.isnan(readings[best])).any():
-        raise table.refusal(name, spread(bad, False), unreadable)
+        raise table.refusal(name, spread(bad, False), unreadable(present[int(np.argmax(bad))]))
     for style, values in readings.items():
         if not np.isnan(values).any() and (differ := values != readings[best]).any():
             raise table.refusal(name, spread(differ, False), ambiguous.format(best, style))

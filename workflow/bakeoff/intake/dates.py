@@ -6,7 +6,8 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
-from bakeoff.data import Floats
+from bakeoff.data import Floats, Mask
+from bakeoff.intake.table import Cells
 
 ISO = "ISO8601"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -29,11 +30,27 @@ _DAYS = (
         for pattern in ("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%b %d %Y")
     ),
 )
-_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+# One time with nanoseconds would make pandas reject every year after 2262.
+_NANOSECONDS = re.compile(r"(?<=\.\d{6})\d+")
+_DAY = np.timedelta64(1, "D")
+_YEAR_2050 = 29_220
 
 
 def looks_like_date(text: str) -> bool:
     return bool(_DATE.fullmatch(unicodedata.normalize("NFKC", text)))
+
+
+def looks_like_serial(text: str) -> bool:
+    """A spreadsheet's count of days since 1900, for a year from 1927 to 2091."""
+    return bool(re.fullmatch(r"[1-6]\d{4}(?:[.,]\d+)?", text))
+
+
+def in_doubtful_century(cells: Cells, values: Floats) -> Mask:
+    """pandas reads the years 50 to 68 as 2050 to 2068, and spreadsheets as 1950 to 1968."""
+    doubtful = values >= _YEAR_2050
+    doubtful[doubtful] = [not re.search(r"\d{4}", text) for text in cells[doubtful].tolist()]
+    return doubtful
 
 
 def date_patterns(texts: list[str]) -> list[str]:
@@ -43,7 +60,11 @@ def date_patterns(texts: list[str]) -> list[str]:
 
 def days(texts: list[str], pattern: str) -> Floats:
     """NaN for a text that doesn't fit the pattern, with or without a time of day."""
-    written = pd.Series([unicodedata.normalize("NFKC", text) for text in texts], dtype=object)
+    texts = [_NANOSECONDS.sub("", unicodedata.normalize("NFKC", text)) for text in texts]
+    if pattern == ISO:
+        texts = [text.removesuffix(" UTC") for text in texts]
+    shortest = _shortest(pattern)
+    written = pd.Series([text if len(text) >= shortest else "" for text in texts], dtype=object)
     values = np.full(len(texts), np.nan)
     for time in ("",) if pattern == ISO or re.search("%[HIMSp]", pattern) else _TIMES:
         left = np.isnan(values)
@@ -54,4 +75,6 @@ def days(texts: list[str], pattern: str) -> Floats:
     return values
 
 
-_DAY = np.timedelta64(1, "D")
+def _shortest(pattern: str) -> int:
+    """pandas reads `now` and `today` off the clock, and finds %Y%m%d in the amount 123456."""
+    return 8 if pattern == ISO or re.fullmatch("(?:%[Ymd]){3}", pattern) else 6

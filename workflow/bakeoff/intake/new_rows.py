@@ -1,5 +1,6 @@
 """Rows to decide on, read as the training rows were."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ from bakeoff.intake.formats import read_table
 from bakeoff.intake.notation import Notation
 from bakeoff.intake.table import Request
 from bakeoff.intake.units import refuse_repeats
+
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,11 @@ def read_new_rows(
     else:
         if (blank := table.cells[id_name] == "").any():
             raise table.refusal(id_name, blank, "is empty. Give every row an id.")
-        refuse_repeats(table, id_name)
         ids = table.cells[id_name].tolist()
+        if (rounded := np.array([bool(_ROUNDED.fullmatch(text)) for text in ids])).any():
+            cure = "Export the ids again, as text."
+            raise table.refusal(id_name, rounded, f"is an id that was rounded as a number. {cure}")
+        refuse_repeats(table, id_name)
     blank_gaps(table, columns, notation)
     values, cautions = {}, np.full(len(table), "", object)
     for name, column in columns.items():

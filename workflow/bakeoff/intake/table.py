@@ -22,6 +22,9 @@ HEADER_SEARCH = 50
 """The header is looked for in this many lines, so that a title may stand above it."""
 _CHUNK = 2_000
 _TOTALS = ("total", "totals", "total:", "grand total", "sum", "合計", "総計")
+_FORMULA_ERRORS = frozenset(
+    ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!")
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Table:
     unit: str = "line"
     european: bool = False
     """Semicolons separate the cells, so a point in 1.234 may be a thousands mark."""
+    stored_fractions: frozenset[str] = frozenset()
+    """Cells such as 1.234 that were stored as numbers, so that their point is no thousands mark."""
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -47,6 +52,18 @@ class Table:
         more = f" (and {others:,} more)" if others else ""
         cell = shortened(self.cells[column][row])
         return BakeoffError(f"{self.place(row)}, column '{column}': '{cell}'{more} {problem}")
+
+    def values(self, column: str) -> tuple[list[str], NDArray[np.intp]]:
+        """A column's `distinct` cells. A failed formula is no value, not even a label."""
+        texts, codes = distinct(self.cells[column])
+        if not _FORMULA_ERRORS.isdisjoint(texts):
+            raise self.refusal(
+                column,
+                np.array([text in _FORMULA_ERRORS for text in texts])[codes],
+                "is a spreadsheet's error. Correct the formula or, if it marks a gap, "
+                "list it in quotes under `missing`.",
+            )
+        return texts, codes
 
     def take(self, keep: Mask) -> "Table":
         if keep.all():
@@ -63,8 +80,13 @@ class Request:
     optional: tuple[str, ...] | None = ()
     """None asks for every other column."""
 
-    def matches(self, cells: Iterable[str]) -> int:
-        return len(set(map(folded, self.required)) & set(map(folded, cells)))
+    def rank(self, cells: list[str]) -> tuple[int, int]:
+        """The header is the first line with the most wanted names, and then the most cells."""
+        matches = set(map(folded, self.required)) & set(map(folded, cells))
+        return len(matches), sum(bool(cell.strip()) for cell in cells)
+
+    def best_rank(self, lines: Iterable[list[str]]) -> tuple[int, int]:
+        return max(map(self.rank, lines), default=(0, 0))
 
     def positions(self, source: str, header: Sequence[str]) -> dict[str, int]:
         if len(header) > limits.MAX_COLUMNS:
@@ -121,11 +143,6 @@ def distinct(cells: Cells) -> tuple[list[str], NDArray[np.intp]]:
     return list(seen), np.array(codes, np.intp)
 
 
-def header_rank(cells: list[str], request: Request) -> tuple[int, int]:
-    """The header is the first line with the most wanted names, and then the most cells."""
-    return request.matches(cells), sum(bool(cell.strip()) for cell in cells)
-
-
 def check_size(source: str, n_rows: int, n_columns: int) -> None:
     if n_rows > limits.MAX_ROWS or n_rows * n_columns > limits.MAX_VALUES:
         raise BakeoffError(
@@ -140,7 +157,7 @@ def collect(source: str, records: Iterator[Record], request: Request, unit: str 
     top = list(islice(filled, HEADER_SEARCH))
     if not top:
         raise BakeoffError(f"{source} is empty. It needs a header and a row for each unit.")
-    start = max(range(len(top)), key=lambda at: header_rank(top[at][1], request))
+    start = max(range(len(top)), key=lambda at: request.rank(top[at][1]))
     header = [tidy(cell) for cell in top[start][1]]
     positions = request.positions(source, header)
     named = max(at for at, name in enumerate(header, 1) if name)

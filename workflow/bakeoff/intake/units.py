@@ -65,7 +65,7 @@ def looks_like_id(table: Table, name: str) -> bool:
 
 
 def refuse_repeats(table: Table, name: str) -> None:
-    texts, codes = distinct(table.cells[name])
+    texts, codes = table.values(name)
     if len(texts) == len(table):
         return
     first = np.unique(codes, return_index=True)[1][codes]
@@ -76,7 +76,7 @@ def refuse_repeats(table: Table, name: str) -> None:
 
 
 def _outcome(table: Table, file: File) -> Floats:
-    texts, codes = distinct(table.cells[file.outcome])
+    texts, codes = table.values(file.outcome)
     if file.positive is None:
         words = [text for text in texts if text.casefold() not in NUMERIC_GAPS]
         if len(words) == 2 and all(len(w) > 1 and isinstance(meaning(w), str) for w in words):

@@ -1,0 +1,56 @@
+"""A file's bytes, unpacked if its name says that they are packed."""
+
+import bz2
+import gzip
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+import zstandard
+
+from bakeoff.errors import BakeoffError
+
+DAMAGED = (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError)
+"""What opening or reading may raise."""
+
+
+def unpacked(path: Path) -> IO[bytes]:
+    stream: IO[bytes] = _OPENERS.get(path.suffix.lower(), open)(path, "rb")
+    return stream
+
+
+def _only_member(path: Path, _mode: str) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        # macOS adds hidden files, such as .DS_Store and ._table.csv.
+        names = [n for n in archive.namelist() if n.rpartition("/")[2][:1] not in ("", ".")]
+        if len(names) != 1:
+            raise BakeoffError(f"{path.name} holds {len(names)} files. Unzip the one to read.")
+        try:
+            return archive.open(names[0])
+        except RuntimeError as error:  # A password, or the Deflate64 that Windows may use.
+            raise BakeoffError(f"can't open {path.name}: {error}. Unzip it first.") from None
+
+
+def _whole_zstd(path: Path, mode: str) -> Any:
+    """zstandard's reader, unlike the others, takes a file that was cut short for a whole one."""
+    frame = zstandard.ZstdDecompressor().decompressobj()
+    with path.open(mode) as file:
+        while packed := frame.unused_data or file.read(2**16):
+            if frame.eof:
+                frame = zstandard.ZstdDecompressor().decompressobj()
+            frame.decompress(packed)
+    if not frame.eof:
+        raise EOFError("it was cut short")
+    return zstandard.open(path, mode)
+
+
+_OPENERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": _whole_zstd,
+    ".zip": _only_member,
+}
