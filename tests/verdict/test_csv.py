@@ -1,3 +1,4 @@
+import codecs
 import csv
 import io
 
@@ -29,6 +30,17 @@ def test_any_table_reads_back_as_it_was(seed, tmp_path):
     (tmp_path / "t.csv").write_bytes(csv_bytes(frame))
     pd.testing.assert_frame_equal(read_csv(tmp_path / "t.csv"), frame, check_exact=True)
     assert [row[words[0]] for row in read_records(tmp_path / "t.csv")] == words
+
+
+def test_only_text_beyond_ascii_gets_the_mark_that_excel_needs(tmp_path):
+    frame = pd.DataFrame({"id": ["007", "", None], "x": [0.5, np.nan, 2], "ok": True})
+    assert csv_bytes(frame) == b'id,x,ok\n"007",0.5,True\n,,True\n,2.0,True\n'
+    path = tmp_path / "t.csv"
+    path.write_bytes(csv_bytes(pd.DataFrame({"id": ["東京"]})))
+    assert path.read_bytes() == codecs.BOM_UTF8 + 'id\n"東京"\n'.encode()
+    expected = [{"id": "東京"}]
+    assert read_records(path) == read_csv(path).to_dict("records") == expected
+    assert pd.read_csv(path).to_dict("records") == expected
 
 
 def test_a_table_without_rows_keeps_its_columns(tmp_path):

@@ -17,38 +17,43 @@ _NEEDS_GUARD = re.compile(r"\s*[=+\-@]|['\t\r\n]")
 _QUOTED = re.compile(r"\"'?([^\"]*(?:\"\"[^\"]*)*)\"")
 
 
-def _guard(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and _NEEDS_GUARD.match(value) else value
+class _Gap(float):
+    """An empty cell. The csv module would write None as "", which is text."""
+
+    def __str__(self) -> str:
+        return ""
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, int | float):
+        return value
+    text = str(value)
+    return f"'{text}" if _NEEDS_GUARD.match(text) else text or _Gap()
+
+
+def _cells(column: pd.Series[float]) -> list[object]:
+    values: list[object] = list(column.tolist())
+    for at in column.isna().to_numpy().nonzero()[0].tolist():
+        values[at] = _Gap()
+    return values if column.dtype.kind in "fiub" else list(map(_cell, values))
 
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:
     """UTF-8, with text in quotes and numbers bare, at full precision."""
     out = io.StringIO()
-    csv.writer(out, lineterminator="\n").writerow(map(_guard, frame.columns))
-    columns = [_cells(column) for _, column in frame.items()]
-    out.writelines(f"{','.join(row)}\n" for row in zip(*columns, strict=True))
-    return out.getvalue().encode()
-
-
-def _cells(column: pd.Series[float]) -> list[str]:
-    if column.dtype.kind == "f":
-        return [repr(value) if value == value else "" for value in column.astype(float).tolist()]
-    codes, distinct = column.factorize()
-    cells = [*map(_cell, distinct.tolist()), ""]
-    return [cells[code] for code in codes.tolist()]
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, int | float) or value == "":
-        return str(value)
-    return '"{}"'.format(str(_guard(str(value))).replace('"', '""'))
+    csv.writer(out, lineterminator="\n").writerow(map(_cell, frame.columns))
+    rows = zip(*(_cells(column) for _, column in frame.items()), strict=True)
+    csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    text = out.getvalue()
+    # Excel garbles all but ASCII without a byte-order mark, and some programs trip over one.
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
 def read_csv(path: Path | str) -> pd.DataFrame:
     """The table that `csv_bytes` wrote. An empty cell is missing; `NA` and `007` stay text."""
     import pandas as pd
 
-    text = Path(path).read_bytes().decode()
+    text = Path(path).read_bytes().decode("utf-8-sig")
     if not text.strip():
         return pd.DataFrame()
     lines = io.StringIO(text, newline="")
@@ -70,6 +75,6 @@ def read_csv(path: Path | str) -> pd.DataFrame:
 
 def read_records(path: Path) -> list[dict[str, str]]:
     """The same table as text, without the cost of importing pandas."""
-    with path.open(encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         header, *rows = ([cell.removeprefix("'") for cell in row] for row in csv.reader(file))
     return [dict(zip(header, row, strict=True)) for row in rows]
