@@ -1,14 +1,15 @@
 """A first config for the user's file."""
 
-import json
+import io
 import re
+import sys
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
 import typer
-import yaml
 from pydantic import ValidationError
+from ruamel.yaml import YAML
 
 from bakeoff.config.schema import DecisionSettings
 from bakeoff.errors import BakeoffError, SettingError, unknown
@@ -28,6 +29,7 @@ _CONFIRM = (
     "Only columns that were fixed BEFORE treatment may be covariates, "
     "and data can't tell which they are."
 )
+_KEYWORDS = ("true", "false", "null", "yes", "no", "on", "off")
 _ORDER = ("file", "treatment", "treated", "control", "outcome")
 _TEMPLATE = """\
 name: {name}
@@ -184,6 +186,10 @@ def _yaml(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_yaml, value))}]"
     if not isinstance(value, str):
-        return yaml.safe_dump(value).partition("\n")[0]
-    plain = re.fullmatch(r"[^\W\d][\w./-]*(?: [\w./-]+)*", value) and yaml.safe_load(value) == value
-    return value if plain else json.dumps(value, ensure_ascii=not value.isprintable())
+        return str(value).lower()
+    if re.fullmatch(r"[^\W\d][\w./-]*(?: [\w./-]+)*", value) and value.lower() not in _KEYWORDS:
+        return value
+    writer, quoted = YAML(typ="safe", pure=True), io.StringIO()
+    writer.default_style, writer.width = '"', sys.maxsize  # type: ignore[assignment]
+    writer.dump(value, quoted)
+    return quoted.getvalue().strip()

@@ -6,14 +6,35 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, MappingNode, SequenceNode
-from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
+from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.reader import ReaderError
 
 from bakeoff.errors import BakeoffError, Place, require_config
 from bakeoff.limits import MAX_CONFIG_BYTES
 
 MAX_SETTINGS = 200_000
+_TAG = "tag:yaml.org,2002:"
+
+
+class _AsWritten(SafeConstructor):
+    """Names, dates and codes stay text. YAML would make 7 of 007, and 1.1 of the key 1.10."""
+
+    def flatten_mapping(self, node: MappingNode) -> None:
+        for key, _ in node.value:
+            if isinstance(key, ScalarNode) and key.tag != f"{_TAG}merge":
+                key.tag = f"{_TAG}str"
+        super().flatten_mapping(node)
+
+    def number_or_code(self, node: ScalarNode) -> Any:
+        is_code = re.search(r"^0\d|_(?!\d{3}(?:_|$))", node.value)
+        return node.value if is_code else self.construct_yaml_int(node)
+
+
+_AsWritten.add_constructor(f"{_TAG}int", _AsWritten.number_or_code)
+_AsWritten.add_constructor(f"{_TAG}timestamp", SafeConstructor.construct_scalar)
+_AsWritten.add_constructor(f"{_TAG}value", SafeConstructor.construct_scalar)
 
 
 @dataclass(frozen=True)
@@ -28,8 +49,10 @@ class Document:
         if path.stat().st_size > MAX_CONFIG_BYTES:
             raise BakeoffError(f"{path}: too large for a config (over {MAX_CONFIG_BYTES:,} bytes).")
         content = path.read_bytes()
+        reader = YAML(typ="safe", pure=True)
+        reader.Constructor = _AsWritten
         try:
-            settings = _plain(YAML(typ="safe", pure=True).load(content), [MAX_SETTINGS])
+            settings = _plain(reader.load(content), [MAX_SETTINGS])
         except YAMLError as error:
             raise BakeoffError(_syntax_message(path, content, error)) from error
         except (RecursionError, ValueError) as error:
@@ -69,17 +92,28 @@ def _plain(value: Any, allowance: list[int]) -> Any:
 
 
 def _syntax_message(path: Path, content: bytes, error: YAMLError) -> str:
+    if isinstance(error, ReaderError) and error.encoding == "unicode":
+        return f"{path}: this holds the control character U+{error.character:04X}. Delete it."
     mark = getattr(error, "problem_mark", None)
     if mark is None:
         return f"{path}: this isn't UTF-8 text. Save the config as UTF-8."
-    line = "".join(content.decode(errors="replace").splitlines()[mark.line : mark.line + 1])
     problem = str(getattr(error, "problem", ""))
     if isinstance(error, DuplicateKeyError):
-        problem = f"{problem.partition(' with value')[0]}. Keep one of the two."
-    elif re.search("[\u00a0\u3000\uff1a]", line):
-        problem = "this line has a no-break or full-width space or colon. Type a plain one."
-    elif "\\t" in problem:
+        return (
+            f"{path}:{mark.line + 1}: {problem.partition(' with value')[0]}. Keep one of the two."
+        )
+    lines = [line.decode(errors="replace") for line in content.splitlines()[: mark.line + 1]]
+    # A bad space after a key is noticed only on the next line.
+    for number, line in list(enumerate(lines, 1))[-2:]:
+        if re.match("[^#]*[\u00a0\u3000\uff1a]", line):
+            cure = "Type a plain one."
+            return f"{path}:{number}: this line has a no-break or full-width space or colon. {cure}"
+    if "\\t" in problem:
         problem = "YAML doesn't allow a tab here. Indent with spaces."
+    elif "```" in "".join(lines[-1:]):
+        problem = "``` is the edge of a code block, not a setting. Delete this line."
+    elif re.search("cannot start any token|escape|undefined alias", problem):
+        problem = f"not valid YAML: {problem}. Put the value in single quotes."
     else:
         problem = f"not valid YAML: {problem}. Check the indentation, brackets and quotes."
     return f"{path}:{mark.line + 1}: {problem}"
