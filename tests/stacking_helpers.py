@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
+from sklearn.linear_model import RidgeClassifier
 
 from bakeoff.data import Rows
 from bakeoff.explain.run import explain
@@ -17,6 +18,11 @@ FOREST = {"kind": "random_forest", "n_estimators": 6, "max_depth": 5}
 BOOSTING = {"kind": "gradient_boosting", "n_estimators": 10, "learning_rate": 0.5}
 LIGHTGBM = {"kind": "lightgbm", "num_iterations": 10, "learning_rate": 0.4, "num_leaves": 8}
 RIDGE = {"kind": "sklearn", "estimator": "sklearn.linear_model.Ridge"}
+
+
+class Unweighted(RidgeClassifier):
+    def fit(self, features, target):
+        return super().fit(features, target)
 
 
 def trained(settings, rows, seed=1):

@@ -6,9 +6,11 @@ import pandas as pd
 import pytest
 
 from bakeoff.data import Rows
+from bakeoff.errors import BakeoffError, FitError
 from bakeoff.models.base import Context
 from bakeoff.models.lightgbm import LightGBM
-from harness import compute
+from bakeoff.models.lightgbm_parameters import UNUSABLE, main_names
+from harness import compute, plan_of
 from small_study import small_study
 
 
@@ -61,7 +63,50 @@ def test_an_alias_overrides_a_default_of_ours():
     assert "objective=huber" in first.text
 
 
+def test_a_share_of_rows_is_sampled_without_a_frequency():
+    rows = awkward_rows(np.random.default_rng(5), 500, binary=False)
+    plain, alone, both = (
+        LightGBM(num_iterations=3, **given).fit(rows, Context(1)).expected(rows.covariates, 1)
+        for given in ({}, {"subsample": 0.5}, {"subsample": 0.5, "subsample_freq": 1})
+    )
+    assert np.array_equal(alone, both) and not np.array_equal(alone, plain)
+
+
+def test_a_value_is_not_cut_at_a_space():
+    rows = awkward_rows(np.random.default_rng(6), 500, binary=False)
+    fit = LightGBM(num_iterations=3, interaction_constraints="[0], [1, 2]").fit(rows, Context(1))
+    assert "[interaction_constraints: [0],[1,2]]" in fit.text
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"n_estimators": 5, "num_trees": 9}, "num_trees: 'n_estimators' is another name"),
+        ({"cat_feature": [0]}, "scenario's `categorical`"),
+        ({"weight": "x"}, "would do nothing"),
+        ({"raw_score": True}, "would do nothing"),
+        ({"objective": "multiclass", "num_class": 3}, "Remove num_class"),
+        ({"forced_splits": "config.yaml"}, "must be JSON"),
+    ],
+)
+def test_what_lightgbm_would_ignore_is_refused(given, message, tmp_path):
+    with pytest.raises(BakeoffError, match=message):
+        plan_of(small_study(models={"m": {"kind": "lightgbm", **given}}), tmp_path)
+
+
+def test_every_unusable_parameter_is_one_of_lightgbms():
+    assert set(" ".join(UNUSABLE.values()).split()) <= set(main_names().values())
+
+
+def test_the_binary_objective_is_not_fitted_to_numbers():
+    rows = awkward_rows(np.random.default_rng(7), 100, binary=False)
+    with pytest.raises(FitError, match="isn't 0 or 1"):
+        LightGBM(objective="binary").fit(rows, Context(1))
+
+
 def test_a_forced_splits_file_is_used_and_hashed(tmp_path):
+    (tmp_path := tmp_path / "my studies").mkdir()
+
     def fit_with(threshold):
         (tmp_path / "splits.json").write_text(f'{{"feature": 0, "threshold": {threshold}}}')
         model = {"kind": "lightgbm", "forced_splits": "splits.json", "num_iterations": 1}

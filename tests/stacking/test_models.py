@@ -11,7 +11,7 @@ from bakeoff.errors import FitError
 from bakeoff.models.base import Context, Model, OutcomeFit
 from bakeoff.models.resampling import holdout_mask
 from bakeoff.models.search import Search
-from stacking_helpers import FOREST, LIGHTGBM, MODELS, RIDGE, table, trained, world
+from stacking_helpers import BOOSTING, FOREST, LIGHTGBM, MODELS, RIDGE, table, trained, world
 
 
 def sklearn(path, **params):
@@ -56,6 +56,58 @@ def test_what_an_estimator_cannot_do_is_refused():
         trained(sklearn("svm.SVC"), world())
     with pytest.raises(FitError, match="no row weights"):
         trained(sklearn("neighbors.KNeighborsRegressor"), replace(world(), weights=np.ones(300)))
+
+
+def test_calibration_hides_no_lack_of_weights_and_suits_a_rare_class(recwarn):
+    rows = world(binary=True)
+    unweighted = {"kind": "sklearn", "estimator": "stacking_helpers.Unweighted"}
+    with pytest.raises(FitError, match="no row weights"):
+        trained(unweighted, replace(rows, weights=np.ones(300)))
+    trained(sklearn("svm.SVC"), replace(rows, outcome=1.0 * (np.arange(300) < 3)))
+    assert not recwarn.list
+
+
+def test_a_fit_validates_its_parameters():
+    with pytest.raises(ValueError, match="'loss' parameter"):
+        trained(BOOSTING | {"loss": "huber"}, world(binary=True))
+
+
+def effect_of(model, rows):
+    return trained(model, rows).predict(rows.covariates).effect
+
+
+def test_least_squares_keeps_the_effect_beside_a_covariate_in_the_millions():
+    rows = world(treated=True, messy=True)
+    large = replace(rows, covariates=rows.covariates.assign(x004=1e7 * rows.covariates.x004))
+    found = effect_of(sklearn("linear_model.LinearRegression"), large)
+    np.testing.assert_allclose(found, effect_of("linear", rows), rtol=1e-6)
+
+
+@pytest.mark.parametrize("model", [LIGHTGBM, FOREST, BOOSTING])
+@pytest.mark.parametrize(("offset", "unit"), [(1e9, 1), (0, 1e-9)])
+def test_trees_lose_nothing_to_single_precision(model, offset, unit):
+    rows = world(treated=True)
+    covariates = rows.covariates.assign(x001=offset + unit * rows.covariates.x001)
+    moved = replace(rows, covariates=covariates, outcome=offset + rows.outcome)
+    plain = effect_of(model, rows)
+    assert np.abs(effect_of(model, moved) - plain).mean() < 0.1 * plain.std()
+
+
+def test_lightgbms_own_class_takes_any_of_its_parameters():
+    params = {"max_bin": 7, "verbose": -1, "force_row_wise": True, "n_estimators": 2}
+    settings = {"kind": "sklearn", "estimator": "lightgbm.LGBMRegressor", "params": params}
+    MODELS.validate_python(settings).check_parameters(False)
+    assert "[max_bin: 7]" in trained(settings, world()).estimator.booster_.model_to_string()
+
+
+def test_a_stack_keeps_the_effect_on_a_rare_event():
+    rng, covariates = np.random.default_rng(0), table(8_000, 1)
+    treatment = rng.integers(2, size=8_000).astype(np.int8)
+    chance = 0.01 * np.exp(0.3 * covariates.x000.to_numpy() + treatment)
+    rows = Rows(covariates, 1.0 * (rng.random(8_000) < chance), True, treatment, "z")
+    stacked = trained({"kind": "stack", "bases": ["logit"]}, rows).predict(covariates, treatment)
+    assert stacked.effect.mean() == pytest.approx(effect_of("logit", rows).mean(), rel=0.25)
+    assert stacked.outcome.min() > 0
 
 
 @pytest.mark.parametrize(

@@ -250,3 +250,11 @@ def test_the_weighted_sum_mixes_probabilities_with_log_odds():
     np.testing.assert_allclose(found.values["weighted_sum"], expected, atol=1e-10)
     measured = relative_error(expected, by_definition(outcome_of(fit), *tables))
     assert found.absolute_error("weighted_sum") / found.size == pytest.approx(measured)
+
+
+def test_trees_are_read_when_the_outcome_is_far_from_zero():
+    rows = world()
+    fit = trained(LIGHTGBM, replace(rows, outcome=1e9 + rows.outcome))
+    read = structure.outcome(fit, structure.Arm())
+    assert read.is_sum_of_trees
+    np.testing.assert_allclose(read(rows.covariates), fit.expected(rows.covariates, None), 1e-14)

@@ -145,6 +145,7 @@ def test_bundled_data_sets(tmp_path, scenario, binary, ones):
     [
         (RIDGE | {"estimator": "sklearn.linear_model.Rigde"}, "Did you mean 'Ridge'"),
         (RIDGE | {"estimator": "sklearn.preprocessing.Normalizer"}, "fit and predict"),
+        (RIDGE | {"estimator": "sklearn.mixture.GaussianMixture"}, "ignores the outcome"),
         (RIDGE | {"params": {"alhpa": 1}}, "params.alhpa.*Did you mean 'alpha'"),
         (RIDGE | {"params": {"alpha": -1}}, "params.alpha.*range"),
         (FOREST | {"max_dept": 3}, "Did you mean 'max_depth'"),

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from bakeoff.data import Floats, Mask
 from bakeoff.explain.pairs import Index
+from bakeoff.models.tree_cells import ZERO
 
 Sets: TypeAlias = NDArray[np.uint64]
 """Sets of players as bits, with 64 to a word along the last axis."""
-
-LIGHTGBM_ZERO = float(np.float32(1e-35))
 
 
 @dataclass(frozen=True)
@@ -119,7 +118,7 @@ class LightGBMForest(Forest):
 
     def goes_left(self, nodes: Index, values: Floats) -> Mask:
         gap = np.isnan(values)
-        known = np.where(gap | (np.abs(values) <= LIGHTGBM_ZERO), 0.0, values)
+        known = np.where(gap | (np.abs(values) <= ZERO), 0.0, values)
         kind = self.missing[nodes, None]
         by_default = ((kind == "NaN") & gap) | ((kind == "Zero") & (known == 0))
         left = np.where(

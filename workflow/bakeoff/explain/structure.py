@@ -17,6 +17,7 @@ from bakeoff.models.features import EngineeredFit
 from bakeoff.models.learners.meta import EffectRegression, MetaFit
 from bakeoff.models.learners.t_learner import ArmModels
 from bakeoff.models.lightgbm import LightGBMFit
+from bakeoff.models.precision import Shifted
 from bakeoff.models.sklearn import SklearnFit
 from bakeoff.models.stack import StackFit, outcome_in
 from bakeoff.models.tuning import TunedFit
@@ -88,6 +89,11 @@ def _tuned(fit: TunedFit, arm: Arm) -> Output:
 @effect.register
 def _tuned_effect(fit: TunedFit) -> Output:
     return effect(fit.inner)
+
+
+@outcome.register
+def _shifted(fit: Shifted, arm: Arm) -> Output:
+    return Sum.of([outcome(fit.inner, arm)], [1], fit.offset)
 
 
 @outcome.register

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
@@ -13,7 +14,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, fie
 
 from bakeoff import registry
 from bakeoff.data import Arms, Design, Estimate, Floats, Predictions, Rows
-from bakeoff.errors import SettingError, unknown
+from bakeoff.errors import Place, SettingError, unknown
 from bakeoff.parts import Part, build, in_key_order
 from bakeoff.randomness import stream
 
@@ -94,11 +95,29 @@ class OutcomeFit(Fit, ABC):
         return Predictions(outcome=outcome, effect=treated - control)
 
 
+@dataclass(frozen=True)
+class Target:
+    """What a model will be asked to learn: inside another model, it may not be the outcome."""
+
+    name: str
+    binary: bool
+    with_treatment: bool = False
+    """The model is also given the treatment."""
+    signed: bool = False
+    """Negative values are to be expected."""
+    weighted: bool = False
+
+
+TREATMENT = Target("the treatment", binary=True)
+
+
 class Model(Part):
     """A model's settings. Import heavy libraries inside methods: planning imports this class."""
 
     predicts: ClassVar[bool] = True
     """False for a model that gives only average effects, and so needs no held-out fits."""
+    predicts_outcomes: ClassVar[bool] = True
+    """False for a model whose predictions are only of effects."""
     needs_treatment: ClassVar[bool] = False
     shares_fit: ClassVar[bool] = False
     """Its fit goes through `Context.shared`, so models that hold it are best run in turn."""
@@ -125,15 +144,46 @@ class Model(Part):
         """The covariates that this model adjusts for, sorted."""
         return design.default_covariates if self.covariates is None else self.covariates
 
+    def adjusts_for(self, design: Design) -> set[str]:
+        """Those of its columns that every fit is sure to adjust for."""
+        return set(self.columns(design))
+
+    def inner_design(self, design: Design) -> Design:
+        """The scenario as a model inside this one finds it."""
+        return replace(design, default_covariates=self.columns(design))
+
     def check(self, design: Design) -> None:
         """Raise `SettingError` for a setting that can't work here. Runs once, before any job.
 
         It is called for models inside other models too.
         """
 
+    def check_target(self, target: Target) -> None:
+        """Raise `SettingError` if this model, or one inside it, can't learn what it is given."""
+        for place, model, own in self.inner_targets(target):
+            with inside(*place):
+                if not model.predicts or (model.needs_treatment and not own.with_treatment):
+                    raise SettingError(
+                        f"this must be a model that predicts {own.name}, such as lightgbm."
+                    )
+                model.check_target(own)
+
+    def inner_targets(self, target: Target) -> Iterable[tuple[Place, Model, Target]]:
+        """Each model inside this one: its key, itself, and what it will learn."""
+        return ()
+
     def stan_programs(self, may_be_binary: bool) -> tuple[str, ...]:
         """The source of each Stan program that `fit` may run, given what its outcome may be."""
         return ()
+
+
+@contextmanager
+def inside(*place: str | int) -> Iterator[None]:
+    """Blame the setting at `place` for a `SettingError`."""
+    try:
+        yield
+    except SettingError as error:
+        raise SettingError(str(error), *place, *error.place) from error
 
 
 def check_covariates(names: tuple[str, ...], design: Design, key: str) -> None:

@@ -21,6 +21,7 @@ class Constant(Model):
     """The same effect for every row: the cross-fitted, doubly robust average effect."""
 
     needs_treatment: ClassVar[bool] = True
+    predicts_outcomes: ClassVar[bool] = False
 
     def fit(self, rows: Rows, context: Context) -> ConstantFit:
         expected, propensity = np.empty((2, len(rows))), np.empty(len(rows))

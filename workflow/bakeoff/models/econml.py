@@ -12,11 +12,11 @@ from pydantic import Field, ValidationError, ValidationInfo, field_validator
 
 from bakeoff.data import Arms, Design, Predictions, Rows
 from bakeoff.errors import FitError, SettingError, unknown
-from bakeoff.models.base import Context, Fit, Model
+from bakeoff.models.base import Context, Fit, Model, inside
 from bakeoff.models.encoding import Encoder
 from bakeoff.models.learners.crossfit import both_arms
 from bakeoff.models.learners.overlap import require_overlap
-from bakeoff.models.sklearn import Sklearn, load_class, parameter_names
+from bakeoff.models.sklearn_classes import classifies, load_class, parameter_names, unfitted
 from bakeoff.parts import ImportPath, Part
 
 if TYPE_CHECKING:
@@ -54,8 +54,7 @@ class Estimator(Part):
                 raise SettingError(message, "params", name)
             arguments[name] = _built(value, context, "params", name)
         try:
-            plain = Sklearn.model_construct(estimator=self.estimator, params=arguments)
-            return plain.build(False, context)
+            return unfitted(load_class(self.estimator), arguments, context)
         except (AttributeError, TypeError, ValueError) as error:
             raise SettingError(f"can't make {self.estimator}: {error}", "params") from error
 
@@ -80,26 +79,23 @@ def _parsed(value: Any, info: ValidationInfo, *place: str | int) -> Any:
 def _built(value: Any, context: Context, *place: str | int) -> Any:
     if isinstance(value, list):
         return [_built(item, context, *place, i) for i, item in enumerate(value)]
-    try:
+    with inside(*place):
         return value.build(context) if isinstance(value, Estimator) else value
-    except SettingError as error:
-        raise SettingError(str(error), *place, *error.place) from error
 
 
 class EconML(Estimator, Model):
     """An EconML estimator. Needs the `econml` extra."""
 
     needs_treatment: ClassVar[bool] = True
+    predicts_outcomes: ClassVar[bool] = False
 
     def _classifies(self, name: str) -> list[bool]:
         """For each estimator given as this parameter, whether it is a classifier."""
-        from sklearn.base import is_classifier
-
         given = self.params.get(name)
         listed = given if isinstance(given, list) else [given]
-        return [is_classifier(e.build(Context(1))) for e in listed if isinstance(e, Estimator)]
+        return [classifies(e.build(Context(1))) for e in listed if isinstance(e, Estimator)]
 
-    def unfitted(self, binary: bool, context: Context) -> Any:
+    def for_outcome(self, binary: bool, context: Context) -> Any:
         discrete = binary and all(all(self._classifies(name)) for name in OUTCOME_MODELS)
         return self.build(context, {**DEFAULTS, "discrete_outcome": discrete})
 
@@ -122,7 +118,7 @@ class EconML(Estimator, Model):
 
     def fit(self, rows: Rows, context: Context) -> EconMLFit:
         overlap = require_overlap(rows, context)
-        estimator = self.unfitted(rows.binary_outcome, context)
+        estimator = self.for_outcome(rows.binary_outcome, context)
         wanted = inspect.signature(estimator.fit).parameters
         encoder = Encoder.learn(rows.covariates, drop_first=True)
         data = {

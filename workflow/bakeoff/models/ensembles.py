@@ -1,11 +1,15 @@
 """scikit-learn's tree ensembles, as classifiers or regressors according to the target."""
 
+from functools import partial
 from typing import Any
 
+import numpy as np
 from pydantic import ConfigDict
 
-from bakeoff.data import Design
+from bakeoff.data import Design, Floats, Rows
 from bakeoff.errors import SettingError
+from bakeoff.models.base import Context, OutcomeFit, Target
+from bakeoff.models.precision import FINE, centred_if_needed
 from bakeoff.models.sklearn import EstimatorModel
 
 
@@ -21,13 +25,26 @@ class Ensemble(EstimatorModel):
         try:
             self.check_parameters(design.binary_outcome)
         except SettingError as refusal:
-            if design.treatment is None:
-                raise
             # Inside a causal model, the target may be the treatment or a pseudo-outcome.
             try:
                 self.check_parameters(not design.binary_outcome)
             except SettingError:
                 raise refusal from None
+
+    def check_target(self, target: Target) -> None:
+        if self.parameters():
+            self.check_parameters(target.binary)
+
+    def scaling(self, features: Floats) -> tuple[Floats, Floats] | None:
+        """These trees round features to single precision, and take gaps under 1e-7 for ties."""
+        mean, spread = features.mean(axis=0), features.std(axis=0)
+        fine = (np.ptp(features, axis=0) > 0) & (spread < FINE * np.maximum(np.abs(mean), 1))
+        return (np.where(fine, mean, 0), np.where(fine, spread, 1)) if fine.any() else None
+
+    def fit(self, rows: Rows, context: Context) -> OutcomeFit:
+        fit = partial(super().fit, context=context)
+        needs_its_zero = self.parameters().get("criterion") == "poisson"
+        return fit(rows) if needs_its_zero else centred_if_needed(fit, rows)
 
 
 class RandomForest(Ensemble):

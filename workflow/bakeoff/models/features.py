@@ -51,19 +51,28 @@ class Engineered(Wrapper):
     def _number_is_k(cls, given: Any) -> Any:
         return {"k": given} if type(given) is int else given
 
+    def n_terms(self, design: Design) -> int:
+        """How many there are before `select`."""
+        columns = self.columns(design)
+        if isinstance(self.interactions, bool):
+            n_numeric = len(set(columns) - set(design.categorical))
+            return len(columns) + self.interactions * math.comb(n_numeric, 2)
+        return len(columns) + len(self.interactions)
+
+    def adjusts_for(self, design: Design) -> set[str]:
+        may_drop = self.select is not None and self.select.k < self.n_terms(design)
+        return set() if may_drop else super().adjusts_for(design)
+
     def check(self, design: Design) -> None:
         columns = self.columns(design)
         numeric = [name for name in columns if name not in design.categorical]
-        if isinstance(self.interactions, bool):
-            n_terms = len(columns) + self.interactions * math.comb(len(numeric), 2)
-        else:
-            n_terms = len(columns) + len(self.interactions)
+        if not isinstance(self.interactions, bool):
             for name in itertools.chain(*self.interactions):
                 check_covariates((name,), design, "interactions")
                 if name not in numeric:
                     why = "isn't a number" if name in columns else "isn't one of its covariates"
                     raise SettingError(f"'{name}' {why}, so it can't interact.", "interactions")
-        self._check_size(n_terms, design.n_rows)
+        self._check_size(self.n_terms(design), design.n_rows)
         names = [term_name(term) for term in self.candidates(columns, numeric)]
         if len(set(names)) < len(names):
             raise SettingError("a column is named like a product, 'a * b'. Rename it.")

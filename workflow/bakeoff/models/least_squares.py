@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from bakeoff.data import Floats
 from bakeoff.errors import FitError
+from bakeoff.models.aliasing import independent
 from bakeoff.stan.inference import Posterior
 
 # A column is redundant if earlier ones leave less than this share of its length unexplained.
@@ -28,14 +29,9 @@ def upper_factor(matrix: Floats) -> Floats:
 def independent_columns(factor: Floats) -> tuple[NDArray[np.intp], Floats, Floats]:
     """The columns of X to keep, their factor, and combinations of all columns that give zero."""
     width, whole = len(factor) - 1, factor
-    kept = np.flatnonzero(np.linalg.norm(whole[:, :-1], axis=0))
-    while True:
-        if len(kept) < width:
-            factor = upper_factor(whole[:, [*kept, width]])
-        unexplained = np.abs(np.diag(factor))[:-1] / np.linalg.norm(factor[:, :-1], axis=0)
-        if (unexplained > TOLERANCE).all():
-            break
-        kept = np.delete(kept, np.argmax(unexplained <= TOLERANCE))
+    kept = np.flatnonzero(independent(whole[:, :-1], TOLERANCE))
+    if len(kept) < width:
+        factor = upper_factor(whole[:, [*kept, width]])
     dropped = np.setdiff1d(np.arange(width), kept)
     redundancies = np.eye(width)[:, dropped]
     if len(dropped):

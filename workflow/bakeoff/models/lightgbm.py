@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache, cached_property
+from contextlib import ExitStack
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,20 +12,17 @@ import numpy as np
 from pydantic import ConfigDict, ValidationInfo, model_validator
 
 from bakeoff.data import Design, Floats, Rows
-from bakeoff.errors import SettingError, unknown
-from bakeoff.models.base import Context, Model, OutcomeFit
+from bakeoff.errors import FitError, SettingError
+from bakeoff.models import lightgbm_parameters as names
+from bakeoff.models.base import Context, Model, OutcomeFit, Target
 from bakeoff.models.lightgbm_inputs import REPRODUCIBLE, FeatureLayout
+from bakeoff.models.precision import centred_if_needed
 from bakeoff.models.tree_cells import Cells
 from bakeoff.parts import existing_file
 
 if TYPE_CHECKING:
     import lightgbm
     import pandas as pd
-
-FILE_PARAMETERS = {
-    "forced_splits", "forced_splits_file", "forced_splits_filename", "forcedbins_filename",
-    "forcedsplits_filename", "fs",
-}  # fmt: skip
 
 
 class LightGBM(Model):
@@ -36,14 +34,16 @@ class LightGBM(Model):
     @classmethod
     def _find_files(cls, settings: Any, info: ValidationInfo) -> Any:
         """A file that LightGBM reads must be part of the cache key."""
-        files = FILE_PARAMETERS & set(settings) if isinstance(settings, dict) else ()
+        files = names.FILES & set(settings) if isinstance(settings, dict) else ()
         found = {name: existing_file(Path(str(settings[name])), info) for name in files}
         return {**settings, **found} if found else settings
 
     def parameters(self) -> dict[str, Any]:
-        """The user's parameters under their main names, so that aliases can't conflict."""
-        given = self.model_extra or {}
-        return {_main_names().get(name, name): value for name, value in given.items()}
+        return names.under_main_names(self.model_extra or {})
+
+    def objective(self, binary: bool) -> str:
+        given = self.parameters().get("objective")
+        return str(given or ("binary" if binary else "regression")).lower()
 
     def check(self, design: Design) -> None:
         if not self.model_extra:
@@ -51,26 +51,43 @@ class LightGBM(Model):
         import lightgbm
         import pandas as pd
 
-        for name in self.model_extra:
-            if name not in _main_names():
-                choices = [*_main_names(), "covariates", "tune", "interactions", "select"]
-                raise SettingError(unknown("LightGBM parameter", name, choices), name)
+        names.check_names(self.model_extra)
         if self.parameters().get("early_stopping_round"):
             raise SettingError("early stopping needs validation rows. Tune num_iterations.")
+        if self.parameters().get("num_class", 1) != 1:
+            raise SettingError("an outcome is binary or a number. Remove num_class and objective.")
         rng = np.random.default_rng(0)
-        toy = Rows(pd.DataFrame({"x": rng.random(50)}), np.resize([0.0, 1.0], 50))
+        toy = Rows(pd.DataFrame({"x": rng.random(50)}), np.resize([0.0, 1.0], 50), True)
         # Lists and files speak of particular features, so they can't be tried on a toy table.
         scalars = {k: v for k, v in self.parameters().items() if not isinstance(v, list | Path)}
         trees = scalars.get("num_iterations", 1)
         if not isinstance(trees, int) or trees < 1:
             raise SettingError(f"the number of trees must be 1 or more, but is {trees}.")
         try:
-            LightGBM(**{**scalars, "num_iterations": 1}).fit(toy, Context(1))
+            LightGBM(**{**scalars, "num_iterations": 1, "num_threads": 1}).fit(toy, Context(1))
         except (lightgbm.basic.LightGBMError, TypeError, ValueError) as error:
             reason = str(error).partition(" at /")[0].strip()
             raise SettingError(f"LightGBM refuses these parameters: {reason}") from error
 
-    def fit(self, rows: Rows, context: Context) -> LightGBMFit:
+    def check_target(self, target: Target) -> None:
+        objective = self.objective(target.binary)
+        if objective == "binary" and not target.binary:
+            # LightGBM would learn the chance that the target is above 0.
+            raise SettingError(f"{target.name} isn't 0 or 1. Remove `objective: binary`.")
+        if target.signed and objective in names.NOT_NEGATIVE:
+            raise SettingError(f"{target.name} can be negative. Remove `objective: {objective}`.")
+
+    def fit(self, rows: Rows, context: Context) -> OutcomeFit:
+        try:
+            self.check_target(Target("the target", rows.binary_outcome))
+        except SettingError as error:
+            raise FitError(str(error)) from error
+        fit = partial(self._boost, context=context)
+        # LightGBM keeps labels in single precision.
+        may_shift = self.objective(rows.binary_outcome) in names.ANY_NUMBER
+        return centred_if_needed(fit, rows) if may_shift else fit(rows)
+
+    def _boost(self, rows: Rows, context: Context) -> LightGBMFit:
         import lightgbm
 
         layout = FeatureLayout.of(rows.covariates)
@@ -79,18 +96,20 @@ class LightGBM(Model):
         if rows.treatment is not None:
             categorical.append(len(layout.columns))
         parameters = {
-            "objective": "binary" if rows.binary_outcome else "regression",
             "seed": context.random_state("lightgbm"),
             **REPRODUCIBLE,
             **self.parameters(),
+            "objective": self.objective(rows.binary_outcome),
         }
         if parameters.get("force_row_wise"):
             del parameters["force_col_wise"]
         table = lightgbm.Dataset(
             features, rows.outcome, weight=rows.weights, categorical_feature=categorical
         )
-        # Left to itself, LightGBM would write the model as text and read it back.
-        booster = lightgbm.train(parameters, table, keep_training_booster=True)
+        with ExitStack() as files:
+            parameters = {k: names.without_spaces(v, files) for k, v in parameters.items()}
+            # Left to itself, LightGBM would write the model as text and read it back.
+            booster = lightgbm.train(parameters, table, keep_training_booster=True)
         return LightGBMFit(booster, layout, rows.treatment is not None)
 
 
@@ -132,11 +151,3 @@ class LightGBMFit(OutcomeFit):
     def both_arms(self, covariates: pd.DataFrame) -> tuple[Floats, Floats]:
         control, treated = self._for_arms(covariates, [0, 1])
         return control, treated
-
-
-@cache
-def _main_names() -> dict[str, str]:
-    from lightgbm.basic import _ConfigAliases
-
-    aliases = _ConfigAliases._get_all_param_aliases()
-    return {alias: main for main, names in aliases.items() for alias in names}

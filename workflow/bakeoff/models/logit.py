@@ -11,13 +11,16 @@ from pydantic import Field
 
 from bakeoff.data import Design, Floats, Mask, Rows
 from bakeoff.errors import FitError, SettingError
-from bakeoff.models.base import Context, Model, OutcomeFit, check_covariates
+from bakeoff.models.aliasing import independent
+from bakeoff.models.base import Context, Model, OutcomeFit, Target, check_covariates
 from bakeoff.models.formula import MainEffects, Terms, parse, terms_for
 from bakeoff.numerics import expit
 
 if TYPE_CHECKING:
     import pandas as pd
 
+# Sums of products keep half the digits, so this is looser than for least squares.
+ALIASED = 3e-6
 MAX_STEPS = 100
 CHUNK = 8192  # rows that stay in the processor's cache
 WARM_START_ROWS = 20_000
@@ -54,6 +57,10 @@ class Logit(Model):
                 raise SettingError("give only the terms to the right of ~.", "formula")
             check_covariates(self.columns(design), design, "formula")
 
+    def check_target(self, target: Target) -> None:
+        if not target.binary:
+            raise SettingError(f"logit classifies, but {target.name} isn't 0 or 1. Use linear.")
+
     def fit(self, rows: Rows, context: Context) -> LogitFit:
         target = rows.outcome
         if not np.all((target == 0) | (target == 1)):
@@ -70,7 +77,8 @@ class Logit(Model):
         used = np.flatnonzero(scale)
         design = _standardised(raw, centre, scale, used)
         if not self.penalty:
-            kept = _independent(design if rows.weights is None else design[rows.weights > 0])
+            root = _square_root(design if rows.weights is None else design[rows.weights > 0])
+            kept = independent(root, ALIASED)
             design, used = design if kept.all() else design[:, kept], used[kept[1:]]
         names = ["the formula"] * len(scale)
         if isinstance(terms, MainEffects):
@@ -110,16 +118,10 @@ class LogitFit(OutcomeFit):
         return {"aliased_columns": float(np.count_nonzero(self.scale) - len(self.used))}
 
 
-def _independent(matrix: Floats) -> Mask:
-    """The columns that are not combinations of earlier ones."""
-    gram = matrix.T @ matrix
-    size = np.diag(gram).copy()
-    kept = np.zeros(len(gram), bool)
-    for i in range(len(gram)):
-        if gram[i, i] > 1e-11 * size[i]:
-            kept[i] = True
-            gram[i:, i:] -= np.outer(gram[i:, i], gram[i, i:] / gram[i, i])
-    return kept
+def _square_root(design: Floats) -> Floats:
+    """A square matrix with the same sums of products. With many rows, far quicker than QR."""
+    sizes, directions = np.linalg.eigh(design.T @ design)
+    return np.asarray((directions * np.sqrt(sizes.clip(0))).T, np.float64)
 
 
 def _standardised(raw: Floats, centre: Floats, scale: Floats, used: NDArray[np.intp]) -> Floats:

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import Field
 
 from bakeoff.data import Arms, Design, Floats, Rows
-from bakeoff.errors import SettingError
-from bakeoff.models.base import AnyModel, Context, Fit, Model, OutcomeFit
+from bakeoff.errors import Place, SettingError
+from bakeoff.models.base import AnyModel, Context, Fit, Model, OutcomeFit, Target
 from bakeoff.models.resampling import SHUFFLE, held_out_masks, holdout_mask, predicted_outcome
 from bakeoff.models.sklearn import Sklearn, SklearnFit
 from bakeoff.models.wrapper import settled
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# Where no base's chances have this SD, as with a rare event, logistic regression's penalty would
+# flatten them, and the effect with them.
+WIDE_SPREAD = 0.2
 
 
 class Stack(Model):
@@ -30,7 +34,7 @@ class Stack(Model):
     meta: AnyModel | None = Field(
         None,
         description="The model that combines them. By default, logistic regression for a binary "
-        "target, and otherwise least squares with non-negative weights.",
+        "target whose chances vary widely, and otherwise least squares with non-negative weights.",
     )
     method: Literal["stack", "blend"] = Field(
         "stack",
@@ -46,16 +50,32 @@ class Stack(Model):
             return self.covariates
         return tuple(sorted({name for base in self.bases for name in base.columns(design)}))
 
+    def adjusts_for(self, design: Design) -> set[str]:
+        """The meta-model may lean on any one base."""
+        inner = self.inner_design(design)
+        return set.intersection(*(base.adjusts_for(inner) for base in self.bases))
+
+    def inner_targets(self, target: Target) -> Iterator[tuple[Place, Model, Target]]:
+        for i, base in enumerate(self.bases):
+            yield ("bases", i), base, target
+        if self.meta is not None:
+            yield ("meta",), self.meta, replace(target, with_treatment=False)
+
     def check(self, design: Design) -> None:
         for i, base in enumerate(self.bases):
-            if not base.predicts:
-                raise SettingError("a base must predict outcomes, and this one can't.", "bases", i)
+            if not (base.predicts and base.predicts_outcomes):
+                raise SettingError(
+                    "a base must predict outcomes, and this one gives only effects. Remove it, "
+                    "or make the stack the `base` of a learner.",
+                    "bases",
+                    i,
+                )
             if unseen := sorted(set(base.covariates or ()) - set(self.columns(design))):
                 message = f"'{unseen[0]}' isn't among the stack's own covariates. Add it there."
                 raise SettingError(message, "bases", i, "covariates")
         if self.meta is None:
             return
-        if self.meta.needs_treatment or not self.meta.predicts:
+        if self.meta.needs_treatment:
             raise SettingError("the meta-model must be a plain regressor or classifier.", "meta")
         for key in ("covariates", "formula"):
             if getattr(self.meta, key, None):
@@ -81,14 +101,22 @@ class Stack(Model):
         weights = None if rows.weights is None else rows.weights[used]
         table = meta_table(list(predicted[:, used]))
         lesson = Rows(table, rows.outcome[used], rows.binary_outcome, weights=weights)
-        meta = self.meta or _default_meta(rows.binary_outcome)
-        return StackFit(tuple(fits), meta.train(lesson, context), rows.treatment is not None)
+        meta = self.meta.train(lesson, context) if self.meta else _default_meta(lesson, context)
+        return StackFit(tuple(fits), meta, rows.treatment is not None)
 
 
-def _default_meta(binary: bool) -> Model:
-    if binary:
-        return Sklearn(estimator="sklearn.linear_model.LogisticRegression")
-    return Sklearn(estimator="sklearn.linear_model.LinearRegression", params={"positive": True})
+def _default_meta(lesson: Rows, context: Context) -> Fit:
+    if lesson.binary_outcome and lesson.covariates.std().max() >= WIDE_SPREAD:
+        return Sklearn(estimator="sklearn.linear_model.LogisticRegression").fit(lesson, context)
+
+    def least_squares(**params: bool) -> Fit:
+        path = "sklearn.linear_model.LinearRegression"
+        return Sklearn(estimator=path, params={"positive": True, **params}).fit(lesson, context)
+
+    fit = least_squares()
+    # A negative intercept would turn the smallest chances into certainties.
+    intercept = getattr(fit.estimator, "intercept_", 0) if isinstance(fit, SklearnFit) else 0
+    return least_squares(fit_intercept=False) if lesson.binary_outcome and intercept < 0 else fit
 
 
 def meta_table(predictions: Sequence[Floats]) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from pydantic import Field, ValidationError
 
 from bakeoff.data import Arms, Design, Estimate, Floats, Predictions, Rows
 from bakeoff.errors import FitError, SettingError, unknown
-from bakeoff.models.base import Context, Fit, Model
+from bakeoff.models.base import Context, Fit, Model, Target, inside
 from bakeoff.models.resampling import held_out_masks
 from bakeoff.models.search import Candidate, Range, Search
 from bakeoff.models.wrapper import Wrapper
@@ -57,19 +57,28 @@ class Tuned(Wrapper):
                 "this model makes no predictions to tune by. Put `tune` in a model inside it.",
                 "tune",
             )
-        never_binary = not design.binary_outcome and design.treatment is None
-        if never_binary and self.tune.metric in BINARY_ONLY:
-            message = f"{self.tune.metric} needs a binary outcome. Use rmse or mae."
-            raise SettingError(message, "tune", "metric")
-        if design.treatment is None and self.tune.metric == "r_loss":
-            raise SettingError("r_loss needs a scenario with a treatment.", "tune", "metric")
         # Otherwise a mistake in the base would be blamed on the first value tried.
         _check_all(self.base, design)
         for key, variant in self.variants():
-            try:
+            with inside("tune", "grid", key):
                 _check_all(variant, design)
-            except SettingError as error:
-                raise SettingError(str(error), "tune", "grid", key) from error
+
+    def check_target(self, target: Target) -> None:
+        if self.tune.metric in BINARY_ONLY and not target.binary:
+            message = f"{self.tune.metric} is for 0s and 1s, unlike {target.name}. Use rmse or mae."
+            raise SettingError(message, "tune", "metric")
+        if self.tune.metric == "r_loss" and not target.with_treatment:
+            message = "r_loss needs a model that is given a treatment. Use `auto`."
+            raise SettingError(message, "tune", "metric")
+        if self.tune.metric in SCORERS and not self.predicts_outcomes:
+            raise SettingError("this model predicts only effects. Use r_loss.", "tune", "metric")
+        super().check_target(target)
+        for key, variant in self.variants():
+            with inside("tune", "grid", key):
+                variant.check_target(target)
+
+    def adjusts_for(self, design: Design) -> set[str]:
+        return set.intersection(*(variant.adjusts_for(design) for _, variant in self.variants()))
 
     def stan_programs(self, may_be_binary: bool) -> tuple[str, ...]:
         models = [
@@ -198,9 +207,9 @@ def _with_setting(holder: Any, key: str, value: Any) -> Any:
     if head == "covariates":
         raise SettingError("covariates can't be tuned. Use `select`, or compare two models.")
     if rest:
-        inside = [name for name, held in current.items() if isinstance(held, Part | Mapping)]
-        if head not in inside:
-            raise SettingError(unknown("inner setting", head, inside))
+        holders = [name for name, held in current.items() if isinstance(held, Part | Mapping)]
+        if head not in holders:
+            raise SettingError(unknown("inner setting", head, holders))
         value = _with_setting(current[head], rest, value)
     return holder.changed(**{head: value}) if isinstance(holder, Part) else {**holder, head: value}
 

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import Field, model_validator
 
 from bakeoff.data import Design, Rows
-from bakeoff.models.base import AnyModel, Context, Model
+from bakeoff.models.base import AnyModel, Context, Model, Target
 
 
 class Wrapper(Model):
@@ -36,11 +36,21 @@ class Wrapper(Model):
         return self.base.predicts
 
     @property
+    def predicts_outcomes(self) -> bool:  # type: ignore[override]
+        return self.base.predicts_outcomes
+
+    @property
     def needs_treatment(self) -> bool:  # type: ignore[override]
         return self.base.needs_treatment
 
     def columns(self, design: Design) -> tuple[str, ...]:
         return self.base.columns(design)
+
+    def adjusts_for(self, design: Design) -> set[str]:
+        return self.base.adjusts_for(design)
+
+    def check_target(self, target: Target) -> None:
+        self.base.check_target(target)
 
     def settle(self, rows: Rows, context: Context) -> Model:
         """This model with its tuning, if any, done on `rows` and fixed from then on."""

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
 
 from bakeoff.data import Floats, Mask, Rows
-from bakeoff.models.base import AnyModel, Context, Model, OutcomeFit
+from bakeoff.errors import Place
+from bakeoff.models.base import AnyModel, Context, Model, OutcomeFit, Target
 from bakeoff.models.estimators.base import Contrast
 from bakeoff.models.estimators.weighting import WeightingEstimator
 from bakeoff.models.learners.additive import Additive, fit_additive
@@ -31,6 +33,11 @@ class AIPW(WeightingEstimator):
 
     def inner_models(self) -> list[Model | None]:
         return [self.propensity, self.base]
+
+    def inner_targets(self, target: Target) -> Iterator[tuple[Place, Model, Target]]:
+        yield from super().inner_targets(target)
+        if self.base is not None:
+            yield ("base",), self.base, replace(target, with_treatment=False)
 
     def contrast(self, rows: Rows, treated: Mask, context: Context) -> Contrast:
         weights = self.weights(rows, treated, context)

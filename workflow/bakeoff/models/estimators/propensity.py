@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +10,8 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from bakeoff.data import Design, Floats, Mask, Rows
-from bakeoff.errors import FitError, SettingError
-from bakeoff.models.base import AnyModel, Context, Model
+from bakeoff.errors import FitError, Place, SettingError
+from bakeoff.models.base import TREATMENT, AnyModel, Context, Model, Target
 from bakeoff.models.encoding import Encoder
 from bakeoff.models.estimators.base import Estimator
 from bakeoff.models.learners.crossfit import held_out_propensity
@@ -64,6 +65,14 @@ class ScoreEstimator(Estimator):
         inner = replace(design, default_covariates=offered)
         used = (model.columns(inner) if model else offered for model in self.inner_models())
         return tuple(sorted(set().union(*used)))
+
+    def adjusts_for(self, design: Design) -> set[str]:
+        inner = self.inner_design(design)
+        offered = inner.default_covariates
+        return set().union(*(m.adjusts_for(inner) if m else offered for m in self.inner_models()))
+
+    def inner_targets(self, target: Target) -> Iterator[tuple[Place, Model, Target]]:
+        yield ("propensity",), self.propensity, TREATMENT
 
     def check(self, design: Design) -> None:
         if self.covariates is not None and self.covariates != (used := self.columns(design)):

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
 from bakeoff.data import Arms, Design, Estimand, Estimate, Floats, Predictions, Rows
-from bakeoff.errors import FitError, SettingError
-from bakeoff.models.base import AnyModel, Context, Fit, Model
+from bakeoff.errors import FitError, Place, SettingError
+from bakeoff.models.base import TREATMENT, AnyModel, Context, Fit, Model, Target
 from bakeoff.models.learners import crossfit
 from bakeoff.models.learners.overlap import refuse_separation, require_overlap
 from bakeoff.models.lightgbm import LightGBM
@@ -54,8 +55,14 @@ class MetaLearner(Model):
         """Unless the learner names its own, those of its base: they are what it adjusts for."""
         return self.base.columns(design) if self.covariates is None else self.covariates
 
+    def adjusts_for(self, design: Design) -> set[str]:
+        return self.base.adjusts_for(self.inner_design(design))
+
+    def inner_targets(self, target: Target) -> Iterator[tuple[Place, Model, Target]]:
+        yield ("base",), self.base, replace(target, with_treatment=self.base_sees_treatment)
+
     def check(self, design: Design) -> None:
-        available = replace(design, default_covariates=self.columns(design))
+        available = self.inner_design(design)
         for key, inner in self:
             if not isinstance(inner, Model):
                 continue
@@ -74,6 +81,9 @@ class MetaLearner(Model):
 class TwoStageLearner(MetaLearner):
     """A learner that regresses stand-ins for each row's effect on the covariates."""
 
+    predicts_outcomes: ClassVar[bool] = False
+    second_stage: ClassVar[Target] = Target("the effect", binary=False, signed=True)
+
     effect_model: AnyModel | None = Field(
         None, description="The regression that learns the effect. By default, `base`."
     )
@@ -82,6 +92,25 @@ class TwoStageLearner(MetaLearner):
         Logit(penalty=1),
         description="The model of the chance of treatment, unless that chance is known.",
     )
+
+    def inner_targets(self, target: Target) -> Iterator[tuple[Place, Model, Target]]:
+        yield from super().inner_targets(target)
+        yield ("propensity",), self.propensity, TREATMENT
+        if self.effect_model is not None:
+            yield ("effect_model",), self.effect_model, self.second_stage
+
+    def check_target(self, target: Target) -> None:
+        super().check_target(target)
+        if self.effect_model is not None:
+            return
+        try:
+            self.base.check_target(self.second_stage)
+        except SettingError as error:
+            raise SettingError(
+                "with no effect_model, the base must learn the effect too, and it can't. Set "
+                f"effect_model to a regression, such as lightgbm. ({error})",
+                "base",
+            ) from error
 
     def regress(self, task: Rows, context: Context) -> Fit:
         try:
@@ -109,6 +138,10 @@ class CrossFittedLearner(TwoStageLearner):
 
     @abstractmethod
     def pooled_outcomes(self, rows: Rows, context: Context) -> tuple[Floats, Floats]: ...
+
+    def adjusts_for(self, design: Design) -> set[str]:
+        """Either the outcome's model or the treatment's is enough."""
+        return super().adjusts_for(design) | self.propensity.adjusts_for(self.inner_design(design))
 
     def cross_fit(self, rows: Rows, context: Context) -> crossfit.HeldOut:
         scores = crossfit.held_out_propensity(self.propensity, rows, self.folds, context)

@@ -1,15 +1,20 @@
 """The R-learner."""
 
+from dataclasses import replace
+from typing import ClassVar
+
 import numpy as np
 
 from bakeoff.data import Floats, Rows
-from bakeoff.models.base import Context
+from bakeoff.models.base import Context, Target
 from bakeoff.models.learners.crossfit import fit_outcome, predicted, splits
 from bakeoff.models.learners.meta import CrossFittedLearner, EffectRegression, Learned
 
 
 class RLearner(CrossFittedLearner):
     """A weighted regression of the outcome's cross-fitted residuals on the treatment's."""
+
+    second_stage: ClassVar[Target] = replace(CrossFittedLearner.second_stage, weighted=True)
 
     def learn(self, rows: Rows, context: Context) -> Learned:
         known = self.cross_fit(rows, context)

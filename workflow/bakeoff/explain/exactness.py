@@ -1,0 +1,105 @@
+"""Telling from its settings, before any fit, whether a model can be explained exactly."""
+
+from functools import singledispatch
+
+from bakeoff.data import Design
+from bakeoff.errors import SettingError
+from bakeoff.explain.settings import MAX_ENUMERATED, ExplainSettings
+from bakeoff.models.base import Model
+from bakeoff.models.ensembles import GradientBoosting, RandomForest
+from bakeoff.models.features import Engineered
+from bakeoff.models.learners.meta import CrossFittedLearner
+from bakeoff.models.learners.s_learner import SLearner
+from bakeoff.models.learners.t_learner import TLearner
+from bakeoff.models.lightgbm import LightGBM
+from bakeoff.models.lightgbm_parameters import NOT_NEGATIVE
+from bakeoff.models.sklearn import Sklearn
+from bakeoff.models.stack import Stack
+from bakeoff.models.tuning import Tuned
+
+AVERAGED = ("DecisionTree", "ExtraTrees", "RandomForest")
+LEAST_SQUARES = ("LinearRegression", "Ridge", "RidgeCV")
+
+
+def check_exact(settings: ExplainSettings, model: Model, design: Design) -> None:
+    """Refuse `algorithm: exact` where it would take too many coalitions."""
+    by_arm = settings.output == "outcome" and design.treatment is not None
+    if settings.algorithm != "exact" or (by_arm and not model.predicts_outcomes):
+        return
+    n_features = len(model.columns(design))
+    if settings.features == "terms" and isinstance(model, Engineered):
+        n_terms = model.n_terms(design)
+        n_features, model = min(n_terms, model.select.k if model.select else n_terms), model.base
+    # A T-learner's outcome is one model's or the other's, according to a feature.
+    switches = by_arm and any(isinstance(part, TLearner) for part in model.walk())
+    n_features += by_arm
+    if n_features > MAX_ENUMERATED and (switches or not sums_trees(model, design.binary_outcome)):
+        raise SettingError(
+            f"exact values need a sum of trees or at most {MAX_ENUMERATED} features, and this "
+            f"model has {n_features}. Use `auto`, with a smaller `error` if need be.",
+            "algorithm",
+        )
+
+
+@singledispatch
+def sums_trees(model: Model, binary: bool) -> bool:
+    """Whether `structure` will read this model's fit as a sum of trees."""
+    return False
+
+
+@sums_trees.register
+def _forest(model: RandomForest, binary: bool) -> bool:
+    return True
+
+
+@sums_trees.register
+def _boosting(model: GradientBoosting, binary: bool) -> bool:
+    return not binary and model.parameters().get("init") is None
+
+
+@sums_trees.register
+def _lightgbm(model: LightGBM, binary: bool) -> bool:
+    curved = any(map(model.parameters().get, ("linear_tree", "reg_sqrt")))
+    return not curved and model.objective(binary) not in {"binary", *NOT_NEGATIVE}
+
+
+@sums_trees.register
+def _sklearn(model: Sklearn, binary: bool) -> bool:
+    name = _sklearn_name(model)
+    boosted = name == "GradientBoostingRegressor" and model.params.get("init") is None
+    return name.startswith(AVERAGED) or (boosted and not binary)
+
+
+def _sklearn_name(model: Model) -> str:
+    if not (isinstance(model, Sklearn) and model.estimator.startswith("sklearn.")):
+        return ""
+    return model.estimator.replace(":", ".").rpartition(".")[2]
+
+
+@sums_trees.register
+def _stack(model: Stack, binary: bool) -> bool:
+    meta = model.meta
+    unscaled = isinstance(meta, Sklearn) and not meta.standardise
+    linear = meta is None or (unscaled and _sklearn_name(meta) in LEAST_SQUARES)
+    return linear and not binary and all(sums_trees(base, binary) for base in model.bases)
+
+
+@sums_trees.register
+def _tuned(model: Tuned, binary: bool) -> bool:
+    return all(sums_trees(variant, binary) for _, variant in model.variants())
+
+
+@sums_trees.register
+def _engineered(model: Engineered, binary: bool) -> bool:
+    return not model.interactions and sums_trees(model.base, binary)
+
+
+@sums_trees.register
+def _outcome_learner(model: SLearner | TLearner, binary: bool) -> bool:
+    return sums_trees(model.base, binary)
+
+
+@sums_trees.register
+def _effect_learner(model: CrossFittedLearner, binary: bool) -> bool:
+    """An effect on a binary outcome is clipped."""
+    return not binary and sums_trees(model.effect_model or model.base, False)

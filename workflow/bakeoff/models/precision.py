@@ -1,0 +1,35 @@
+"""Keeping values that vary little, for their size, from being rounded away by tree libraries."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from bakeoff.data import Floats, Rows
+from bakeoff.models.base import OutcomeFit
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Single precision has seven digits. An SD under this share of the mean would keep only three.
+FINE = 1e-4
+
+
+def centred_if_needed(fit: Callable[[Rows], OutcomeFit], rows: Rows) -> OutcomeFit:
+    """`fit(rows)`, with the outcome centred first if it lies very far from zero."""
+    mean = float(rows.outcome.mean())
+    if rows.binary_outcome or rows.outcome.std() >= FINE * abs(mean):
+        return fit(rows)
+    inner = fit(replace(rows, outcome=rows.outcome - mean))
+    return Shifted(inner, mean, inner.has_treatment)
+
+
+@dataclass(frozen=True)
+class Shifted(OutcomeFit):
+    inner: OutcomeFit
+    offset: float
+    has_treatment: bool
+
+    def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:
+        return self.offset + self.inner.expected(covariates, arm)
