@@ -6,7 +6,6 @@ from typing import Any
 
 from bakeoff.errors import SettingError, unknown
 from bakeoff.models.base import Context
-from bakeoff.models.lightgbm_parameters import main_names
 from bakeoff.parts import Importable
 
 # By the start of the path of a class.
@@ -41,6 +40,8 @@ def parameter_names(cls: type) -> set[str]:
     if len(names) < len(signature) and hasattr(cls, "get_params"):
         names |= set(cls().get_params())
         if cls.__module__.startswith("lightgbm."):
+            # Not imported, or every estimator's cache key would hold LightGBM's version.
+            main_names = Importable("bakeoff.models.lightgbm_parameters:main_names").load()
             # Only a main name is sure to override the class's own argument for the same thing.
             names |= {*main_names().values(), "verbose"}
     return names
