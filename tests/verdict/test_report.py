@@ -8,12 +8,13 @@ from PIL import Image
 from scipy import stats
 
 from bakeoff.cli.results import print_results
-from bakeoff.report import render
+from bakeoff.report import comparison, render
 from bakeoff.report.densities import smoothed
 from bakeoff.report.figure import Figure
 from bakeoff.report.page import render_report
 from bakeoff.report.panels import usual_range
-from bakeoff.report.style import house_style, model_colours
+from bakeoff.report.style import DPI, house_style, model_colours
+from bakeoff.report.tiles import draw_tiles
 from bakeoff.summary.csv import csv_bytes, read_csv
 from harness import compute, tables_of
 from verdict.made_up import WORLD, doctored_config
@@ -141,6 +142,29 @@ def test_a_big_grid_makes_few_figures_with_safe_names_on_any_number_of_cores(tmp
     assert sum("densities" in path for path in files) == 2
     assert files == render.render_figures(study, tables, 1)
     assert b"The winner in each cell" in render_report(study, tables, files)
+
+
+def test_one_draw_gets_no_win_rates_and_no_coverage(tmp_path):
+    def figures(seeds):
+        study = compute(
+            doctored_config(tmp_path, {"a": {}, "b": {"bias": 1}}, seeds=seeds), tmp_path
+        )
+        return {figure.name for figure in comparison.figures(study, tables_of(study))}
+
+    assert figures(2) - figures(1) == {"wins", "zip"}
+
+
+def test_a_tiles_text_is_in_the_middle_of_its_tile(monkeypatch):
+    def draw(sheet):
+        sheet.set_layout_engine("none")
+        axes = sheet.add_axes((0, 0, 1, 1), xticks=[], yticks=[])
+        draw_tiles(axes, np.ones((2, 4, 4)), {(0, 2): "$0_{$"}, 9)
+
+    monkeypatch.setattr(render, "_queue", [(Figure("f", "grid", "", "", draw, (4, 2)), "")])
+    with house_style():
+        ink = np.asarray(Image.open(io.BytesIO(render._draw(0))).convert("L")) < 200
+    middles = [(at.min() + at.max()) / 2 / DPI for at in ink.nonzero()]
+    assert middles == pytest.approx([0.5, 2.5], abs=0.03)
 
 
 def test_the_binned_density_is_the_exact_one():

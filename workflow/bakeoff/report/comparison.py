@@ -32,12 +32,14 @@ def _of_case(study: Study, case: Case, own: Tables) -> Iterator[Figure | None]:
         yield densities(study, case, own["metrics"], names)
     elif names:
         yield intervals(study, case, own["summary"], names)
+    # One draw has no win rate and no coverage: each would be 0 or 100%.
+    one_draw = fresh and len(case.seeds) == 1
     contested = set(own["wins"]["metric"])
-    if paired := [name for name in names if name in contested]:
+    if (paired := [name for name in names if name in contested]) and not one_draw:
         yield win_matrices(study, case, own["wins"], paired)
     if case.design.truth_known:
         yield true_against_estimated(study, case)
-    if fresh:
+    if fresh and not one_draw:
         yield zip_plot(study, case, own["estimates"])
 
 

@@ -62,7 +62,7 @@ def densities(study: Study, case: Case, metrics: pd.DataFrame, names: list[str])
                 failed = int((own["status"][own["model"] == model] == "failed").sum())
                 absent = "" if overlaid or len(found) else "doesn't apply"
                 if remark := _unseen(found, limits, failed) or absent:
-                    height = 1.05 + 0.1 * remarks if overlaid else floor + 0.45
+                    height = 1.05 + 0.1 * remarks if overlaid else floor + 0.15
                     axes.text(limits[1], height, remark, color=colour, ha="right", fontsize=7.5)
                     remarks += 1
             if overlaid:  # with room above the curves for the remarks

@@ -23,7 +23,8 @@ from bakeoff.report.panels import (
     text_width,
     usual_range,
 )
-from bakeoff.report.style import FAINT, MUTED, ink_on, short
+from bakeoff.report.style import FAINT, MUTED, short
+from bakeoff.report.tiles import draw_tiles
 from bakeoff.study import Case, Study
 from bakeoff.summary.wording import QUESTION_NAMES
 
@@ -72,33 +73,23 @@ def winner_map(study: Study, cells: list[Case], verdict: pd.DataFrame) -> Figure
 
     def draw(sheet: Sheet) -> None:
         for i, (axes, question) in enumerate(zip(panels.lay_out(sheet), questions, strict=True)):
-            shades = np.ones((len(grid.rows), len(grid.columns), 4))
+            shades, texts = np.ones((len(grid.rows), len(grid.columns), 4)), {}
             own = verdict.loc[verdict["question"] == question, ["scenario", "winner", "leader"]]
             for scenario, winner, leader in own.fillna("").itertuples(index=False):
-                row, column = grid.places[scenario]
-                shades[row, column] = shade = to_rgba(cast.colours.get(winner, FAINT))
+                tile = grid.places[scenario]
+                shades[tile] = to_rgba(cast.colours.get(winner, FAINT))
                 if room >= 6:
                     text = cast.labels.get(winner or leader, winner) + "?" * (not winner)
-                    axes.text(
-                        column + 0.5,
-                        row + 0.5,
-                        short(text, room),
-                        color=ink_on(shade),
-                        fontsize=7.5,
-                        ha="center",
-                        va="center",
-                    )
-            axes.pcolormesh(shades, edgecolors="white", linewidth=1)
+                    texts[tile] = short(text, room)
+            draw_tiles(axes, shades, texts, 7.5)
             across = _every(grid.columns, panels.width)
             down = slice(
                 0, None if i % columns == 0 else 0, math.ceil(len(grid.rows) / MOST_LABELS)
             )
             axes.set_xticks((np.arange(len(grid.columns)) + 0.5)[across], grid.columns[across])
             axes.set_yticks((np.arange(len(grid.rows)) + 0.5)[down], grid.rows[down])
-            axes.set(ylim=(len(grid.rows), 0), xlabel=short(grid.inner))
+            axes.set_xlabel(short(grid.inner))
             axes.set_title(QUESTION_NAMES[question].capitalize())
-            axes.tick_params(length=0)
-            axes.spines[:].set_visible(False)
 
     caption = (
         "The winner of each question in each cell. Where there is none, the leader is named with "

@@ -10,7 +10,8 @@ from matplotlib import colormaps
 
 from bakeoff.report.figure import Figure
 from bakeoff.report.panels import Cast, Panels, columns_for, text_width
-from bakeoff.report.style import ink_on, short
+from bakeoff.report.style import short
+from bakeoff.report.tiles import draw_tiles
 from bakeoff.study import Case, Study
 
 if TYPE_CHECKING:
@@ -33,30 +34,19 @@ def win_matrices(study: Study, case: Case, wins: pd.DataFrame, names: list[str])
 
     def draw(sheet: Sheet) -> None:
         for i, (axes, name) in enumerate(zip(panels.lay_out(sheet), names, strict=True)):
-            cells = np.full((size, size, 4), 1.0)
+            cells, texts = np.ones((size, size, 4)), {}
             own = wins.loc[wins["metric"] == name, ["model", "rival", "win_rate", "call"]]
             for model, rival, rate, call in own.itertuples(index=False):
                 share, text = (rate, _percent(rate)) if fresh else CALLS[call]
-                row, column = place[model], place[rival]
-                cells[row, column] = shade = shades(0.12 + 0.78 * share)
+                tile = place[model], place[rival]
+                cells[tile] = shades(0.12 + 0.78 * share)
                 if size <= MOST_WITH_NUMBERS:
-                    axes.text(
-                        column + 0.5,
-                        row + 0.5,
-                        text + "*" * (fresh and call == "better"),
-                        color=ink_on(shade),
-                        fontsize=9 if size <= 6 else 7,
-                        ha="center",
-                        va="center",
-                    )
-            axes.pcolormesh(cells, edgecolors="white", linewidth=1)
+                    texts[tile] = text + "*" * (fresh and call == "better")
+            draw_tiles(axes, cells, texts, 9 if size <= 6 else 7)
             middles, named = np.arange(size) + 0.5, i % columns == 0
             axes.set_xticks(middles, [str(n + 1) for n in range(size)])
             axes.set_yticks(middles if named else [], labels if named else [])
-            axes.set_ylim(size, 0)
             axes.set_title(short(name, int(panels.width * 13)), fontsize=9.5)
-            axes.tick_params(length=0)
-            axes.spines[:].set_visible(False)
 
     caption = (
         "The percentage of seeds on which the row's model beats the column's. A tie counts half "
