@@ -1,87 +1,66 @@
 """Bakeoff's own share
 
-Where the CPU time of a run from an empty cache goes. "Models" is the time inside fitting and
-predicting, from the jobs' logs. The rest is Bakeoff's: imports, Snakemake, drawing data, files,
-scoring, tables, figures and the report. The large studies have 50 covariates, 10 of them
-categorical, a binary outcome and 12 models. "Busy" is CPU time over twice the wall time.
+Where the CPU time of a run from an empty cache goes, by the jobs' logs. "Models" is the time inside
+fitting and predicting, and "Shapley" the time spent explaining them. The rest is Bakeoff's own:
+figures and the report; other work in jobs (data, files, scores and tables); and start-up, which is
+imports, planning and Snakemake. Its share is of models plus own time. "Busy" is CPU time over twice
+the wall time.
+
+The large studies have 50 covariates, 10 of them categorical, a binary outcome and 12 models; the
+explained one adds a tuned stack. `benchmarks/workloads.py` defines them all. A mean fit is one
+model on one seed, with all its folds.
 """
 
 import re
 import tempfile
 from pathlib import Path
 
-from measuring import (
-    BAKEOFF,
-    INTERFACES,
-    cost_of,
-    default_study,
-    median_wall,
-    print_table,
-    write_config,
-)
+import workloads
+from measuring import INTERFACES, cost_of, print_table
 
-TREES = {"kind": "lightgbm", "num_leaves": 15}
-MODELS = {
-    "lightgbm": {"kind": "lightgbm"},
-    "deep": {"kind": "lightgbm", "num_leaves": 63, "n_estimators": 200},
-    "linear": {"kind": "linear", "family": "gaussian"},
-    "forest": {"kind": "random_forest", "n_estimators": 50, "min_samples_leaf": 20},
-    **{name: {"kind": f"{name}_learner", "base": TREES} for name in ("s", "t", "x", "dr", "r")},
-    "ipw": {"kind": "ipw"},
-    "matching": {"kind": "matching"},
-    "boosting": {"kind": "gradient_boosting", "n_estimators": 15},
+STUDIES = {
+    "Default study, 2 seeds": workloads.tiny_simulation,
+    "Bad controls, 2 seeds": workloads.tiny_estimators,
+    "File of 500 rows": workloads.tiny_file,
+    "Small stack, explained": workloads.tiny_explained,
+    "One seed of 20,000 rows": workloads.large_simulation,
+    "The same, explained": workloads.large_explained,
+    "File of 5,000 rows": workloads.large_file,
 }
 
 
-def large_study(seeds, rows, vary):
-    variables = {f"x{i}": "normal(0, 1)" if i % 2 else "uniform(-2, 2)" for i in range(40)}
-    variables |= {f"c{i}": "categorical(a=0.4, b=0.3, c=0.2, d=0.1)" for i in range(10)}
-    variables["z"] = "bernoulli(expit(slope * (x1 + x2 - (c0 == 'a'))))"
-    variables["y"] = "bernoulli(expit(x1 - 0.5*x3*x4 + (c1 == 'b') + lift * z * (x5 + 0.5)))"
-    scenario = {"variables": variables, "parameters": {"slope": 0.3, "lift": 1}, "vary": vary}
-    scenario |= {"treatment": "z", "outcome": "y", "n_train": rows, "n_test": 2000}
-    return {"seeds": seeds, "scenarios": {"wide": scenario}, "models": MODELS}
+def logged(folder, rules, where):
+    logs = (log for rule in rules for log in folder.glob(f".bakeoff/logs/{rule}/*/*"))
+    pattern = rf"([\d.]+) CPU seconds in the {where}"
+    return [float(seconds) for log in logs for seconds in re.findall(pattern, log.read_text())]
 
 
-def split(config, command):
-    with tempfile.TemporaryDirectory() as folder:
-        write_config(config, folder)
-        cost = cost_of(command, folder)
-        logs = "".join(path.read_text() for path in Path(folder).glob(".bakeoff/logs/fit/*/*"))
-    fits = [float(seconds) for seconds in re.findall(r"([\d.]+) CPU seconds in the model", logs)]
+def split(write, command):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write(folder)
+        cost, fits = cost_of(command, folder), logged(folder, ["fit"], "model")
+        jobs, shapley, figures = (
+            sum(logged(folder, rules, "job")) for rules in (["*"], ["explain"], ["plot", "report"])
+        )
+    models = sum(fits)
+    own = [figures, jobs - models - shapley - figures, cost.cpu - jobs]
     return [
-        f"{cost.wall:.1f} s",
-        f"{sum(fits) / len(fits):.2f} s",
-        f"{sum(fits):.1f} s",
-        f"{cost.cpu - sum(fits):.1f} s",
-        f"{1 - sum(fits) / cost.cpu:.0%}",
+        f"{cost.wall:.1f}",
+        f"{models / len(fits):.2f}",
+        *(f"{seconds:.1f}" for seconds in (models, shapley, *own)),
+        f"{sum(own) / (models + sum(own)):.0%}",
         f"{cost.cpu / (2 * cost.wall):.0%}",
     ]
 
 
 def main():
-    tiny = default_study() | {"seeds": 2}
-    one_seed = large_study(1, 20_000, {})
-    grid = {"slope": [0, 0.1, 0.2, 0.3, 0.4, 0.5], "lift": [0, 0.25, 0.5, 1, 2]}
-    runs = [("Default study, 2 seeds", tiny, name) for name in INTERFACES]
-    runs += [("One seed, 20,000 rows", one_seed, name) for name in INTERFACES]
-    runs += [("30-cell grid, 1 seed, 8,000 rows", large_study(1, 8000, grid), "`bakeoff run`")]
-    rows = [[title, name, *split(config, INTERFACES[name])] for title, config, name in runs]
-    header = ["study", "through", "wall", "mean fit", "models", "Bakeoff", "its share", "busy"]
-    print_table(header, rows)
-
-    with tempfile.TemporaryDirectory() as folder:
-        write_config(default_study(), folder)
-        first_check = cost_of([*BAKEOFF, "check"], folder).wall
-        later_check = median_wall([*BAKEOFF, "check"], folder)
-        help_seconds = median_wall([*BAKEOFF, "--help"], folder)
+    runs = [(title, write, name) for title, write in STUDIES.items() for name in INTERFACES]
+    runs.append(("30 cells of 8,000 rows, one seed", workloads.large_grid, "`bakeoff run`"))
+    seconds = ["wall s", "mean fit", "models", "Shapley", "figures", "other jobs", "start-up"]
     print_table(
-        ["command", "wall"],
-        [
-            ["`bakeoff --help`", f"{help_seconds:.2f} s"],
-            ["`bakeoff check`, in a new folder", f"{first_check:.2f} s"],
-            ["`bakeoff check`, again", f"{later_check:.2f} s"],
-        ],
+        ["study", "through", *seconds, "own share", "busy"],
+        [[title, name, *split(write, INTERFACES[name])] for title, write, name in runs],
     )
 
 
