@@ -18,7 +18,6 @@ from bakeoff.errors import BakeoffError
 from bakeoff.locations import ROOT, shipped_studies
 from bakeoff.planning.planner import make_plan
 from bakeoff.running.inline import run_inline
-from bakeoff.running.session import Outcome
 from bakeoff.summary.csv import read_csv
 from harness import PRESENTATION, write_config
 
@@ -111,11 +110,8 @@ def test_a_refused_init_writes_nothing(table, options, message):
 def decide(table, monkeypatch):
     """`bakeoff decide`, with the jobs run in this process. The tutorial goes through Snakemake."""
 
-    def run_here(config, cores, final=None):
-        plan = make_plan(config, {}, final)
-        jobs = plan.jobs.by_output.values()
-        run_inline(plan, [job.output for job in jobs if job.rule not in PRESENTATION])
-        return Outcome(plan, True, "")
+    def run_here(plan, cores):
+        run_inline(plan, [job.output for job in plan.pending() if job.rule not in PRESENTATION])
 
     def run(new, *options, decision=None, **settings):
         file = {"file": "t.csv", "treatment": "arm", "treated": "007", "control": "no", "folds": 3}
@@ -125,7 +121,7 @@ def decide(table, monkeypatch):
         pd.DataFrame(new).to_csv("new.csv", index=False)
         return bakeoff("decide", "new.csv", *options), read_csv("decisions.csv")
 
-    monkeypatch.setattr(deciding, "run_study", run_here)
+    monkeypatch.setattr(deciding, "complete", run_here)
     return run
 
 

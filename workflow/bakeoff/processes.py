@@ -1,5 +1,7 @@
 """How Bakeoff's processes start and end."""
 
+import atexit
+import gc
 import os
 import sys
 import tempfile
@@ -28,6 +30,18 @@ def own_temporary_folder() -> Iterator[None]:
     with tempfile.TemporaryDirectory(prefix="bakeoff-", ignore_cleanup_errors=True) as folder:
         os.environ["TMPDIR"] = tempfile.tempdir = folder
         yield
+
+
+def collect_less_garbage() -> None:
+    """Searching imported modules for garbage, above all at exit, takes a quarter of a short run."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
+def cpu_seconds() -> float:
+    """With finished child processes, such as Stan's."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
 def leave(code: int) -> NoReturn:

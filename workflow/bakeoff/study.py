@@ -78,6 +78,14 @@ class Case:
     entries: tuple[Entry, ...]
     select_blocks: Blocks | None = None
 
+    @property
+    def stages(self) -> list[Blocks | None]:
+        """All that is cached for it."""
+        found = [self.samples.blocks, self.references.truth, self.references.nuisance]
+        for e in self.entries:
+            found += [e.fit_blocks, e.inner_blocks, *e.score_blocks, e.explain_blocks]
+        return [*found, self.select_blocks]
+
     def entry(self, model: str) -> Entry:
         return _named("model", model, self.entries)
 

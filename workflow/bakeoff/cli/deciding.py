@@ -15,11 +15,12 @@ from bakeoff.evidence.wording import decision_sentence
 from bakeoff.intake.new_rows import NewRows, read_new_rows
 from bakeoff.intake.notation import known_encoding
 from bakeoff.models.base import Fit
+from bakeoff.planning.plan import Plan
 from bakeoff.planning.planner import make_plan
-from bakeoff.running.session import run_study
+from bakeoff.running.session import complete
 from bakeoff.scenarios.file import File
 from bakeoff.study import Case, Entry, Study
-from bakeoff.summary.csv import csv_bytes
+from bakeoff.summary.csv import NEEDS_GUARD, csv_bytes, for_excel
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class _SameForAll(Fit):
 def write_decisions(order: Order) -> Iterator[str]:
     """Write the decision list, and give the lines to show the user."""
     _check_paths(order)
-    case, file = _file_case(make_plan(order.config).study, order.scenario)
+    plan = make_plan(order.config)
+    case, file = _file_case(plan.study, order.scenario)
     for path in filter(None, (order.new, order.config, file.file, file.test_file)):
         if order.output.exists() and order.output.samefile(path):
             raise BakeoffError(f"the output would overwrite {path.name}. Choose another with -o.")
@@ -53,15 +55,15 @@ def write_decisions(order: Order) -> Iterator[str]:
     if order.model is not None and not case.entry(order.model).model.predicts:
         raise BakeoffError(f"{order.model} gives only an average effect. Name another model.")
 
-    study = run_study(order.config, order.cores).study
-    case = study.case(case.name)
+    study = plan.study
+    complete(plan.wanting(case.stages), order.cores)
     selections = selections_of(case)
     advice = advise(case, selections, study.decision) if selections else None
     verdict = decision_sentence(advice, study.decision) if advice else None
     name = order.model or (advice.model if advice and advice.action == "target" else None)
     refits: list[Fit]
     if name is not None:
-        fit = run_study(order.config, order.cores, final=(case.name, name)).final_fit()
+        fit = _final_fit(plan, case, case.entry(name), order.cores)
         refits = _refits(case, case.entry(name))
     elif advice is None or advice.withheld:
         reason = verdict or f"'{case.name}' has no recommended policy."
@@ -74,7 +76,7 @@ def write_decisions(order: Order) -> Iterator[str]:
 
     table = decision_list(new, fit, refits, study.decision, case.seeds[0])
     try:
-        order.output.write_bytes(csv_bytes(table))
+        order.output.write_bytes(for_excel(csv_bytes(table)))
     except OSError as error:
         raise BakeoffError(f"can't write {order.output}: {error.strerror}.") from None
     if verdict:
@@ -116,6 +118,16 @@ def _new_rows(order: Order, case: Case, file: File) -> NewRows:
     return read_new_rows(order.new, case.samples.setup().state.columns, file.id, notation)
 
 
+def _final_fit(plan: Plan, case: Case, entry: Entry, cores: int | None) -> Fit:
+    blocks = plan.fit_on_all_rows(case, entry)
+    complete(plan.wanting([blocks]), cores)
+    seed, report = next(blocks.each("report"))
+    if report.failure:
+        raise BakeoffError(f"the fit on all rows failed: {report.failure}")
+    fit: Fit = blocks.read(seed, "fits")[frozenset()]
+    return fit
+
+
 def _refits(case: Case, entry: Entry) -> list[Fit]:
     return [fit for seed in case.seeds for left_out, fit in entry.fits(seed).items() if left_out]
 
@@ -129,5 +141,5 @@ def _summary(output: Path, table: pd.DataFrame, model: str | None) -> Iterator[s
         yield f"Actions that change in some refit: {n_unstable:,}. See `stability`."
     if n_marked := int((columns["caution"] != "").sum()):
         yield f"Rows unlike the training rows: {n_marked:,}. See `caution`."
-    if n_guarded := int(ids.str.match(r"[=+\-@']").sum()):
+    if n_guarded := int(ids.str.match(NEEDS_GUARD).sum()):
         yield f"Ids with a ' put in front, so that no spreadsheet runs them: {n_guarded:,}."

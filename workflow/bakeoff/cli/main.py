@@ -10,6 +10,7 @@ from bakeoff import __version__
 from bakeoff.cli.decide import decide
 from bakeoff.cli.init import init
 from bakeoff.errors import BakeoffError, machine_message
+from bakeoff.processes import collect_less_garbage
 
 # Plain help, because rich's takes longer to import than the rest of the command.
 app = typer.Typer(
@@ -98,6 +99,7 @@ def clean(
 
 
 def main() -> None:
+    collect_less_garbage()
     arguments = sys.argv[1:]
     split = arguments.index("--") if arguments[:1] == ["run"] and "--" in arguments else None
     passed_on = [] if split is None else arguments[split + 1 :]

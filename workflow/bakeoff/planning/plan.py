@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from bakeoff.cache.blocks import Blocks, Partition
 from bakeoff.cache.keys import Hasher, Key
@@ -14,7 +14,7 @@ from bakeoff.limits import MAX_JOBS
 from bakeoff.planning.sizes import Size
 from bakeoff.stages.job import Job, Task
 from bakeoff.stages.publish import Publication
-from bakeoff.study import Study
+from bakeoff.study import Case, Entry, Study
 
 UNSPLIT: Partition = {WHOLE: ()}
 
@@ -90,7 +90,11 @@ class Plan:
     jobs: Jobs
     publication: Publication
     targets: tuple[str, ...]
-    final_fit: Blocks | None = None
+    fit_on_all_rows: Callable[[Case, Entry], Blocks]
+    """Adds that job, which only `decide` needs."""
+
+    def wanting(self, stages: Iterable[Blocks | None]) -> Self:
+        return replace(self, targets=(*self.targets, *outputs_of(stages)))
 
     def cache_files(self) -> list[str]:
         prepared = (CACHE / path.relative_to(CACHE.resolve()) for path in self.jobs.prepared)

@@ -18,7 +18,7 @@ from bakeoff.stages.compile import CompileTask
 from bakeoff.stages.present import PlotTask, ReportTask
 from bakeoff.stages.publish import Publication
 from bakeoff.stages.summarise import SummariseTask
-from bakeoff.study import Case, Study
+from bakeoff.study import Case, Entry, Study
 
 PAGE_FILES = {".css", ".html", ".j2", ".jinja", ".js"}
 
@@ -26,10 +26,8 @@ PAGE_FILES = {".css", ".html", ".j2", ".jinja", ".js"}
 def make_plan(
     config_path: Path,
     overrides: Mapping[str, Any] | None = None,
-    final: tuple[str, str] | None = None,
     run_check: RunCheck = run_here,
 ) -> Plan:
-    """`final` names a scenario and a model whose fit on all rows is wanted as well."""
     config, document = load_config(config_path, overrides)
     built_in = registry.load(registry.METRICS)
     own = {name: metric for name, metric in config.metrics or () if name not in built_in}
@@ -51,26 +49,18 @@ def make_plan(
         versions=_versions(jobs),
     )
     records = tuple(outputs_of(_presentation(jobs, study, config.report)))
-    final_fit, wanted = None, []
-    if final:
-        case = study.case(final[0])
-        entry, own_planner = case.entry(final[1]), planners[study.cases.index(case)]
-        final_fit = own_planner.fit(entry.name, entry.model, entry.columns, "none")
-        wanted = outputs_of([final_fit, *_stages(case)])
+
+    def fit_on_all_rows(case: Case, entry: Entry) -> Blocks:
+        own = next(planner for planner in planners if planner.name == case.name)
+        return own.fit(entry.name, entry.model, entry.columns, "none")
+
     return Plan(
-        config_path, study, jobs, Publication(study.name, records), (*records, *wanted), final_fit
+        config_path, study, jobs, Publication(study.name, records), records, fit_on_all_rows
     )
 
 
-def _stages(case: Case) -> list[Blocks | None]:
-    found = [case.samples.blocks, case.references.truth, case.references.nuisance]
-    for entry in case.entries:
-        found += [entry.fit_blocks, entry.inner_blocks, *entry.score_blocks, entry.explain_blocks]
-    return [*found, case.select_blocks]
-
-
 def _presentation(jobs: Jobs, study: Study, with_report: bool) -> list[Blocks]:
-    stages = [stage for case in study.cases for stage in _stages(case)]
+    stages = [stage for case in study.cases for stage in case.stages]
     replications = sum(len(case.seeds) * len(case.entries) for case in study.cases)
     size = sizes.of_summary((c.design for c in study.cases), replications, len(study.model_names))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,8 +12,7 @@ from bakeoff.errors import BakeoffError, require_config
 from bakeoff.running.launch import Snakemake
 
 if TYPE_CHECKING:
-    from bakeoff.models.base import Fit
-    from bakeoff.planning.plan import Plan
+    from bakeoff.planning.plan import Plan, RunCheck
     from bakeoff.study import Study
 
 
@@ -32,34 +31,47 @@ class Outcome:
         if self.published and (hopeless := self.plan.publication.hopeless()):
             raise BakeoffError("\n".join(hopeless))
 
-    def final_fit(self) -> Fit:
-        blocks = self.plan.final_fit
-        assert blocks is not None
-        seed, report = next(blocks.each("report"))
-        if report.failure:
-            raise BakeoffError(f"the fit on all rows failed: {report.failure}")
-        fit: Fit = blocks.read(seed, "fits")[frozenset()]
-        return fit
-
 
 def run_study(
     config_path: Path,
     cores: int | None = None,
     seeds: object = None,
     snakemake_args: Sequence[str] = (),
-    final: tuple[str, str] | None = None,
     progress: bool = True,
 ) -> Outcome:
-    """Bring `results/<name>/` up to date. `final` also fits one model on all rows."""
+    """Bring `results/<name>/` up to date."""
     require_config(config_path)
+
+    def planner(run_check: RunCheck) -> Plan:
+        from bakeoff.planning.planner import make_plan
+
+        return make_plan(config_path, {} if seeds is None else {"seeds": seeds}, run_check)
+
+    return _run(planner, cores, snakemake_args, progress)
+
+
+def complete(plan: Plan, cores: int | None) -> None:
+    """The same for a plan in hand, without Snakemake if there is only publishing to do."""
+    from bakeoff.running.workspace import folder_lock
+
+    if plan.pending():
+        _run(lambda run_check: plan, cores, (), progress=True)
+    else:
+        with folder_lock():
+            plan.publication.publish()
+
+
+def _run(
+    planner: Callable[[RunCheck], Plan], cores: int | None, extra: Sequence[str], progress: bool
+) -> Outcome:
     folder = new_run_folder()
-    with Snakemake(folder, cores, snakemake_args) as snakemake:
+    with Snakemake(folder, cores, extra) as snakemake:
         from bakeoff.running.progress import watching
-        from bakeoff.running.workspace import prepared_run
+        from bakeoff.running.workspace import planned_run
         from bakeoff.stages.frozen import FrozenPlan
 
-        frozen, overrides = FrozenPlan(folder), {} if seeds is None else {"seeds": seeds}
-        with prepared_run(frozen, config_path, overrides, final) as (plan, pending):
+        frozen = FrozenPlan(folder)
+        with planned_run(frozen, planner) as (plan, pending):
             with watching(pending, frozen.progress, progress):
                 succeeded = snakemake.run()
             published = frozen.published_flag.exists()

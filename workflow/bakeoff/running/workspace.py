@@ -3,8 +3,9 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from bakeoff.cache.blocks import set_aside
 from bakeoff.cache.layout import LOCK, RUNS, STUDIES
 from bakeoff.cache.records import write_record
 from bakeoff.errors import BakeoffError
-from bakeoff.planning.plan import Plan
+from bakeoff.planning.plan import Plan, RunCheck
 from bakeoff.planning.planner import make_plan
 from bakeoff.planning.sizes import require_disk
 from bakeoff.running.leftovers import cancel_leftover_jobs
@@ -46,16 +47,17 @@ def clear_earlier_runs() -> None:
     shutil.rmtree(RUNS, ignore_errors=True)
 
 
+def prepared_run(frozen: FrozenPlan, config: Path, overrides: Mapping[str, Any]) -> Any:
+    return planned_run(frozen, partial(make_plan, config, overrides))
+
+
 @contextmanager
-def prepared_run(
-    frozen: FrozenPlan,
-    config: Path,
-    overrides: Mapping[str, Any],
-    final: tuple[str, str] | None = None,
+def planned_run(
+    frozen: FrozenPlan, planner: Callable[[RunCheck], Plan]
 ) -> Iterator[tuple[Plan, list[Job]]]:
     """Plan, freeze, and give the pending jobs. Snakemake may run until this ends."""
     with folder_lock(), WarmProcess(frozen) as warm:
-        plan = make_plan(config, overrides, final, warm.run_check)
+        plan = planner(warm.run_check)
         clear_earlier_runs()
         pending = plan.pending()
         require_disk(pending)

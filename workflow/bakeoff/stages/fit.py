@@ -1,14 +1,13 @@
 """The `fit` rule: one model on a block of seeds, in a process that is allowed to die."""
 
 import logging
-import os
-import time
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from bakeoff.cache.blocks import RETRY
 from bakeoff.data import FitReport
 from bakeoff.models.base import Context, Model
+from bakeoff.processes import cpu_seconds
 from bakeoff.randomness import seed_global_generators
 from bakeoff.stages import replication
 from bakeoff.stages.fitting import Toolchain, base_context, memo_for
@@ -38,12 +37,12 @@ class FitTask:
     def replicate(self, context: Context) -> dict[str, Any]:
         seed_global_generators(context.seed, "fit")
         rows = self.samples.rows(context.seed).with_columns(self.columns)
-        folds, started = self.samples.folds(context.seed), _cpu_seconds()
+        folds, started = self.samples.folds(context.seed), cpu_seconds()
         try:
             return REPLICATE[self.splits](self.model, rows, folds, context)
         finally:
             LOG.info(
-                "seed %d: %.3f CPU seconds in the model", context.seed, _cpu_seconds() - started
+                "seed %d: %.3f CPU seconds in the model", context.seed, cpu_seconds() - started
             )
 
     def run(self, output: Output) -> None:
@@ -54,12 +53,6 @@ class FitTask:
             return self.replicate(replace(context, seed=seed))
 
         output.write_stream(lambda seeds: isolated(compute, seeds, _failed, self.time_limit))
-
-
-def _cpu_seconds() -> float:
-    """With finished child processes, such as Stan's."""
-    times = os.times()
-    return time.process_time() + times.children_user + times.children_system
 
 
 def _failed(failure: Failure) -> dict[str, Any]:

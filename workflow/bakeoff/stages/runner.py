@@ -12,6 +12,7 @@ from pathlib import Path
 from bakeoff.cache.blocks import set_aside
 from bakeoff.cache.records import is_final
 from bakeoff.errors import JOB_PREFIX, BakeoffError, machine_message
+from bakeoff.processes import cpu_seconds
 from bakeoff.stages.frozen import FrozenPlan
 from bakeoff.stages.job import Job, Output
 
@@ -67,6 +68,7 @@ def main(argv: list[str], terminal: int) -> int:
         log.setLevel(logging.INFO)
         log.info("%s", label)
         run_job(plan, job, args.threads)
+        log.info("%.3f CPU seconds in the job", cpu_seconds())
         if args.retries_left and not is_final(Path(job.output)):
             set_aside(Path(job.output))
             raise BakeoffError(f"{label}: the machine stopped some fits. Retrying with more.")

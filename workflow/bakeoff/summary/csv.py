@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import re
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 # A spreadsheet runs a cell that starts with one of = + - @ or a tab. A leading apostrophe stops
 # it. Text that starts with an apostrophe gets another, so that the guard can be removed.
-_NEEDS_GUARD = re.compile(r"\s*[=+\-@]|['\t\r\n]")
+NEEDS_GUARD = re.compile(r"\s*[=+\-@]|['\t\r\n]")
 _QUOTED = re.compile(r"\"'?([^\"]*(?:\"\"[^\"]*)*)\"")
 
 
@@ -28,7 +29,7 @@ def _cell(value: object) -> object:
     if isinstance(value, int | float):
         return value
     text = str(value)
-    return f"'{text}" if _NEEDS_GUARD.match(text) else text or _Gap()
+    return f"'{text}" if NEEDS_GUARD.match(text) else text or _Gap()
 
 
 def _cells(column: pd.Series[float]) -> list[object]:
@@ -44,9 +45,12 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
     csv.writer(out, lineterminator="\n").writerow(map(_cell, frame.columns))
     rows = zip(*(_cells(column) for _, column in frame.items()), strict=True)
     csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
-    text = out.getvalue()
-    # Excel garbles all but ASCII without a byte-order mark, and some programs trip over one.
-    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+    return out.getvalue().encode()
+
+
+def for_excel(content: bytes) -> bytes:
+    """Excel garbles all but ASCII without a byte-order mark, though some programs trip on one."""
+    return content if content.isascii() else codecs.BOM_UTF8 + content
 
 
 def read_csv(path: Path | str) -> pd.DataFrame:
@@ -75,6 +79,6 @@ def read_csv(path: Path | str) -> pd.DataFrame:
 
 def read_records(path: Path) -> list[dict[str, str]]:
     """The same table as text, without the cost of importing pandas."""
-    with path.open(encoding="utf-8-sig", newline="") as file:
+    with path.open(encoding="utf-8", newline="") as file:
         header, *rows = ([cell.removeprefix("'") for cell in row] for row in csv.reader(file))
     return [dict(zip(header, row, strict=True)) for row in rows]
