@@ -1,4 +1,4 @@
-# Needs only Python 3.11 or later. Everything else is installed into .venv on first use.
+# Needs Python 3.11 or later. Bakeoff and its libraries are installed into .venv on first use.
 PYTHON ?= python3
 VENV_PYTHON := .venv/bin/python
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -24,12 +24,14 @@ docs: .venv/.with-slurm
 benchmarks: .venv/.with-test
 	$(VENV_PYTHON) benchmarks/run.py $(ARGS)
 
-$(VENV_PYTHON):
+# pip comes last, so an attempt that failed or was interrupted doesn't count as done.
+.venv/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Bakeoff needs Python 3.11 or later. Try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-.venv/.with-%: pyproject.toml envs/constraints.txt | $(VENV_PYTHON)
+.venv/.with-%: pyproject.toml envs/constraints.txt | .venv/bin/pip
 	@echo "Installing Bakeoff and its libraries into .venv. This takes a few minutes, once."
-	@$(VENV_PYTHON) -m pip install --quiet --constraint envs/constraints.txt --editable '.[$*]'
+	@$(VENV_PYTHON) -m pip install --quiet --disable-pip-version-check \
+		--constraint envs/constraints.txt --editable '.[$*]'
 	@$(VENV_PYTHON) -m compileall -q workflow/bakeoff
 	@touch $@
