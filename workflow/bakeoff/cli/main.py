@@ -21,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 DEFAULT_CONFIG = Path("config.yaml")
+Config = Annotated[Path, typer.Argument(help="The study's YAML file.")]
 Seeds = Annotated[
     str | None,
     typer.Option(metavar="N", help="Seeds 1 to N, or a list such as 123,200-250 or [123]."),
@@ -46,7 +47,7 @@ app.command()(init)
 
 
 @app.command()
-def check(config: Annotated[Path, typer.Argument()] = DEFAULT_CONFIG, seeds: Seeds = None) -> None:
+def check(config: Config = DEFAULT_CONFIG, seeds: Seeds = None) -> None:
     """Validate a config, and say what would run."""
     from bakeoff.cli.checking import print_plan
     from bakeoff.planning.planner import make_plan
@@ -57,7 +58,7 @@ def check(config: Annotated[Path, typer.Argument()] = DEFAULT_CONFIG, seeds: See
 @app.command(options_metavar="[OPTIONS]")
 def run(
     context: typer.Context,
-    config: Annotated[Path, typer.Argument()] = DEFAULT_CONFIG,
+    config: Config = DEFAULT_CONFIG,
     cores: Annotated[int | None, typer.Option(min=1, help="By default, all.")] = None,
     seeds: Seeds = None,
 ) -> None:

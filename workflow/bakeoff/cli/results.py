@@ -1,7 +1,5 @@
 """What `bakeoff run` prints at the end: a small table, and the verdict."""
 
-from collections.abc import Iterator
-
 from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
@@ -75,9 +73,9 @@ def _print_means(
         grid.append([label, *(cells[entry.name, metric] for metric in metrics)])
     if len(metrics) > len(case.entries):
         grid = [list(column) for column in zip(*grid, strict=True)]
-    for table in _fitted(grid, console.width):
-        console.print(table)
-    key = "Mean ± standard error." + " * Beats every rival." * any("*" in c for c in cells.values())
+    _print_grid(console, grid)
+    starred = any("*" in cell for cell in cells.values())
+    key = "Mean ± standard error." + " * Beats every rival in a paired test." * starred
     marked = any(suspect(entry.adjustment) for entry in case.entries)
     console.print(key + f" {SUSPECT_NOTE}" * marked, style="dim")
 
@@ -93,8 +91,7 @@ def _print_winners(console: Console, verdict: Records) -> None:
     for scenario, answers in list(called.items())[:MOST_VERDICT_ROWS]:
         grid.append([short(scenario, 48), *(answers.get(q, "") for q in questions)])
     console.print()
-    for table in _fitted(grid, console.width):
-        console.print(table)
+    _print_grid(console, grid)
     key = "The winner of each question; ? where there is none."
     if len(called) > MOST_VERDICT_ROWS:
         key += f" verdict.csv has all {len(called)} scenarios."
@@ -102,21 +99,23 @@ def _print_winners(console: Console, verdict: Records) -> None:
     console.print(key + f" {SUSPECT_NOTE}" * marked, style="dim")
 
 
-def _fitted(grid: list[list[str]], width: int) -> Iterator[Table]:
+def _print_grid(console: Console, grid: list[list[str]]) -> None:
     """As many tables as it takes to keep each cell on one line. Each repeats the first column."""
     widths = [max(map(cell_len, column)) + 2 for column in zip(*grid, strict=True)]
     groups: list[list[int]] = []
     for i in range(1, len(widths)):
-        if not groups or sum(widths[j] for j in (*groups[-1], i)) - 2 > width:
+        if not groups or sum(widths[j] for j in (*groups[-1], i)) - 2 > console.width:
             groups.append([0])
         groups[-1].append(i)
     for group in groups:
+        if group is not groups[0]:
+            console.print()
         table = Table(box=None, padding=(0, 1), pad_edge=False)
         for i in group:
             table.add_column(Text(grid[0][i]))
         for row in grid[1:]:
             table.add_row(*(Text(row[i], "bold" if row[i].endswith("*") else "") for i in group))
-        yield table
+        console.print(table)
 
 
 def _print_sentences(console: Console, findings: Records, topics: tuple[str, ...]) -> None:
