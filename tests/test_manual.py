@@ -1,12 +1,40 @@
 import re
 import runpy
+import subprocess
+import sys
 
 import pytest
+import typer
+from ruamel.yaml import YAML
 
+from bakeoff.cli.main import app
 from bakeoff.locations import ROOT, shipped_studies
 from bakeoff.planning.planner import make_plan
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+MANUAL = "\n".join(page.read_text("utf-8") for page in PAGES)
+AROUND_A_FRAGMENT = """
+scenarios:
+  world:
+    variables:
+      x: normal(0, 1)
+      w: uniform(1, 2)
+      age: uniform(20, 60)
+      region: categorical(north=0.5, south=0.5)
+      z: bernoulli(expit(x))
+      y: normal(x + w + age + z, 1)
+    treatment: z
+    outcome: y
+models: {trees: lightgbm}
+"""
+
+
+def fragments():
+    """The YAML examples that start at a config's top level and read no file."""
+    for page in PAGES:
+        for n, text in enumerate(re.findall(r"```yaml\n(.*?)```", page.read_text("utf-8"), re.S)):
+            if text.startswith(("scenarios:", "models:", "metrics:")) and "file:" not in text:
+                yield pytest.param(text, id=f"{page.stem}-{n + 1}")
 
 
 def test_the_config_reference_is_up_to_date():
@@ -25,6 +53,36 @@ def test_every_link_between_pages_leads_somewhere():
             if not target.exists() or (anchor and anchor not in anchors):
                 broken.append(f"{page.name}: {file}#{anchor}")
     assert not broken
+
+
+def test_every_command_option_and_make_target_in_the_manual_exists():
+    lines = MANUAL.replace("\\\n", " ")
+    commands = typer.main.get_command(app).commands
+    shown = re.findall(r"(?:^|`|&& )bakeoff (\w+)([^`&\n]*)", lines, re.MULTILINE)
+    assert {name for name, _ in shown} == set(commands)
+    for name, rest in shown:
+        options = re.findall(r"[ \[](--?[a-z][a-z-]*)", rest.partition(" -- ")[0])
+        assert set(options) <= {o for param in commands[name].params for o in param.opts}, rest
+    targets = re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    assert set(re.findall(r"(?:^|`|=1 )make (\w+)(?=[` \n])", lines, re.MULTILINE)) == set(targets)
+
+
+@pytest.mark.parametrize("fragment", list(fragments()))
+def test_the_yaml_examples_are_valid(fragment, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    yaml = YAML()
+    yaml.dump({**yaml.load(AROUND_A_FRAGMENT), **yaml.load(fragment)}, tmp_path / "config.yaml")
+    assert make_plan(tmp_path / "config.yaml").pending()
+
+
+def test_make_tries_again_after_a_virtual_environment_was_left_without_pip(tmp_path):
+    # Debian's Python leaves this behind when python3-venv is missing, and so does Ctrl-C.
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / ".venv"], check=True)
+    for name in ("Makefile", "pyproject.toml", "envs"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    assert "-m venv .venv" in subprocess.check_output(
+        ["make", "-n", "run"], cwd=tmp_path, text=True
+    )
 
 
 @pytest.mark.parametrize("name", shipped_studies())
