@@ -35,3 +35,7 @@ rule publish:
 
 onstart:
     plan.started()
+
+
+onerror:
+    plan.failed()

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -11,12 +12,24 @@ import pytest
 from bakeoff.locations import ROOT
 from bakeoff.processes import kill_tree
 from project import Project, wait_until
-from small_study import ADVI, EXACT, small_study
+from small_study import ADVI, small_study
 
 STUDY = small_study(seeds=2, models={"advi": ADVI})
 # Without accounting, and with no patience for the plugin's 40-second polls.
-QUICK = ["--slurm-status-command", "squeue", "--slurm-no-account"]
+QUICK = ["--slurm-status-command", "squeue"]
 QUICK += ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
+KILLED_ONCE = """
+import os
+from pathlib import Path
+from bakeoff.models.linear import Linear
+
+class KilledOnce(Linear):
+    def fit(self, rows, context):
+        if not Path("killed").exists():
+            Path("killed").touch()
+            os.kill(os.getpid(), 9)
+        return super().fit(rows, context)
+"""
 
 
 @pytest.fixture
@@ -86,8 +99,9 @@ def test_the_cluster_gives_the_local_tables_despite_a_cancelled_job_and_a_killed
     assert not [job for job in jobs() if "compile" in job["rule"]]
 
 
-def test_snakemake_itself_takes_the_profile_and_ignores_a_config_edit(cluster, project):
-    project.write(small_study(seeds=1, models={"exact": EXACT}), "mine.yaml")
+def test_snakemake_itself_retries_a_killed_fit_and_ignores_a_config_edit(cluster, project):
+    (project.folder / "once.py").write_text(KILLED_ONCE)
+    project.write(small_study(seeds=1, models={"m": {"kind": "once.py:KilledOnce"}}), "mine.yaml")
     project.prefix = cluster
     workflow = ["-s", ROOT / "Snakefile", "--profile", ROOT / "profiles/slurm", *QUICK]
     process = project.start("snakemake", *workflow, "--configfile", "mine.yaml")
@@ -96,3 +110,34 @@ def test_snakemake_itself_takes_the_profile_and_ignores_a_config_edit(cluster, p
     output, _ = process.communicate(timeout=400)
     assert process.returncode == 0, output
     assert project.table("summary").n.tolist() == [1, 1]
+
+
+def test_a_stopped_run_says_why_and_leaves_no_job_in_the_queue(cluster, project):
+    def queued():
+        return subprocess.check_output([*cluster, "squeue", "--noheader"], text=True)
+
+    def start_held():
+        subprocess.run([*cluster, "scontrol", "update", "Partition=main", "State=DOWN"], check=True)
+        process = project.start("bakeoff", "run", *options)
+        wait_until(queued)
+        return process
+
+    rows = project.folder / "rows.csv"
+    rows.write_text("x,z,y\n" + "".join(f"{i % 7},{i % 2},{i % 11}\n" for i in range(200)))
+    scenario = {"file": rows.name, "treatment": "z", "outcome": "y", "covariates": ["x"]}
+    project.write(small_study(seeds=1, scenarios={"file": scenario}, models={"m": "linear"}))
+    project.prefix = cluster
+    options = ["--", "--profile", "slurm", *QUICK, "--retries", 0, "--until", "data"]
+
+    refused = project.run(*options, "--default-resources", "slurm_partition=none", ok=False)
+    assert "invalid partition specified: none" in refused.stderr
+
+    process = start_held()
+    os.killpg(process.pid, signal.SIGINT)
+    process.communicate(timeout=60)
+    assert not queued()
+
+    process = start_held()
+    rows.write_text("x,z,y")
+    subprocess.run([*cluster, "scontrol", "update", "Partition=main", "State=UP"], check=True)
+    assert "rows.csv changed during the run" in process.communicate(timeout=200)[0]

@@ -1,6 +1,7 @@
 """Snakemake as a child process, with its chatter kept for the log."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -10,27 +11,25 @@ from pathlib import Path
 from typing import Self
 
 from bakeoff.cache.layout import LOGS, RUN_VARIABLE
-from bakeoff.errors import DISK_FULL, JOB_PREFIX, BakeoffError
+from bakeoff.errors import DISK_FULL, JOB_PREFIX
 from bakeoff.locations import ROOT
 from bakeoff.processes import kill_tree
+from bakeoff.running.leftovers import ON_CLUSTER, cancel_leftover_jobs
 
 LOG = LOGS / "snakemake.log"
-SECONDS_TO_STOP = 30
-OURS_TO_SET = {"--config", "-C", "--configfile", "--configfiles", "--directory", "-d"}
+# Snakemake cancels its cluster jobs at once, but may then sleep for minutes until its next poll.
+SECONDS_TO_CANCEL = 10
+# What an executor says of a job that it couldn't submit or that the cluster stopped.
+EXECUTOR_MESSAGE = re.compile(r"^Error in rule (\w+):\n +message: (?!None$)(.*(?:\n\S.*)*)", re.M)
 
 
 class Snakemake:
     """It takes as long to import as a study takes to plan, so it starts first and then waits."""
 
     def __init__(self, run: Path, cores: int | None, extra: Sequence[str]) -> None:
-        if clashing := OURS_TO_SET & {argument.partition("=")[0] for argument in extra}:
-            raise BakeoffError(
-                f"{min(clashing)} can't be passed on to Snakemake. Edit the config, or use --seeds."
-            )
         command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
         command += ["--workflow-profile", str(ROOT / "profiles" / "default")]
         command += ["--cores", str(cores or "all"), *_with_shipped_profiles(extra)]
-        self.may_use_cluster = bool(extra)
         self.process = subprocess.Popen(
             command,
             env=os.environ | {RUN_VARIABLE: str(run)},
@@ -61,9 +60,11 @@ class Snakemake:
             reader.join()
         except KeyboardInterrupt:
             # Local jobs can be killed at any moment. Cluster jobs need Snakemake to cancel them.
-            if self.may_use_cluster:
-                reader.join(SECONDS_TO_STOP)
+            if ON_CLUSTER.exists():
+                reader.join(SECONDS_TO_CANCEL)
             kill_tree(self.process.pid)
+            # It misses those that it was submitting or polling just then.
+            cancel_leftover_jobs()
             raise
         LOG.parent.mkdir(parents=True, exist_ok=True)
         LOG.write_text(self.output, encoding="utf-8")
@@ -80,7 +81,9 @@ class Snakemake:
             return "".join(dict.fromkeys(own)).rstrip()
         if "No space left on device" in self.output:
             return DISK_FULL
-        return "".join(["Snakemake stopped:\n", *self.lines[-15:], f"The whole log is {LOG}."])
+        said = [f"rule {rule}: {text}\n" for rule, text in EXECUTOR_MESSAGE.findall(self.output)]
+        last = said[-1:] or self.lines[-15:]
+        return "".join(["Snakemake stopped:\n", *last, f"The whole log is {LOG}."])
 
 
 def _with_shipped_profiles(args: Sequence[str]) -> list[str]:

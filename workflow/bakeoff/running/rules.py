@@ -1,4 +1,8 @@
-"""The plan as the Snakefile's rules see it."""
+"""The plan as the Snakefile's rules see it.
+
+Snakemake documents little of `workflow`. Tests cover each use of it here, and pyproject.toml
+allows only the release that they pass on.
+"""
 
 import atexit
 import os
@@ -12,7 +16,7 @@ from typing import Any
 from bakeoff.cache.layout import CACHE, LOGS, RUN_VARIABLE, SUFFIX, new_run_folder
 from bakeoff.errors import JOB_PREFIX, BakeoffError, machine_message
 from bakeoff.locations import PACKAGE
-from bakeoff.processes import die_after
+from bakeoff.processes import collect_less_garbage, die_after
 from bakeoff.running.leftovers import ON_CLUSTER
 from bakeoff.stages.frozen import FrozenPlan
 from bakeoff.stages.job import Job
@@ -22,13 +26,22 @@ _held_until_exit = ExitStack()
 
 class Rules:
     def __init__(self, workflow: Any) -> None:
+        collect_less_garbage()
         self.frozen = _frozen_plan(workflow)
         self.jobs = self.frozen.jobs()
         self.targets = self.frozen.targets()
         self.publish_log = f"{LOGS}/publish.log"
         self.workflow = workflow
         client = PACKAGE / "stages" / "client.py"
-        self.command = shlex.join([sys.executable, "-IS", str(client), str(self.frozen.folder)])
+        self._client = shlex.join([sys.executable, "-IS", str(client), str(self.frozen.folder)])
+        self._retries_note = self.frozen.folder / "retries"
+
+    def command(self, wildcards: Any) -> str:
+        if self.workflow.is_main_process:
+            return self._client
+        # A cluster job's own words would end up only in the cluster's log. `failed` shows them.
+        complaint = self.frozen.folder / f"{wildcards.key}-{wildcards.block}.err"
+        return f"2>{shlex.quote(str(complaint))} {self._client}"
 
     def output(self, rule: str) -> str:
         return f"{CACHE}/{rule}/{{key}}/{{block}}{SUFFIX}"
@@ -61,43 +74,56 @@ class Rules:
         return {
             "mem_mb": doubling("memory_mb"),
             "runtime": doubling("minutes"),
-            "retries_left": lambda wildcards, attempt: self._retries() + 1 - attempt,
+            "retries_left": lambda wildcards, attempt: max(self._retries() + 1 - attempt, 0),
         }
 
     def _retries(self) -> int:
+        if not self.workflow.is_main_process and self._retries_note.exists():
+            # A cluster job works out its resources again, in a Snakemake that is told 0 retries.
+            return int(self._retries_note.read_text())
         execution = self.workflow.execution_settings
         return int(execution.retries) if execution else 0
 
     def started(self) -> None:
         if self.workflow.non_local_exec:
             ON_CLUSTER.touch()
+            self._retries_note.write_text(str(self._retries()))
             self.frozen.warm_socket.unlink(missing_ok=True)
-            return
-        # Set here because the profile's settings would apply to clusters too.
-        scheduler = self.workflow.scheduler
-        # Weighing every ready job again whenever one ends is quadratic.
-        scheduler.subsample = scheduler.subsample or 4 * self.workflow.cores
-        # The rate limit is there to spare a cluster, and its timer holds up the exit by a second.
-        scheduler.job_rate_limiter = None
+        else:
+            # No option turns this off. It is there to spare a cluster, and its timers repeat the
+            # scheduling and hold up the exit by a second.
+            self.workflow.scheduler.job_rate_limiter = None
+
+    def failed(self) -> None:
+        for complaint in sorted(self.frozen.folder.glob("*.err")):
+            print(complaint.read_text(errors="replace"), end="", file=sys.stderr, flush=True)
 
 
 def _frozen_plan(workflow: Any) -> FrozenPlan:
     """`bakeoff run` and the main Snakemake process hand the plan down through the environment."""
-    if RUN_VARIABLE in os.environ:
-        if workflow.is_main_process:
-            # `bakeoff run` sends a byte once the plan is written, and holds the pipe for life.
-            if not os.read(0, 1):
-                os._exit(1)
-            die_after(lambda: os.read(0, 1))
-        return FrozenPlan(Path(os.environ[RUN_VARIABLE]))
     try:
-        frozen = _plan_here(workflow)
+        if RUN_VARIABLE not in os.environ:
+            os.environ[RUN_VARIABLE] = str(_plan_here(workflow).folder)
+        elif workflow.is_main_process:
+            _wait_for_plan(workflow)
     except (BakeoffError, OSError) as error:
         # An exception would be shown as a fault in the Snakefile, with a traceback.
         print(f"{JOB_PREFIX}{machine_message(error) or error}", file=sys.stderr, flush=True)
         os._exit(1)
-    os.environ[RUN_VARIABLE] = str(frozen.folder)
-    return frozen
+    return FrozenPlan(Path(os.environ[RUN_VARIABLE]))
+
+
+def _wait_for_plan(workflow: Any) -> None:
+    """`bakeoff run` sends a byte once the plan is written, and holds the pipe for life."""
+    if not os.read(0, 1):
+        os._exit(1)
+    # Checked once Snakemake has read them, since they can be abbreviated or come from a profile.
+    if workflow.config or workflow.overwrite_workdir:
+        raise BakeoffError(
+            "--config, --configfile and --directory can't be passed on to Snakemake. "
+            "Edit the config, or use --seeds."
+        )
+    die_after(lambda: os.read(0, 1))
 
 
 def _plan_here(workflow: Any) -> FrozenPlan:
@@ -107,10 +133,22 @@ def _plan_here(workflow: Any) -> FrozenPlan:
     files = [Path(os.path.relpath(file)) for file in workflow.overwrite_configfiles]
     if len(files) > 1:
         raise BakeoffError("give one --configfile: a study is one file.")
-    overrides = dict(workflow.config_settings.config)
-    # Otherwise cluster jobs would parse the config again, perhaps half edited.
+    overrides = dict(map(_override, workflow.config_settings.config_args))
+    # Otherwise cluster jobs would parse the config again, perhaps half edited. No option stops it.
     workflow.config_settings.configfiles = []
     frozen, config = FrozenPlan(new_run_folder()), files[0] if files else Path("config.yaml")
     _held_until_exit.enter_context(prepared_run(frozen, config, overrides))
     atexit.register(_held_until_exit.close)
     return frozen
+
+
+def _override(argument: str) -> tuple[str, Any]:
+    """Read as in the file. Snakemake's own reading makes text of the numbers in a mapping."""
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    key, _, value = argument.partition("=")
+    try:
+        return key, YAML(typ="safe", pure=True).load(value)
+    except YAMLError:
+        raise BakeoffError(f"the command line's {key}: '{value}' isn't valid YAML.") from None
