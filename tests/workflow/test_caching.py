@@ -1,7 +1,10 @@
 """Which jobs Snakemake really runs after each kind of edit."""
 
+import json
 import os
+import re
 import shutil
+import sys
 
 import pytest
 
@@ -125,8 +128,14 @@ def test_tables_are_the_same_for_any_cores_and_blocks_and_through_snakemake(fini
     other = Project(tmp_path / "other")
     (other.folder / "config.yaml").write_text("models: {stray: {kind: lightgbm}}")
     other.write(small_study(seeds=99, seeds_per_job=3), "mine.yaml")
-    other.snakemake("--cores", 1, "--configfile", "mine.yaml", "--config", "seeds=4")
+    # Snakemake's own reading would make a formula of the word null.
+    models = f"models={json.dumps({'full': EXACT, 'additive': EXACT | {'formula': None}})}"
+    overrides = ["--configfile", "mine.yaml", "--config", "seeds=4", models]
+    log = other.snakemake("--cores", 1, "--verbose", *overrides).stderr
     assert other.tables() == finished.tables()
+    assert "warning" not in log.lower()
+    # Rules.started has turned off the rate limit.
+    assert set(re.findall(r"'_job_count': (\d+)", log)) == {str(sys.maxsize)}
 
 
 def test_one_seed_replays_alone_in_its_own_files(finished, tmp_path):

@@ -1,7 +1,6 @@
 """What the Snakefile and its profile rely on in Snakemake. test_slurm.py has the rest."""
 
 import re
-import sys
 
 import pytest
 
@@ -16,15 +15,6 @@ def test_lint_finds_only_what_the_architecture_page_explains(project):
     project.write(STUDY)
     findings = re.findall(r"^ +\* (.*):$", project.snakemake("--lint", ok=False).stderr, re.M)
     assert set(findings) == {"Specify a conda environment or container for each rule."}
-
-
-def test_a_local_run_has_no_rate_limit_or_warning_and_reads_config_values_as_yaml(project):
-    project.write(STUDY)
-    models = "models={plain: {kind: linear, formula: null}}"
-    log = project.snakemake("--cores", 1, "--verbose", "--config", models).stderr
-    assert set(project.table("summary").model) == {"plain"}
-    assert set(re.findall(r"'_job_count': (\d+)", log)) == {str(sys.maxsize)}
-    assert "warning" not in log.lower()
 
 
 def test_a_setting_passed_on_in_any_spelling_is_refused_rather_than_ignored(project):
