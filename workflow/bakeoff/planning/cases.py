@@ -140,6 +140,10 @@ class CasePlanner:
             or entry.name not in (asked.models or [entry.name])
         ):
             return None
+        from bakeoff.explain.exactness import check_exact
+
+        with blaming(self.study.document, "explain", context=f" (for model {entry.name})"):
+            check_exact(asked, entry.model, self.design)
         # Which models and how many seeds are explained changes no single explanation.
         settings = asked.model_copy(update={"models": None, "seeds": 1})
         task = ExplainTask(settings, entry.fit_blocks, entry.columns, self.samples)

@@ -11,7 +11,8 @@ from bakeoff.cache.layout import CACHE, SUFFIX, WHOLE
 from bakeoff.cache.records import DamagedError, Record, write_record
 from bakeoff.data import Design
 from bakeoff.errors import SettingError
-from bakeoff.models.base import Model, check_covariates
+from bakeoff.models.base import Model
+from bakeoff.models.vetting import adjustment_of, check_model
 from bakeoff.planning.plan import Jobs
 from bakeoff.scenarios.base import Scenario
 from bakeoff.stored.samples import setup_parts
@@ -63,13 +64,5 @@ def vet(jobs: Jobs, model: Model, design: Design) -> tuple[tuple[str, ...], str]
 
 
 def _vetted(model: Model, design: Design) -> dict[str, Any]:
-    from bakeoff.graph.adjustment import mark
-
-    for part in model.walk():
-        if isinstance(part, Model):
-            if part.needs_treatment and design.treatment is None:
-                raise SettingError("this kind needs a scenario with a treatment.", "kind")
-            check_covariates(part.covariates or (), design, "covariates")
-            part.check(design)
-    columns = tuple(model.columns(design))
-    return {"vetted": (columns, mark(design, columns))}
+    check_model(model, design)
+    return {"vetted": (tuple(model.columns(design)), adjustment_of(model, design))}
