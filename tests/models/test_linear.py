@@ -12,6 +12,8 @@ from bakeoff.models.base import Context
 from bakeoff.models.formula import FormulaicTerms, Products, parse, terms_for
 from bakeoff.models.linear import Linear
 from compiled import context_with
+from harness import plan_of
+from small_study import WORLD, small_study
 
 
 @pytest.fixture(scope="module")
@@ -147,3 +149,16 @@ def test_transforms_and_categories_keep_their_training_state():
     few = pickle.loads(pickle.dumps(fit)).predict(rows.covariates[:2]).effect
     assert few == pytest.approx(whole[:2])
     assert whole == pytest.approx(-1 + 0.6 * rows.covariates.x.to_numpy(), abs=1)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "kind", "key", "settings"),
+    [
+        ("normal(z, 1)", "ipw", "propensity", {"family": "logistic"}),
+        ("bernoulli(expit(z))", "dr_learner", "effect_model", {"inference": "exact"}),
+    ],
+)
+def test_inside_another_model_its_own_target_counts(outcome, kind, key, settings, tmp_path):
+    world = WORLD | {"variables": WORLD["variables"] | {"y": outcome}}
+    model = {"kind": kind, key: {"kind": "linear", **settings}}
+    assert plan_of(small_study(scenarios={"w": world}, models={"m": model}), tmp_path).pending()

@@ -91,6 +91,12 @@ def test_a_value_that_bakeoff_passes_is_not_silently_replaced(tmp_path):
         plan_of(small_study(models={"own": model}), tmp_path)
 
 
+def test_weighted_rows_are_refused_before_any_job(tmp_path):
+    model = {"kind": "r_learner", "effect_model": {"kind": "stan", "program": str(PROGRAM)}}
+    with pytest.raises(BakeoffError, match="can't take weighted rows"):
+        plan_of(small_study(models={"own": model}), tmp_path)
+
+
 def test_a_fit_leaves_the_environment_alone(tmp_path):
     before = os.environ.get("CMDSTAN")
     study = compute(small_study(seeds=1, models={"m": EXACT | {"inference": "nuts"}}), tmp_path)

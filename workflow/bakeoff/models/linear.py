@@ -8,10 +8,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from bakeoff.data import Design, Floats, Rows
+from bakeoff.data import Floats, Rows
 from bakeoff.errors import FitError, SettingError
 from bakeoff.locations import ROOT
-from bakeoff.models.base import Context
+from bakeoff.models.base import Context, Target
 from bakeoff.models.formula import Terms
 from bakeoff.models.least_squares import (
     exact_posterior,
@@ -58,12 +58,11 @@ class Linear(Regression):
             raise SettingError(NO_CLOSED_FORM, "inference")
         return self
 
-    def check(self, design: Design) -> None:
-        super().check(design)
-        if self.family == "logistic" and not design.binary_outcome:
-            raise SettingError(f"'{design.outcome}' isn't 0 or 1. Use gaussian.", "family")
-        if self.inference == "exact" and self._is_logistic(design.binary_outcome):
-            raise SettingError(f"'{design.outcome}' is binary: {NO_CLOSED_FORM}", "inference")
+    def check_target(self, target: Target) -> None:
+        if self.family == "logistic" and not target.binary:
+            raise SettingError(f"{target.name} isn't 0 or 1. Use gaussian.", "family")
+        if self.inference == "exact" and self._is_logistic(target.binary):
+            raise SettingError(f"{target.name} is binary: {NO_CLOSED_FORM}", "inference")
 
     def stan_programs(self, may_be_binary: bool) -> tuple[str, ...]:
         families = [] if self._is_exact(logistic=False) else ["gaussian"]

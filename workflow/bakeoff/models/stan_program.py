@@ -7,10 +7,12 @@ from pydantic import Field
 
 from bakeoff.data import Design, Rows
 from bakeoff.errors import FitError, SettingError
-from bakeoff.models.base import Context
+from bakeoff.models.base import Context, Target
 from bakeoff.models.regression import Regression, RegressionFit
 from bakeoff.parts import InputFile
 from bakeoff.stan.inference import Inference, Program
+
+NO_WEIGHTS = "a Stan program of your own can't take weighted rows"
 
 
 class StanProgram(Regression):
@@ -38,9 +40,13 @@ class StanProgram(Regression):
         if taken := self.data.keys() & {"N", "K", "X", "y"}:
             raise SettingError("Bakeoff passes this name itself. Use another.", "data", min(taken))
 
+    def check_target(self, target: Target) -> None:
+        if target.weighted:
+            raise SettingError(f"{NO_WEIGHTS}. Use another model for {target.name}.")
+
     def fit(self, rows: Rows, context: Context) -> RegressionFit:
         if rows.weights is not None:
-            raise FitError("a Stan program of your own can't take weighted rows")
+            raise FitError(NO_WEIGHTS)
         terms, matrix = self.design_matrix(rows)
         outcome = rows.outcome.astype(int) if rows.binary_outcome else rows.outcome
         data = {**self.data, "N": len(rows), "K": matrix.shape[1], "X": matrix, "y": outcome}
