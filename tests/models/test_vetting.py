@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 from bakeoff.data import Design
-from bakeoff.errors import SettingError
+from bakeoff.errors import BakeoffError, SettingError
 from bakeoff.explain import structure
 from bakeoff.explain.exactness import check_exact, sums_trees
 from bakeoff.explain.settings import ExplainSettings
 from bakeoff.models.aliasing import independent
 from bakeoff.models.vetting import adjustment_of, check_model
+from harness import plan_of
+from small_study import WORLD, small_study
 from stacking_helpers import BOOSTING, FOREST, LIGHTGBM, MODELS, RIDGE, trained, world
 
 EDGES = (("x", "z"), ("x", "y"), ("w", "y"), ("z", "y"))
@@ -176,3 +178,14 @@ def test_independent_columns_are_those_that_raise_the_rank():
     a, b, c = rng.normal(size=(3, 20))
     matrix = np.column_stack([0 * a, a, 1e6 * b, a - b, a + 1e-6 * c, c, a])
     assert independent(matrix, 1e-8).tolist() == [False, True, True, False, True, False, False]
+
+
+def test_planning_refuses_and_marks(tmp_path):
+    wider = WORLD | {"variables": WORLD["variables"] | {"w": "normal(0, 1)"}}
+    plan = plan_of(small_study(scenarios={"s": wider}, models={"m": SELECTS}), tmp_path)
+    assert plan.study.cases[0].entries[0].adjustment == MAY_DROP
+    with pytest.raises(BakeoffError, match=r"models\.m: logit classifies, but 'y'"):
+        plan_of(small_study(models={"m": "logit"}), tmp_path)
+    wide = {"scenarios": {"s": {"dataset": "breast_cancer"}}, "models": {"m": "logit"}}
+    with pytest.raises(BakeoffError, match=r"explain\.algorithm: .* has 30"):
+        plan_of(wide | {"explain": {"algorithm": "exact"}}, tmp_path)
