@@ -43,9 +43,9 @@ def tables(study: Study, tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.Dat
                 (earlier["scenario"] != case.name) | ~earlier["topic"].isin(_RANKINGS)
             ]
         made = {
-            "policies": _policies(advice, study.decision),
+            "policies": _policies(advice, study.decision, study.model_names),
             "choices": _choices(selections, study.decision),
-            "uplift": _uplift(list(selections.values())),
+            "uplift": _uplift(list(selections.values()), study.model_names),
             "findings": _findings(case, advice, study.decision),
         }
         for name, found_rows in made.items():
@@ -100,12 +100,12 @@ def _ties(advice: Recommendation, decision: Decision) -> list[str]:
     return tied
 
 
-def _policies(advice: Recommendation, decision: Decision) -> Iterator[Row]:
+def _policies(advice: Recommendation, decision: Decision, models: list[str]) -> Iterator[Row]:
     policies = [
         (TARGETED, "chosen", advice.targeted),
         (UNTARGETED, "chosen", advice.untargeted),
         (wording.everyone(decision), "fixed", advice.everyone),
-        *((name, "model", policy) for name, policy in advice.models.items()),
+        *((name, "model", advice.models[name]) for name in models if name in advice.models),
     ]
     for name, kind, policy in policies:
         gain = gain_from_targeting(policy)
@@ -132,11 +132,11 @@ def _choices(selections: Mapping[int, Selection], decision: Decision) -> Iterato
             yield {"seed": seed, "fold": fold, TARGETED: choice.model, UNTARGETED: untargeted}
 
 
-def _uplift(selections: Sequence[Selection]) -> Iterator[Row]:
-    for name in dict.fromkeys(name for s in selections for name in s.curves):
-        curve = np.mean([s.curves[name] for s in selections if name in s.curves], axis=0)
-        for share, value in zip(SHARES, curve, strict=True):
-            yield {"model": name, "share_treated": share, "value": value}
+def _uplift(selections: Sequence[Selection], models: list[str]) -> Iterator[Row]:
+    for name in models:
+        if curves := [s.curves[name] for s in selections if name in s.curves]:
+            for share, value in zip(SHARES, np.mean(curves, axis=0), strict=True):
+                yield {"model": name, "share_treated": share, "value": value}
 
 
 def _findings(case: Case, advice: Recommendation, decision: Decision) -> Iterator[Row]:

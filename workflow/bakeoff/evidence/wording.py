@@ -41,8 +41,8 @@ def decision_sentence(advice: Recommendation, decision: Decision) -> str:
         rival = untargeted if advice.everyone.value.value > 0 else "no one"
         return (
             f"Targeting pays: use {advice.model}. Targeting treats "
-            f"{advice.targeted.share_treated:.0%} of the rows and gains {advice.targeted.value} a "
-            f"row, which is {gain} more than treating {rival}."
+            f"{advice.targeted.share_treated:.0%} of the rows, for a net gain of "
+            f"{advice.targeted.value} a row, which is {gain} more than treating {rival}."
         )
     text = f"No model beats treating {untargeted if advice.action == 'everyone' else 'no one'}."
     if advice.model is None:
@@ -61,7 +61,7 @@ def effect_sentence(advice: Recommendation, outcome: str, randomised: bool) -> s
 
 def _untargeted(advice: Recommendation, whom: str) -> str:
     value = advice.everyone.value
-    text = f"Treating {whom} gains {value} a row"
+    text = f"Treating {whom} has a net gain of {value} a row"
     if value.lower > 0 or value.upper < 0:
         return f"{text}."
     text += ", so the data can't tell that from treating no one."

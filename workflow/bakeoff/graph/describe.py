@@ -7,7 +7,7 @@ from bakeoff.data import Design
 from bakeoff.graph.adjustment import Question
 
 
-def listed(names: Sequence[str]) -> str:
+def names_or_nothing(names: Sequence[str]) -> str:
     return ", ".join(names) or "nothing"
 
 
@@ -33,15 +33,15 @@ def why_unidentified(question: Question) -> str:
 def describe(design: Design) -> list[str]:
     if design.treatment is None:
         return []
-    default = f"Default covariates: {listed(design.default_covariates)}"
+    default = f"Default covariates: {names_or_nothing(design.default_covariates)}"
     question = Question.of(design)
     if question is None:
         return [default, "There is no graph, so these are assumed to be a valid adjustment set."]
     by_role: dict[str, list[str]] = {}
     for name, role in variable_roles(design, question).items():
         by_role.setdefault(role, []).append(f"{name} (hidden)" if name in design.hidden else name)
-    lines = [f"{role.capitalize()}: {listed(names)}" for role, names in by_role.items()]
+    lines = [f"{role.capitalize()}: {names_or_nothing(names)}" for role, names in by_role.items()]
     minimal = question.minimal_set()
     if minimal is None:
         return [*lines, default, why_unidentified(question)]
-    return [*lines, default, f"A minimal valid set: {listed(minimal)}"]
+    return [*lines, default, f"A minimal valid set: {names_or_nothing(minimal)}"]

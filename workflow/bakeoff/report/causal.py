@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
 
-from bakeoff.graph.describe import listed
+from bakeoff.graph.describe import names_or_nothing
 from bakeoff.report.causal_graph import graph_figure
 from bakeoff.report.figure import Figure, illustrated
 from bakeoff.report.propensities import balance_figure, overlap_figure
@@ -101,7 +101,7 @@ def _span(own: pd.DataFrame, over_seeds: bool) -> tuple[float, float, float]:
 
 def _heading(axes: Axes, at: float, columns: tuple[str, ...], adjustment: str) -> None:
     verdict = textwrap.shorten(adjustment, 48, placeholder="…")
-    text = f"{short(listed(columns), 88 - len(verdict))}  ({verdict})"
+    text = f"{short(names_or_nothing(columns), 88 - len(verdict))}  ({verdict})"
     axes.axhspan(at - 0.45, at + 0.45, color=FAINT, linewidth=0, zorder=2)
     colour = WARNING if suspect(adjustment) else INK
     _beside(axes, 0.01, at, text, color=colour, in_layout=False)

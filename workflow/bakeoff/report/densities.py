@@ -130,8 +130,8 @@ def _frame(axes: Axes, title: str, limits: tuple[float, float], logged: bool) ->
 
 
 def _unseen(values: Floats, limits: tuple[float, float], failed: int) -> str:
-    outside = np.count_nonzero((values < limits[0]) | (values > limits[1]))
-    counts = {"off the scale": outside, "failed": failed}
+    below, above = np.count_nonzero(values < limits[0]), np.count_nonzero(values > limits[1])
+    counts = {"below the scale": below, "above the scale": above, "failed": failed}
     return ", ".join(f"{n:,} {what}" for what, n in counts.items() if n)
 
 

@@ -59,8 +59,12 @@ def true_against_estimated(study: Study, case: Case) -> Figure | None:
         up = usual_range([truth[some], *(e[some] for e in effects.values() if e is not None)])
         thin = np.zeros(len(some), bool) if poor is None else poor[some]
         for i, (axes, name) in enumerate(zip(panels.lay_out(sheet), effects, strict=True)):
-            axes.set(xlim=across, ylim=up, xlabel="true effect")
+            axes.set(xlim=across, ylim=up)
             _frame(axes, short(cast.labels[name], int(panels.width * 12)), i % columns == 0)
+            if i + columns < len(effects):  # the panel below has the same axis
+                axes.set_xticks([])
+            else:
+                axes.set_xlabel("true effect")
             axes.set_ylabel("estimated effect" if i % columns == 0 else "")
             if poor is not None:
                 _shade_poor_overlap(axes, truth, poor.astype(float), across)
@@ -152,5 +156,5 @@ def zip_plot(study: Study, case: Case, estimates: pd.DataFrame) -> Figure | None
         "Each line is one seed's 95% interval for the average effect, less the truth. Black ones "
         "miss it. Honest intervals miss only above the dashed line, and equally on both sides."
     )
-    title = "Do the intervals hold the truth?"
+    title = "Intervals against the truth"
     return Figure("zip", "effects", title, caption + cast.note, draw, panels.size, case.name)

@@ -58,7 +58,7 @@ def _policy_values(
     panels = figure.subplots(1, 2, sharey=True)
     measures = (
         ("value", "lower", "upper", "over treating no one"),
-        ("gain", "gain_lower", "gain_upper", "over the best untargeted policy"),
+        ("gain", "gain_lower", "gain_upper", "over the better of everyone and no one"),
     )
     rows = policies.to_dict("records")
     for axes, (middle, lower, upper, label) in zip(panels, measures, strict=True):
@@ -67,7 +67,7 @@ def _policy_values(
             colour = colours.get(row["policy"], MUTED) if row["kind"] == "model" else INK
             axes.plot([row[lower], row[upper]], [at, at], color=colour)
             axes.plot(row[middle], at, "D" if row["recommended"] else "o", color=colour)
-        axes.set_xlabel(f"net gain {label}")
+        axes.set_xlabel(f"net gain {label}", fontsize=8.5)
         axes.locator_params(axis="x", nbins=5)
     names = [row["policy"] + " (recommended)" * row["recommended"] for row in rows]
     panels[0].set_yticks(range(len(rows)), names)

@@ -139,6 +139,7 @@ def _scale(axes: Axes, means: list[Floats], ends: list[Floats]) -> None:
         axes.set_yscale("log")
         axes.set_ylim(every.min() / 2, every.max() * 2)
         axes.minorticks_off()
+        axes.set_ylabel("log scale", color=MUTED, fontsize=8)
     else:
         axes.set_ylim(usual_range(ends))
         axes.locator_params(axis="y", nbins=4)
@@ -153,7 +154,7 @@ def _label_loops(axes: Axes, grid: Grid, inches: float) -> None:
     ticks = (starts[groups, None] + np.arange(stride - 1)[inner]).ravel()
     axes.set_xticks(ticks, grid.columns[inner] * len(starts[groups]), fontsize=7.5)
     axes.set_xlim(-1, starts[-1] + stride - 1)
-    axes.set_xlabel(short(grid.inner), labelpad=2)
+    axes.set_xlabel(short(grid.inner), labelpad=2, x=0.5 / len(grid.rows))
     above = axes.get_xaxis_transform()
     axes.vlines(starts[1:] - 1, 0, 1, transform=above, color=FAINT)
     for start, row in zip(starts[groups], grid.rows[groups], strict=True):

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from bakeoff.data import Floats
-from bakeoff.graph.describe import listed
+from bakeoff.graph.describe import names_or_nothing
 from bakeoff.models.estimators.base import SCORE_BINS, EstimatorFit, score_histogram
 from bakeoff.report.figure import Figure
 from bakeoff.report.style import FAINT, INK, MUTED, model_colours, model_labels, short
@@ -112,7 +112,7 @@ def balance_figure(study: Study, case: Case) -> Figure | None:
             axes.legend(keys, names, loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
             axes.set_yticks(at, [short(b.feature) for b in worst])
             axes.set_ylim(len(worst) - 0.5, -0.5)
-            axes.set_title(short(f"adjusted for {listed(columns)}", 70), fontsize=8.5)
+            axes.set_title(short(f"adjusted for {names_or_nothing(columns)}", 70), fontsize=8.5)
         panels[-1].set_xlabel("treated mean minus control mean, in standard deviations")
 
     caption = (

@@ -18,6 +18,7 @@ SHARES_OF_A_FIT = {"data": 0.1, "fit": 1.0, "score": 0.05, "select": 0.2, "expla
 SECONDS_BETWEEN_LOOKS = 0.5
 SECONDS_BETWEEN_LINES = 30
 SECONDS_TO_REUSE_STAN = 8
+STAN_NOTE = "Compiling Stan, after installing it (1.1 GB) if need be. This takes a minute, once."
 
 
 class Tally:
@@ -101,10 +102,10 @@ def watching(jobs: list[Job], path: Path, show: bool) -> Iterator[None]:
             bar.update(task, completed=share, left=eta, description=tally.label)
             if now - started > SECONDS_TO_REUSE_STAN and not all(map(tally.done.get, compiling)):
                 compiling = []
-                console.print("Compiling Stan. This takes about a minute, once.", style="dim")
+                console.print(STAN_NOTE, style="dim")
             if not console.is_terminal and now - printed > SECONDS_BETWEEN_LINES:
                 printed = now
-                console.print(f"{share:.0%} {eta}", highlight=False)
+                console.print(f"{share:.0%} done{eta and ', '}{eta}", highlight=False)
 
     watcher = threading.Thread(target=watch, daemon=True)
     if console.is_terminal:

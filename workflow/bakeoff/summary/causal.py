@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.graph.adjustment import Question
-from bakeoff.graph.describe import listed as names_or_nothing
-from bakeoff.graph.describe import variable_roles, why_unidentified
+from bakeoff.graph.describe import names_or_nothing, variable_roles, why_unidentified
 from bakeoff.study import Case, Study
 from bakeoff.summary.wording import listed, number, suspect
 
