@@ -6,13 +6,12 @@ The plain port fits LightGBM and runs ADVI on all rows (8 seeds, scaled). The ba
 LightGBM and least squares (200 seeds, scaled). Their start-up is left out.
 """
 
-import os
-import shutil
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+from checkout import with_edited_source
 from joblib import Parallel, delayed
 from measuring import (
     RUN,
@@ -25,7 +24,6 @@ from measuring import (
     write_config,
 )
 
-from bakeoff.locations import ROOT
 from bakeoff.stan.build import executable_bytes
 from bakeoff.stan.installation import find_cmdstan
 
@@ -76,15 +74,6 @@ def peer_seconds(n_seeds, stan_executable=None):
         return (time.perf_counter() - started) * SEEDS / n_seeds
 
 
-def with_edited_metric(folder):
-    for name in ("workflow", "profiles", "stan", "envs"):
-        shutil.copytree(ROOT / name, folder / name)
-    shutil.copy(ROOT / "Snakefile", folder)
-    with (folder / "workflow/bakeoff/metrics/effects.py").open("a") as source:
-        source.write("EDITED = True\n")
-    return os.environ | {"PYTHONPATH": str(folder / "workflow")}
-
-
 def main(scratch):
     study, empty, config = scratch / "study", scratch / "empty", default_study()
     study.mkdir()
@@ -102,7 +91,7 @@ def main(scratch):
     nothing, floor = median_wall(RUN, study), median_wall(SNAKEMAKE, empty)
     write_config(config | {"metrics": [*config["metrics"][1:], "pred_mae"]}, study)
     swapped = cost_of(RUN, study).wall
-    edited = cost_of(RUN, study, with_edited_metric(scratch / "edited")).wall
+    edited = cost_of(RUN, study, with_edited_source(scratch, "metrics/effects.py")).wall
 
     def seconds(value):
         return f"{value:,.1f} s"

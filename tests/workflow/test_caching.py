@@ -1,14 +1,13 @@
 """Which jobs Snakemake really runs after each kind of edit."""
 
 import json
-import os
 import re
 import shutil
 import sys
 
 import pytest
+from checkout import with_edited_source
 
-from bakeoff.locations import ROOT
 from project import Project
 from small_study import EXACT, small_study
 
@@ -35,16 +34,6 @@ def jobs_after(project, config, **options):
     project.write(config)
     project.run(**options)
     return project.jobs()
-
-
-def with_edited_source(tmp_path, file):
-    """The environment of a Bakeoff in which one source file has one more line."""
-    for name in ("workflow", "profiles", "stan", "envs"):
-        shutil.copytree(ROOT / name, tmp_path / "checkout" / name)
-    shutil.copy(ROOT / "Snakefile", tmp_path / "checkout")
-    with (tmp_path / "checkout/workflow/bakeoff" / file).open("a") as source:
-        source.write("EDITED = True\n")
-    return os.environ | {"PYTHONPATH": str(tmp_path / "checkout/workflow")}
 
 
 def test_nothing_runs_without_a_change_even_if_snakemake_forgets_everything(project, finished):

@@ -2,8 +2,6 @@
 
 import re
 
-import pytest
-
 from bakeoff.processes import kill_tree
 from project import wait_until
 from small_study import EXACT, small_study
@@ -24,7 +22,6 @@ def test_a_setting_passed_on_in_any_spelling_is_refused_rather_than_ignored(proj
 
 def test_another_executor_submits_afresh_after_a_killed_run(project):
     """Snakemake would wait for the old job, which can't succeed without the old plan."""
-    pytest.importorskip("snakemake_executor_plugin_cluster_generic")
     project.write(STUDY)
     submitted = project.folder / "submitted"
 

@@ -49,10 +49,8 @@ class Document:
         if path.stat().st_size > MAX_CONFIG_BYTES:
             raise BakeoffError(f"{path}: too large for a config (over {MAX_CONFIG_BYTES:,} bytes).")
         content = path.read_bytes()
-        reader = YAML(typ="safe", pure=True)
-        reader.Constructor = _AsWritten
         try:
-            settings = _plain(reader.load(content), [MAX_SETTINGS])
+            settings = _load(content)
         except YAMLError as error:
             raise BakeoffError(_syntax_message(path, content, error)) from error
         except (RecursionError, ValueError) as error:
@@ -79,6 +77,21 @@ class Document:
                 found.append(f"[{step}]" if key is node else f".{step}")
         where = "".join(found).removeprefix(".")
         return f"{self.path}{line}: {where + ': ' if where else ''}{problem}"
+
+
+def read_override(argument: str) -> tuple[str, Any]:
+    """`key=value` from the command line, with the value read as it would be in the file."""
+    key, _, value = argument.partition("=")
+    try:
+        return key, _load(value)
+    except (YAMLError, RecursionError, ValueError):
+        raise BakeoffError(f"the command line's {key}: '{value}' isn't valid YAML.") from None
+
+
+def _load(content: bytes | str) -> Any:
+    reader = YAML(typ="safe", pure=True)
+    reader.Constructor = _AsWritten
+    return _plain(reader.load(content), [MAX_SETTINGS])
 
 
 def _plain(value: Any, allowance: list[int]) -> Any:

@@ -10,6 +10,7 @@ import shlex
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -127,28 +128,19 @@ def _wait_for_plan(workflow: Any) -> None:
 
 
 def _plan_here(workflow: Any) -> FrozenPlan:
+    from bakeoff.config.document import read_override
+    from bakeoff.planning.planner import make_plan
     from bakeoff.running.workspace import prepared_run
 
     # Snakemake would merge several files, adding one study's models to another's.
     files = [Path(os.path.relpath(file)) for file in workflow.overwrite_configfiles]
     if len(files) > 1:
         raise BakeoffError("give one --configfile: a study is one file.")
-    overrides = dict(map(_override, workflow.config_settings.config_args))
+    # Its own reading of --config makes text of the numbers in a mapping.
+    overrides = dict(map(read_override, workflow.config_settings.config_args))
     # Otherwise cluster jobs would parse the config again, perhaps half edited. No option stops it.
     workflow.config_settings.configfiles = []
     frozen, config = FrozenPlan(new_run_folder()), files[0] if files else Path("config.yaml")
-    _held_until_exit.enter_context(prepared_run(frozen, config, overrides))
+    _held_until_exit.enter_context(prepared_run(frozen, partial(make_plan, config, overrides)))
     atexit.register(_held_until_exit.close)
     return frozen
-
-
-def _override(argument: str) -> tuple[str, Any]:
-    """Read as in the file. Snakemake's own reading makes text of the numbers in a mapping."""
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
-
-    key, _, value = argument.partition("=")
-    try:
-        return key, YAML(typ="safe", pure=True).load(value)
-    except YAMLError:
-        raise BakeoffError(f"the command line's {key}: '{value}' isn't valid YAML.") from None

@@ -67,11 +67,11 @@ def _run(
     folder = new_run_folder()
     with Snakemake(folder, cores, extra) as snakemake:
         from bakeoff.running.progress import watching
-        from bakeoff.running.workspace import planned_run
+        from bakeoff.running.workspace import prepared_run
         from bakeoff.stages.frozen import FrozenPlan
 
         frozen = FrozenPlan(folder)
-        with planned_run(frozen, planner) as (plan, pending):
+        with prepared_run(frozen, planner) as (plan, pending):
             with watching(pending, frozen.progress, progress):
                 succeeded = snakemake.run()
             published = frozen.published_flag.exists()

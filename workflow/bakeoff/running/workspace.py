@@ -3,9 +3,8 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,6 @@ from bakeoff.cache.layout import LOCK, RUNS, STUDIES
 from bakeoff.cache.records import write_record
 from bakeoff.errors import BakeoffError
 from bakeoff.planning.plan import Plan, RunCheck
-from bakeoff.planning.planner import make_plan
 from bakeoff.planning.sizes import require_disk
 from bakeoff.running.leftovers import cancel_leftover_jobs
 from bakeoff.running.warming import WarmProcess, imports_by_group
@@ -47,12 +45,8 @@ def clear_earlier_runs() -> None:
     shutil.rmtree(RUNS, ignore_errors=True)
 
 
-def prepared_run(frozen: FrozenPlan, config: Path, overrides: Mapping[str, Any]) -> Any:
-    return planned_run(frozen, partial(make_plan, config, overrides))
-
-
 @contextmanager
-def planned_run(
+def prepared_run(
     frozen: FrozenPlan, planner: Callable[[RunCheck], Plan]
 ) -> Iterator[tuple[Plan, list[Job]]]:
     """Plan, freeze, and give the pending jobs. Snakemake may run until this ends."""
