@@ -3,7 +3,7 @@ __use_yte__: true
 __definitions__: [import os]
 rerun-triggers: [mtime]
 scheduler: greedy
-scheduler-subsample: ?4 * os.cpu_count()
+scheduler-subsample: ?8 * os.cpu_count()
 nolock: true
 ignore-incomplete: true
 rerun-incomplete: true

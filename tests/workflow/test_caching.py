@@ -150,6 +150,12 @@ def test_a_truncated_file_is_recomputed_and_a_corrupted_one_is_named(project, fi
     assert project.tables() == finished.tables()
 
 
+def test_a_dry_run_does_not_make_clean_forget_the_last_real_one(project):
+    project.write(small_study(seeds=2))
+    project.run("--", "--dry-run")
+    assert project.bakeoff("clean").stdout.startswith("Freed 0")
+
+
 def test_clean_frees_only_what_no_study_here_uses(project):
     first = set(project.blocks())
     project.write(small_study(name="kept", models={"full": EXACT}), "kept.yaml")

@@ -107,7 +107,9 @@ def refit(
     case = plan.study.case(scenario or names[0])
     entry = case.entry(model)
     fit_job, score_job = (plan.jobs.only(b) for b in (entry.fit_blocks, entry.score_blocks[0]))
-    run_inline(plan, {*fit_job.inputs, *score_job.inputs} - {fit_job.output})
+    # A fit waits for other fits only to reuse their work.
+    needed = {path for path in fit_job.inputs if plan.jobs.by_output[path].rule != "fit"}
+    run_inline(plan, {*needed, *score_job.inputs} - {fit_job.output})
     task = plan.jobs.tasks[fit_job.group]
     assert isinstance(task, FitTask)
     with tempfile.TemporaryDirectory(dir=WORK) as scratch:

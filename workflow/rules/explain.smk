@@ -6,7 +6,7 @@ rule explain:
         plan.output("explain"),
     log:
         plan.log("explain"),
-    priority: 1
+    priority: 2
     resources:
         **plan.resources("explain"),
     params:

@@ -22,7 +22,7 @@ rule fit:
         plan.output("fit"),
     log:
         plan.log("fit"),
-    priority: 1
+    priority: plan.priority("fit")
     resources:
         **plan.resources("fit"),
     params:

@@ -25,7 +25,6 @@ from bakeoff.models.base import AnyModel
 from bakeoff.parts import Part, config_folder
 
 DEFAULT_SEEDS = 100
-DEFAULT_SEEDS_PER_JOB = 100
 
 
 class DecisionSettings(Part):
@@ -82,7 +81,8 @@ class Config(Part):
         None,
         ge=1,
         description="Seeds that one job handles. It never changes a number. "
-        f"By default {DEFAULT_SEEDS_PER_JOB} for a simulated scenario and 1 for a file.",
+        "By default 1 for a file, and 100 for a simulated scenario, or fewer if its tables are "
+        "large and the study has under 5,000 seeds in all.",
     )
     scenarios: dict[str, Annotated[tuple[Cell, ...], PlainValidator(expand)]] = Field(
         min_length=1,

@@ -119,8 +119,6 @@ class Model(Part):
     predicts_outcomes: ClassVar[bool] = True
     """False for a model whose predictions are only of effects."""
     needs_treatment: ClassVar[bool] = False
-    shares_fit: ClassVar[bool] = False
-    """Its fit goes through `Context.shared`, so models that hold it are best run in turn."""
 
     covariates: tuple[str, ...] | None = Field(
         None, description="The columns that the model sees. By default, a valid adjustment set."
@@ -171,6 +169,10 @@ class Model(Part):
     def inner_targets(self, target: Target) -> Iterable[tuple[Place, Model, Target]]:
         """Each model inside this one: its key, itself, and what it will learn."""
         return ()
+
+    def shared_work(self) -> object:
+        """What decides its costly call of `Context.shared`. Models with the same take turns."""
+        return None
 
     def stan_programs(self, may_be_binary: bool) -> tuple[str, ...]:
         """The source of each Stan program that `fit` may run, given what its outcome may be."""

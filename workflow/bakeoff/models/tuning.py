@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field, ValidationError
@@ -33,9 +33,10 @@ SCORERS = {
 class Tuned(Wrapper):
     """Any model with a `tune` key."""
 
-    shares_fit: ClassVar[bool] = True
-
     tune: Search = Field(description="The settings to search, on training rows only.")
+
+    def shared_work(self) -> object:
+        return self
 
     def variants(self) -> list[tuple[str, Model]]:
         """The base with each listed value, and each end of a range, one at a time."""

@@ -7,7 +7,7 @@ from bakeoff.cache.blocks import Blocks, partition
 from bakeoff.config.document import Document
 from bakeoff.config.grid import Cell
 from bakeoff.config.loading import blaming
-from bakeoff.config.schema import DEFAULT_SEEDS, DEFAULT_SEEDS_PER_JOB, Config
+from bakeoff.config.schema import DEFAULT_SEEDS, Config
 from bakeoff.errors import SettingError
 from bakeoff.metrics.base import Metric
 from bakeoff.models.base import Model
@@ -50,7 +50,8 @@ class CasePlanner:
         self.first_to_fit: dict[tuple[str, Splits], Blocks] = {}
         fresh = self.design.fresh_rows
         self.seeds = self.config.seeds or tuple(range(1, (DEFAULT_SEEDS if fresh else 1) + 1))
-        self.per_job = self.config.seeds_per_job or (DEFAULT_SEEDS_PER_JOB if fresh else 1)
+        in_all = len(self.seeds) * sum(map(len, self.config.scenarios.values()))
+        self.per_job = self.config.seeds_per_job or sizes.seeds_per_job(self.design, in_all)
         self.blocks = partition(self.seeds, self.per_job)
         task, size = DataTask(cell.scenario, self.setup_path), sizes.of_data(self.design)
         data = self.jobs.add("data", task, f"data for {self.name}", size, self.blocks)
@@ -87,12 +88,15 @@ class CasePlanner:
         # One seed's fit on all rows is enough to decide with.
         blocks = partition(self.seeds[:1], 1) if splits == "none" else self.blocks
         # Two jobs that want the same shared fit at once would leave a core waiting.
+        inner = [part for part in model.walk() if isinstance(part, Model)]
         shared = [
-            (self.jobs.hasher.key(part).digest, splits)
-            for part in model.walk()
-            if isinstance(part, Model) and part.shares_fit
+            (self.jobs.hasher.key((work, columns)).digest, splits)
+            for part in inner
+            if (work := part.shared_work()) is not None
         ]
         after = [self.samples.blocks, *compiled, *map(self.first_to_fit.get, shared)]
+        # So would a long job that starts last.
+        size = replace(size, effort=n_fits * len(inner) * (10 if self._explains(name) else 1))
         fits = self.jobs.add("fit", task, f"fitting {name} to {self.name}", size, blocks, after)
         self.first_to_fit = dict.fromkeys(shared, fits) | self.first_to_fit
         return fits
@@ -132,13 +136,13 @@ class CasePlanner:
         entry = Entry(name, model, columns, adjustment, fits, scores, inner)
         return replace(entry, explain_blocks=self._explanation(entry))
 
+    def _explains(self, name: str) -> bool:
+        asked = self.config.explain
+        return asked is not None and name in (asked.models or self._models())
+
     def _explanation(self, entry: Entry) -> Blocks | None:
         asked = self.config.explain
-        if (
-            not asked
-            or not entry.model.predicts
-            or entry.name not in (asked.models or [entry.name])
-        ):
+        if not (asked and entry.model.predicts and self._explains(entry.name)):
             return None
         from bakeoff.explain.exactness import check_exact
 

@@ -17,6 +17,9 @@ START_MINUTES = 10
 FIT_SECONDS_PER_VALUE = 1e-5
 OTHER_SECONDS_PER_VALUE = 2e-7
 MODEL_BYTES = 50_000
+BLOCK_SIZES = (1, 2, 5, 10, 20, 50, 100)
+VALUES_WORTH_A_JOB = 2_000_000
+ENOUGH_BLOCKS = 100
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Size:
     seconds_per_seed: float = 1.0
     bytes_per_seed: int = 1000
     base_mb: int = INTERPRETER_MB
+    effort: int = 1
 
     def of_block(self, n_seeds: int) -> dict[str, Any]:
         count = max(n_seeds, 1)
@@ -33,6 +37,7 @@ class Size:
             "memory_mb": self.base_mb + self.values * BYTES_PER_VALUE * COPIES_IN_MEMORY // 10**6,
             "minutes": START_MINUTES + math.ceil(count * self.seconds_per_seed / 60),
             "disk_bytes": count * self.bytes_per_seed,
+            "effort": self.effort,
         }
 
 
@@ -45,6 +50,14 @@ def _values(design: Design, n_columns: int | None = None) -> int:
 
 def _test_bytes(design: Design) -> int:
     return BYTES_PER_VALUE * (design.n_rows if design.n_test is None else design.n_test)
+
+
+def seeds_per_job(design: Design, seeds_in_all: int) -> int:
+    """Few enough to share a slow model between cores, and enough to outweigh starting a job."""
+    if not design.fresh_rows:
+        return 1
+    least = max(VALUES_WORTH_A_JOB / _values(design), seeds_in_all / ENOUGH_BLOCKS)
+    return next((size for size in BLOCK_SIZES if size >= least), BLOCK_SIZES[-1])
 
 
 def of_data(design: Design) -> Size:

@@ -78,6 +78,10 @@ class Rules:
             "retries_left": lambda wildcards, attempt: max(self._retries() + 1 - attempt, 0),
         }
 
+    def priority(self, rule: str) -> Callable[[Any], float]:
+        """From 1 to 2: after the data, before the scores, and the longest first."""
+        return lambda wildcards: 2 - 1 / self._job(rule, wildcards).effort
+
     def _retries(self) -> int:
         if not self.workflow.is_main_process and self._retries_note.exists():
             # A cluster job works out its resources again, in a Snakemake that is told 0 retries.
@@ -86,6 +90,8 @@ class Rules:
         return int(execution.retries) if execution else 0
 
     def started(self) -> None:
+        """Not called in a dry run."""
+        self.frozen.remember()
         if self.workflow.non_local_exec:
             ON_CLUSTER.touch()
             self._retries_note.write_text(str(self._retries()))

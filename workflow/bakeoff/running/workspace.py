@@ -10,7 +10,7 @@ from typing import Any
 
 from bakeoff import usercode
 from bakeoff.cache.blocks import set_aside
-from bakeoff.cache.layout import LOCK, RUNS, STUDIES
+from bakeoff.cache.layout import LOCK, RUNS
 from bakeoff.cache.records import write_record
 from bakeoff.errors import BakeoffError
 from bakeoff.planning.plan import Plan, RunCheck
@@ -58,7 +58,6 @@ def prepared_run(
         for job in pending:
             set_aside(Path(job.output))
         _freeze(plan, pending, frozen)
-        _remember(plan)
         warm.serve()
         yield plan, pending
 
@@ -69,6 +68,7 @@ def _freeze(plan: Plan, pending: list[Job], frozen: FrozenPlan) -> None:
         "jobs": jobs.by_output,
         "targets": plan.targets,
         "publication": plan.publication,
+        "usage": _usage(plan),
         "imports": imports_by_group(pending, jobs),
         "user_folders": usercode.folders,
     }
@@ -79,12 +79,8 @@ def _freeze(plan: Plan, pending: list[Job], frozen: FrozenPlan) -> None:
     write_record(frozen.path, values)
 
 
-def _remember(plan: Plan) -> None:
-    """What this study last ran with, so that `bakeoff clean` keeps it."""
+def _usage(plan: Plan) -> str:
     config = plan.config_path.resolve()
     here = config.is_relative_to(Path.cwd())
     note = {"config": os.path.relpath(config) if here else str(config), "uses": plan.cache_files()}
-    STUDIES.mkdir(parents=True, exist_ok=True)
-    temporary = STUDIES / "writing.tmp"
-    temporary.write_text(json.dumps(note))
-    temporary.replace(STUDIES / f"{plan.study.name}.json")
+    return json.dumps(note)

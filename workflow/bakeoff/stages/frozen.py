@@ -4,6 +4,7 @@ from functools import cached_property
 from pathlib import Path
 
 from bakeoff import usercode
+from bakeoff.cache.layout import STUDIES
 from bakeoff.cache.records import Record
 from bakeoff.cache.stamps import Stamp
 from bakeoff.stages.job import Job, Task
@@ -35,6 +36,13 @@ class FrozenPlan:
     def publication(self) -> Publication:
         publication: Publication = self._record["publication"]
         return publication
+
+    def remember(self) -> None:
+        """Note what this study last ran with, so that `bakeoff clean` keeps it."""
+        STUDIES.mkdir(exist_ok=True)
+        temporary = self.folder / "usage.json"
+        temporary.write_text(self._record["usage"])
+        temporary.replace(STUDIES / f"{self.publication().name}.json")
 
     @cached_property
     def _imports(self) -> dict[str, list[str]]:

@@ -22,6 +22,8 @@ class Job:
     memory_mb: int = 1000
     minutes: int = 30
     disk_bytes: int = 0
+    effort: int = 1
+    """A guess at how long it and its followers take, against others of its rule."""
 
     @property
     def group(self) -> str:

@@ -39,6 +39,9 @@ class AIPW(WeightingEstimator):
         if self.base is not None:
             yield ("base",), self.base, replace(target, with_treatment=False)
 
+    def shared_work(self) -> object:
+        return "held-out arms", self.base, self.folds
+
     def contrast(self, rows: Rows, treated: Mask, context: Context) -> Contrast:
         weights = self.weights(rows, treated, context)
         without, with_ = held_out_arms(self.base or _Additive(), rows, self.folds, context)

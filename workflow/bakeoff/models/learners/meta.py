@@ -143,6 +143,9 @@ class CrossFittedLearner(TwoStageLearner):
         """Either the outcome's model or the treatment's is enough."""
         return super().adjusts_for(design) | self.propensity.adjusts_for(self.inner_design(design))
 
+    def shared_work(self) -> object:
+        return None if self.pooled else ("held-out arms", self.base, self.folds)
+
     def cross_fit(self, rows: Rows, context: Context) -> crossfit.HeldOut:
         scores = crossfit.held_out_propensity(self.propensity, rows, self.folds, context)
         refuse_separation(scores, crossfit.both_arms(rows))

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 class TLearner(MetaLearner):
     """A model of the outcome in each arm. The effect is their difference."""
 
+    def shared_work(self) -> object:
+        return "arms", self.base
+
     def learn(self, rows: Rows, context: Context) -> Learned:
         return Learned(ArmModels(context.shared(fit_arms, self.base, rows)))
 

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 class XLearner(TwoStageLearner):
     """Each arm's effects are imputed with the other arm's model, learnt, and blended."""
 
+    def shared_work(self) -> object:
+        return "arms", self.base
+
     def learn(self, rows: Rows, context: Context) -> Learned:
         propensity = fit_propensity(self.propensity, rows, context)
         outcome_fits = context.shared(fit_arms, self.base, rows)
