@@ -6,7 +6,7 @@ Names load on first use, so that the command and each job import only what they 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from bakeoff.api import Replication, Results, load, refit, run
