@@ -6,12 +6,12 @@ The plain port fits LightGBM and runs ADVI on all rows (8 seeds, scaled). The ba
 LightGBM and least squares (200 seeds, scaled). Their start-up is left out.
 """
 
+import runpy
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from checkout import with_edited_source
 from joblib import Parallel, delayed
 from measuring import (
     RUN,
@@ -91,6 +91,7 @@ def main(scratch):
     nothing, floor = median_wall(RUN, study), median_wall(SNAKEMAKE, empty)
     write_config(config | {"metrics": [*config["metrics"][1:], "pred_mae"]}, study)
     swapped = cost_of(RUN, study).wall
+    with_edited_source = runpy.run_path(ROOT / "tests" / "checkout.py")["with_edited_source"]
     edited = cost_of(RUN, study, with_edited_source(scratch, "metrics/effects.py")).wall
 
     def seconds(value):

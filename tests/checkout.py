@@ -1,4 +1,4 @@
-"""A copy of Bakeoff with an edit, for seeing what reruns. The tests use it too."""
+"""A copy of Bakeoff with an edit, for seeing what reruns. A benchmark uses it too."""
 
 import os
 import shutil
