@@ -22,6 +22,7 @@ MOST_SCENARIOS = 3
 """With more, only the winners are printed."""
 MOST_VERDICT_ROWS = 30
 TOPICS = (*QUESTION_NAMES, *FIRST_TOPICS, "failures")
+MARKS = {"±": "Mean ± standard error.", "*": "* Beats every rival in a paired test."}
 
 Records = list[dict[str, str]]
 
@@ -74,10 +75,11 @@ def _print_means(
     if len(metrics) > len(case.entries):
         grid = [list(column) for column in zip(*grid, strict=True)]
     _print_grid(console, grid)
-    starred = any("*" in cell for cell in cells.values())
-    key = "Mean ± standard error." + " * Beats every rival in a paired test." * starred
-    marked = any(suspect(entry.adjustment) for entry in case.entries)
-    console.print(key + f" {SUSPECT_NOTE}" * marked, style="dim")
+    key = [note for mark, note in MARKS.items() if any(mark in cell for cell in cells.values())]
+    if any(suspect(entry.adjustment) for entry in case.entries):
+        key.append(SUSPECT_NOTE)
+    if key:
+        console.print(" ".join(key), style="dim")
 
 
 def _print_winners(console: Console, verdict: Records) -> None:
