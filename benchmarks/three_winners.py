@@ -24,6 +24,7 @@ from measuring import (
     write_config,
 )
 
+from bakeoff.locations import ROOT
 from bakeoff.stan.build import executable_bytes
 from bakeoff.stan.installation import find_cmdstan
 

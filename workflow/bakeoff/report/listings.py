@@ -5,7 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from bakeoff.summary.wording import SUSPECT, SUSPECT_NOTE, mean_cell, number, suspect, with_error
+from bakeoff.summary.wording import (
+    SUSPECT,
+    SUSPECT_NOTE,
+    mean_cell,
+    number,
+    percent,
+    suspect,
+    with_error,
+)
 
 MOST_ROWS = 200
 
@@ -64,6 +72,22 @@ def means(summary: pd.DataFrame, by: list[str]) -> Listing:
     table = crossed(marked, [*by, down], across, [mean_cell(*row) for row in rows])
     note = "Mean ± standard error, over the fits that succeeded. From summary.csv."
     return listing("Every metric", table, note + f" {SUSPECT_NOTE}" * any(marks))
+
+
+def policies(found: pd.DataFrame, by: list[str]) -> Listing:
+    def with_interval(*columns: str) -> list[str]:
+        rows = found[list(columns)].itertuples(index=False)
+        return ["{} ({} to {})".format(*map(number, row)) for row in rows]
+
+    table = found[by].assign(
+        policy=found["policy"] + found["recommended"].map({True: " (recommended)", False: ""}),
+        treats=found["share_treated"].map(percent),
+    )
+    table["net gain"] = with_interval("value", "lower", "upper")
+    table["over the better of everyone and no one"] = with_interval(
+        "gain", "gain_lower", "gain_upper"
+    )
+    return listing("Policies", table, "Per row, with 95% intervals. From policies.csv.")
 
 
 def pairs(wins: pd.DataFrame, by: list[str]) -> Listing:

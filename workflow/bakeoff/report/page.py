@@ -26,6 +26,13 @@ QUESTIONS = {
     "average_effect": "Who gets the average effect right?",
     "decision": "Whose decisions pay most?",
 }
+# Without the truth, there is no contest on the average effect, and the decision may be a near tie.
+QUESTIONS_OF_A_FILE = {
+    "decision": "What should decide whom to treat?",
+    "average_effect": "What is the average effect?",
+    "individual_effects": QUESTIONS["individual_effects"],
+    "prediction": QUESTIONS["prediction"],
+}
 SECTIONS = {
     "grid": "Across the grid",
     "targeting": "Does targeting pay?",
@@ -115,8 +122,7 @@ def _verdicts(study: Study, tables: Tables) -> list[dict[str, Any]]:
         topics = dict(said.get(name, {}))
         headlines = [text for topic in (*FIRST_TOPICS, "grid") for text in topics.pop(topic, [])]
         cards = []
-        # On a real file the decision is what the reader came for, so it leads.
-        for question, asked in list(QUESTIONS.items())[:: -1 if name in real else 1]:
+        for question, asked in (QUESTIONS_OF_A_FILE if name in real else QUESTIONS).items():
             answer = called.get((name, question), "")
             if answer or question in topics:
                 cards.append(Card(asked, answer, colours.get(answer), topics.pop(question, [])))
@@ -155,12 +161,12 @@ def _sections(tables: Tables, files: Mapping[str, bytes], by: list[str]) -> list
 
     extra = [n for n in tables if n not in OWN_TABLES.split() and len(tables[n]) <= MOST_EXTRA_ROWS]
     shown = {
-        "targeting": [plain("policies")],
+        "targeting": [listings.policies(tables["policies"], by)] if "policies" in tables else [],
         "comparison": [listings.means(tables["summary"], by)],
     }
     folded = {
         "comparison": [
-            plain("verdict", "The verdict in figures"),
+            plain("verdict", "The verdict in numbers"),
             listings.pairs(tables["wins"], by),
         ],
         "effects": [listings.performance(tables["performance"], by)],

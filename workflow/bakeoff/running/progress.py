@@ -15,6 +15,7 @@ from bakeoff.stages.job import Job
 GUESSES = {"compile": 30.0, "truth": 1.0, "summarise": 3.0, "plot": 5.0, "report": 2.0}
 # Per-seed rules, as a share of the time of a fit.
 SHARES_OF_A_FIT = {"data": 0.1, "fit": 1.0, "score": 0.05, "select": 0.2, "explain": 5.0}
+ENOUGH_FITS_SEEN = 20
 SECONDS_BETWEEN_LOOKS = 0.5
 SECONDS_BETWEEN_LINES = 30
 SECONDS_TO_REUSE_STAN = 8
@@ -50,9 +51,9 @@ class Tally:
 
     @property
     def can_tell(self) -> bool:
-        """Fits take most of the time, so until one has finished an estimate is a guess."""
-        fits = [group for group, job in self.jobs.items() if job.rule == "fit"]
-        return any(self.done.get(group) for group in fits or self.jobs)
+        """Fits take most of the time, and differ widely, so an estimate needs to have seen most."""
+        fits = [group for group, job in self.jobs.items() if job.rule == "fit"] or list(self.jobs)
+        return sum(group in self.done for group in fits) > min(len(fits) / 2, ENOUGH_FITS_SEEN)
 
     def work(self) -> tuple[float, float]:
         """Seconds of work done, and left."""
