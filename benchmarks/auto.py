@@ -2,7 +2,8 @@
 
 Effect RMSE on held-out rows. The simulated worlds are drawn from a random grammar, and none was
 used to design `auto`. They are the fairer test: one of `auto`'s learners has an exponential link,
-which suits IHDP's response surface (Hill, 2011).
+which suits IHDP's response surface (Hill, 2011). Its ten sets are those of AMLab-Amsterdam/CEVAE,
+with every fifth row held out, as `ihdp/1_train.csv` and so on in `BAKEOFF_REFERENCE_DATA`.
 """
 
 import os
@@ -136,5 +137,8 @@ if __name__ == "__main__":
     import lightgbm  # noqa: F401
 
     with threadpool_limits(1):
-        compare(ihdp())
+        if "BAKEOFF_REFERENCE_DATA" in os.environ:
+            compare(ihdp())
+        else:
+            print("IHDP was left out, because `BAKEOFF_REFERENCE_DATA` isn't set.\n")
         compare(worlds())

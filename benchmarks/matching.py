@@ -4,25 +4,25 @@ One nearest neighbour with replacement, the logit score included, on one thread.
 also covers the estimate, its standard error and the balance; MatchIt's is `matchit()` alone. With
 ties the estimates differ, because Bakeoff averages all tied neighbours.
 
-It needs an Rscript with MatchIt, on `PATH` or named by `BAKEOFF_RSCRIPT`, such as that of
-`micromamba create -y -p DIR -c conda-forge r-matchit`.
+R and MatchIt come from conda-forge, unless `BAKEOFF_RSCRIPT` names an Rscript that has it.
 """
 
+import asyncio
 import os
-import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import rattler
 from threadpoolctl import threadpool_limits
 
 from bakeoff.data import Rows
 from bakeoff.models.base import Context
 from bakeoff.models.estimators.matching import Matching
+from bakeoff.stan.installation import user_cache
 
 ROWS, COVARIATES, REPEATS = 1_000_000, 5, 2
 
@@ -64,10 +64,15 @@ def matchit(rscript: str, rows: Rows) -> tuple[float, float]:
     return float(seconds), float(estimate)
 
 
+async def installed_rscript() -> str:
+    machine, prefix = rattler.VirtualPackage.detect(), user_cache() / "matchit"
+    records = await rattler.solve(["conda-forge"], ["r-matchit"], virtual_packages=machine)
+    await rattler.install(records, prefix, show_progress=False, execute_link_scripts=False)
+    return str(prefix / "bin" / "Rscript")
+
+
 def main() -> None:
-    rscript = os.environ.get("BAKEOFF_RSCRIPT") or shutil.which("Rscript")
-    if rscript is None:
-        sys.exit("No Rscript: install r-matchit from conda-forge, and set BAKEOFF_RSCRIPT.")
+    rscript = os.environ.get("BAKEOFF_RSCRIPT") or asyncio.run(installed_rscript())
     threadpool_limits(1)
     print(f"The ATT (truly 1) on {COVARIATES} covariates. CPU seconds, best of {REPEATS}.\n")
     print("| scores | rows | Bakeoff | MatchIt | MatchIt / Bakeoff | Bakeoff's ATT | MatchIt's |")
