@@ -1,1 +1,0 @@
-"""A package, so that benchmarks/verdict.py, which is also on the path, cannot shadow it."""
