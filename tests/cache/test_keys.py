@@ -3,10 +3,11 @@ import sys
 
 import pytest
 
+from bakeoff.cache import sources
 from bakeoff.cache.keys import Hasher
 from bakeoff.cache.memo import DiskMemo
 from bakeoff.errors import BakeoffError
-from bakeoff.locations import ROOT
+from bakeoff.locations import PACKAGE, ROOT
 from bakeoff.models.base import Context
 from harness import plan_of
 from small_study import ADVI, small_study
@@ -121,3 +122,13 @@ def test_a_file_is_stamped_as_it_was_hashed(tmp_path):
     path.write_text("22")
     with pytest.raises(BakeoffError, match="changed during the run"):
         stamp.verify()
+
+
+def test_parsing_our_files_only_to_their_last_import_misses_none(monkeypatch):
+    files = {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path
+        for path in PACKAGE.rglob("*.py")
+    }
+    quick = {name: sources._parse(name, path, None) for name, path in files.items()}
+    monkeypatch.setattr(sources, "_through_last_import", lambda source: source)
+    assert quick == {name: sources._parse(name, path, None) for name, path in files.items()}

@@ -10,7 +10,7 @@ from bakeoff import __version__
 from bakeoff.cli.decide import decide
 from bakeoff.cli.init import init
 from bakeoff.errors import BakeoffError, machine_message
-from bakeoff.processes import collect_less_garbage
+from bakeoff.processes import collect_less_garbage, use_one_thread
 
 # Plain help, because rich's takes longer to import than the rest of the command.
 app = typer.Typer(
@@ -100,6 +100,7 @@ def clean(
 
 
 def main() -> None:
+    use_one_thread()
     collect_less_garbage()
     arguments = sys.argv[1:]
     split = arguments.index("--") if arguments[:1] == ["run"] and "--" in arguments else None

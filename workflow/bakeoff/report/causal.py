@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from bakeoff.graph.describe import names_or_nothing
 from bakeoff.report.causal_graph import graph_figure
 from bakeoff.report.figure import Figure, illustrated
+from bakeoff.report.panels import set_margins, text_width
 from bakeoff.report.propensities import balance_figure, overlap_figure
 from bakeoff.report.style import FAINT, INK, model_colours, model_labels, short
 from bakeoff.study import Case, Entry, Study
@@ -76,7 +77,8 @@ def _by_adjustment(study: Study, case: Case, estimates: pd.DataFrame) -> Figure 
                 style = LINE_STYLES[estimand]
                 keys.append(axes.axvline(truth, color=INK, lw=1, ls=style, label=label, zorder=1))
         if keys:
-            sheet.legend(handles=keys, loc="outside lower center", ncols=2)
+            sheet.legend(handles=keys, loc="lower center", ncols=2)
+        set_margins(sheet, text_width(ticks.values()) + 0.25, 0.85, 0.4, 0.85 if keys else 0.55)
         axes.set_yticks(list(ticks), list(ticks.values()))
         axes.set_ylim(at - 0.6, -0.6)
         axes.tick_params(axis="y", length=0)
@@ -104,7 +106,7 @@ def _heading(axes: Axes, at: float, columns: tuple[str, ...], adjustment: str) -
     text = f"{short(names_or_nothing(columns), 88 - len(verdict))}  ({verdict})"
     axes.axhspan(at - 0.45, at + 0.45, color=FAINT, linewidth=0, zorder=2)
     colour = WARNING if suspect(adjustment) else INK
-    _beside(axes, 0.01, at, text, color=colour, in_layout=False)
+    _beside(axes, 0.01, at, text, color=colour)
 
 
 def _beside(axes: Axes, across: float, at: float, text: str, **style: Any) -> None:

@@ -116,6 +116,13 @@ class Panels:
         return axes
 
 
+def set_margins(sheet: Sheet, left: float, right: float, top: float, bottom: float) -> None:
+    """In inches. A layout engine would take longer than the drawing."""
+    width, height = sheet.get_size_inches()
+    sheet.set_layout_engine(None)
+    sheet.subplots_adjust(left / width, bottom / height, 1 - right / width, 1 - top / height)
+
+
 def columns_for(count: int, most: int = 3) -> int:
     """The fewest columns that need no more rows than `most` columns do."""
     return math.ceil(count / math.ceil(count / most))

@@ -12,6 +12,7 @@ from bakeoff.data import Floats
 from bakeoff.graph.describe import names_or_nothing
 from bakeoff.models.estimators.base import SCORE_BINS, EstimatorFit, score_histogram
 from bakeoff.report.figure import Figure
+from bakeoff.report.panels import set_margins, text_width
 from bakeoff.report.style import FAINT, INK, MUTED, model_colours, model_labels, short
 from bakeoff.study import Case, Entry, Study
 
@@ -96,6 +97,10 @@ def balance_figure(study: Study, case: Case) -> Figure | None:
     rows = [max(min(len(f[0][1].balance), MOST_FEATURES), len(f) + 1) + 1 for _, f in shown]
 
     def draw(sheet: Sheet) -> None:
+        features = {short(b.feature) for _, fits in shown for b in fits[0][1].balance}
+        widest = sorted(features, key=len)[-MOST_FEATURES:]
+        set_margins(sheet, text_width(widest) + 0.3, text_width(labels.values()) + 0.8, 0.6, 0.55)
+        sheet.subplots_adjust(hspace=1.6 * len(rows) / sum(rows))
         panels = sheet.subplots(len(shown), sharex=True, squeeze=False, height_ratios=rows)[:, 0]
         for axes, (columns, fits) in zip(panels, shown, strict=True):
             worst = sorted(fits[0][1].balance, key=lambda b: -abs(b.before))[:MOST_FEATURES]

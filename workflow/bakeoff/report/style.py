@@ -27,6 +27,7 @@ PALETTE = (
 _JAPANESE = "IPAexGothic"
 _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,
+    "text.hinting": "no_hinting",
     "text.color": INK,
     "font.family": ["DejaVu Sans", _JAPANESE],
     "font.size": 9,

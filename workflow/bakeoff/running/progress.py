@@ -19,7 +19,7 @@ ENOUGH_FITS_SEEN = 20
 SECONDS_BETWEEN_LOOKS = 0.5
 SECONDS_BETWEEN_LINES = 30
 SECONDS_TO_REUSE_STAN = 8
-STAN_NOTE = "Compiling Stan, after installing it (1.1 GB) if need be. This takes a minute, once."
+STAN_NOTE = "Compiling Stan, and installing it (1.1 GB) if need be: about a minute, once."
 
 
 class Tally:

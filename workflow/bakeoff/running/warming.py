@@ -45,11 +45,15 @@ def imports_by_group(pending: list[Job], jobs: Jobs) -> dict[str, list[str]]:
     # A truth seldom needs scipy.stats, so importing it ahead pays only for several.
     if Counter(job.rule for job in pending)["truth"] == 1:
         by_rule["truth"] = ["bakeoff.stages.data"]
+    # An exact linear model could import CmdStanPy, but never does.
+    unused = () if any(job.rule == "compile" for job in jobs.by_output.values()) else ("cmdstanpy",)
+
+    def from_key(group: str) -> list[str]:
+        names = jobs.keys[group].imports
+        return sorted(name for name in names if _is_fork_safe(name) and not name.startswith(unused))
+
     rules = {job.group: job.rule for job in pending}
-    return {
-        group: by_rule.get(rule) or sorted(filter(_is_fork_safe, jobs.keys[group].imports))
-        for group, rule in rules.items()
-    }
+    return {group: by_rule.get(rule) or from_key(group) for group, rule in rules.items()}
 
 
 class WarmProcess(ExitStack):

@@ -23,6 +23,7 @@ Compute = Callable[[int], Mapping[str, Any]]
 MACHINE_ERRNOS = {errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EIO, errno.EMFILE, errno.EAGAIN}
 OWN_FAULT_SIGNALS = {signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL}
 NEARLY_FULL_BYTES = 20_000_000
+SECONDS_TO_EXIT = 0.2
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ def isolated(
                 yield seeds[position], result
                 if lost:
                     break
+            else:
+                worker.join(SECONDS_TO_EXIT)
         finally:
             if worker.is_alive():
                 kill_tree(worker.pid)

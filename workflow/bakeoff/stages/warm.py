@@ -9,6 +9,7 @@ import signal
 import socket
 import sys
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -38,7 +39,7 @@ def serve(listener: socket.socket, planner: Connection, plan: FrozenPlan) -> Non
         if planner in ready:
             break
         if not ready:
-            _import([waiting.pop(0)])
+            _import(waiting.pop(0))
             continue
         with listener.accept()[0] as client, suppress(ConnectionError):
             request, descriptors, _, _ = socket.recv_fds(client, 1 << 16, 1)
@@ -50,18 +51,19 @@ def serve(listener: socket.socket, planner: Connection, plan: FrozenPlan) -> Non
         os.waitpid(job, 0)
 
 
-def _import(modules: list[str]) -> None:
-    for module in modules:
-        # A job that needs a broken module will report it. Some names aren't modules at all.
-        with suppress(Exception):
-            import_module(module)
+@cache
+def _import(module: str) -> None:
+    # A job that needs a broken module will report it. Some names aren't modules at all.
+    with suppress(Exception):
+        import_module(module)
 
 
 def _fork_job(
     listener: socket.socket, client: socket.socket, request: str, terminal: int, plan: FrozenPlan
 ) -> int:
     arguments = request.split("\0")
-    _import(plan.imports(arguments[1]))
+    for module in plan.imports(arguments[1]):
+        _import(module)
     # Otherwise each job's garbage collector would walk, and so copy, all that is imported.
     gc.freeze()
     if job := os.fork():

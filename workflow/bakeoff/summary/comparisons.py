@@ -105,7 +105,8 @@ def _pair(contest: Contest, model: int, rival: int) -> dict[str, Any]:
     rate = (pair.wins + pair.ties / 2) / pair.n
     # Seeds on the same rows are not independent trials, so their win rate has no interval.
     independent = scores.row_variance is None
-    points = np.repeat([1, 0.5, 0], [pair.wins, pair.ties, pair.losses])
+    spread = pair.wins * (1 - rate) ** 2 + pair.ties * (0.5 - rate) ** 2 + pair.losses * rate**2
+    se = math.sqrt(spread / (pair.n - 1) / pair.n) if independent and pair.n > 1 else NAN
     lower, upper = statistics.wilson_interval(rate, pair.n) if independent else (NAN, NAN)
     reach = pair.se * statistics.critical_t(pair.df)
     call = "worse" if contest.beats(rival, model) else "too close to call"
@@ -114,7 +115,7 @@ def _pair(contest: Contest, model: int, rival: int) -> dict[str, Any]:
         "model": contest.name(model),
         "rival": contest.name(rival),
         "win_rate": rate,
-        "win_rate_se": statistics.standard_error(points) if independent else NAN,
+        "win_rate_se": se,
         "win_rate_lower": lower,
         "win_rate_upper": upper,
         "wins": pair.wins,

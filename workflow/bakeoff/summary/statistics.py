@@ -1,6 +1,7 @@
 """Small statistical tools, each with its Monte Carlo error."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
@@ -43,6 +44,7 @@ def quantile(values: Floats, share: float) -> tuple[float, float]:
     return float(point), float(high - low) / 2
 
 
+@lru_cache(maxsize=64)
 def critical_t(df: float, level: float = 0.05) -> float:
     return float(special.stdtrit(df, 1 - level / 2))
 

@@ -134,7 +134,7 @@ def _distinct_rows(columns: Sequence[Floats]) -> tuple[Floats, Any]:
     return np.column_stack([column[first] for column in columns]), row_of
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _rule(dimensions: int, points: int, replicate: int) -> tuple[Floats, Floats, Floats]:
     """Nodes on the normal and on the uniform scale, one row a dimension, and their weights."""
     if dimensions == 0:
