@@ -17,7 +17,7 @@ SNAKEMAKE = [sys.executable, "-P", "-m", "snakemake", "--cores", "2"]
 INTERFACES = {
     "`bakeoff run`": [*BAKEOFF, "run", "--cores", "2"],
     "`snakemake`": [*SNAKEMAKE, "--snakefile", str(ROOT / "Snakefile")],
-    "`bakeoff.run()`": [sys.executable, "-c", "import bakeoff; bakeoff.run(cores=2).summary"],
+    "`bakeoff.run()`": [sys.executable, "-c", "import bakeoff; bakeoff.run(cores=2)"],
 }
 RUN = INTERFACES["`bakeoff run`"]
 

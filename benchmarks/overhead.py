@@ -1,14 +1,15 @@
 """Bakeoff's own share
 
 Where the CPU time of a run from an empty cache goes, by the jobs' logs. "Models" is the time inside
-fitting and predicting, and "Shapley" the time spent explaining them. The rest is Bakeoff's own:
-figures and the report; other work in jobs (data, files, scores and tables); and start-up, which is
-imports, planning and Snakemake. Its share is of models plus own time. "Busy" is CPU time over twice
-the wall time.
+fitting and predicting, which includes looking up shared fits, and "Shapley" is the time spent
+explaining them. The rest is Bakeoff's own: figures and the report; other work in jobs (data, files,
+scores and tables); and start-up, which is imports, planning and Snakemake. Its share is of models
+plus own time. "Busy" is CPU time over twice the wall time.
 
 The large studies have 50 covariates, 10 of them categorical, a binary outcome and 12 models; the
 explained one adds a tuned stack. `benchmarks/workloads.py` defines them all. A mean fit is one
-model on one seed, with all its folds.
+model on one seed, with all its folds. Start-up and figures cost about the same in any study, so
+one with little fitting to do is mostly Bakeoff's.
 """
 
 import re
@@ -49,7 +50,7 @@ def split(write, command):
         f"{cost.wall:.1f}",
         f"{models / len(fits):.2f}",
         *(f"{seconds:.1f}" for seconds in (models, shapley, *own)),
-        f"{sum(own) / (models + sum(own)):.0%}",
+        f"{sum(own) / (models + sum(own)):.1%}",
         f"{cost.cpu / (2 * cost.wall):.0%}",
     ]
 

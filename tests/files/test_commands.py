@@ -74,6 +74,14 @@ def test_init_copies_a_shipped_study_and_never_overwrites(table):
     assert Path("config.yaml").read_bytes() == shipped_studies()["three-winners"].read_bytes()
 
 
+def test_the_suggested_covariates_leave_out_a_column_of_names(table):
+    table.assign(who=[f"person {n}" for n in range(len(table))]).to_csv("t.csv", index=False)
+    bakeoff(*DATA, "--treated", "007", "--control", "no")
+    with pytest.raises(BakeoffError, match=r"covariates: \[.*x") as refusal:
+        scenario()
+    assert "who" not in str(refusal.value)
+
+
 def test_in_a_script_covariates_wait_for_confirmation(table):
     said = bakeoff(*DATA, "--treated", "007", "--control", "no", "--randomised")
     assert "opened differs between the arms" in said and "user_id looks like an id" in said

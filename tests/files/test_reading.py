@@ -164,7 +164,7 @@ def test_labels_stay_labels(column, cells):
         (["#DIV/0!", "#DIV/0!", "1"], ",", r"line 2, .* spreadsheet's error"),
         ([*"?" * 3], ",", r"column 'v' is empty"),
         (["unknown"] * 50 + [f"{n}.5" for n in range(20)], ",", r"'unknown' \(and 49 more\)"),
-        ([f"person {n}" for n in range(60)], ",", r"another text in nearly every row"),
+        ([f"person {n}" for n in range(60)], ",", r"a different text in nearly every row"),
     ],
 )
 def test_a_doubtful_cell_is_refused_by_place(column, cells, separator, message):

@@ -20,6 +20,7 @@ from bakeoff.errors import BakeoffError
 
 TRAILER = struct.Struct("<QQ?8s")
 MAGIC = b"bakeoff1"
+LARGE_BYTES = 2_000_000
 
 
 class DamagedError(BakeoffError):
@@ -30,8 +31,10 @@ class DamagedError(BakeoffError):
 
 
 def encode(value: object) -> bytes:
-    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
-    return compressor.compress(pickle.dumps(value, protocol=5))
+    pickled = pickle.dumps(value, protocol=5)
+    # Every model's job reads the large tables. Level -1 stores 5% more, and reads 3 times faster.
+    level = 1 if len(pickled) < LARGE_BYTES else -1
+    return zstandard.ZstdCompressor(level=level, write_checksum=True).compress(pickled)
 
 
 def _trailer(path: Path) -> tuple[int, int, bool] | None:

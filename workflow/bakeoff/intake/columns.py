@@ -136,7 +136,7 @@ def _labels(table: Table, name: str) -> Labels:
     has_gaps = bool(counts.pop("", 0))
     if len(counts) > max(MAX_CATEGORIES / 2, 0.9 * counts.total()):
         raise BakeoffError(
-            f"{table.source}: column '{name}' has another text in nearly every row, such as "
+            f"{table.source}: column '{name}' has a different text in nearly every row, such as "
             f"'{texts[0][:60]}', so no model can learn from it. Leave it out, or make it the `id`."
         )
     if len(counts) <= MAX_CATEGORIES:

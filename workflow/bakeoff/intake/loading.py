@@ -15,7 +15,7 @@ from bakeoff.graph.adjustment import check_edges, default_covariates
 from bakeoff.intake.balance import imbalances, share_is_plausible
 from bakeoff.intake.columns import Column, Labels, learn, numbers
 from bakeoff.intake.formats import read_table
-from bakeoff.intake.table import MissingColumn, Request
+from bakeoff.intake.table import MissingColumn, Request, Table
 from bakeoff.intake.units import Units, looks_like_id, units_of
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ def load(file: File) -> Setup:
         others = [name for name in table.cells if name not in file.roles]
         candidates = [name for name in others if not looks_like_id(table, name)]
         if file.treatment is not None:
+            candidates = [name for name in candidates if _is_readable(table, name, file)]
             raise SettingError(
                 "confirm the covariates. Only columns that were fixed before treatment may be "
                 "used, and data can't tell which those are. Delete the others from this line, "
@@ -105,6 +106,14 @@ def load(file: File) -> Setup:
     )
     state = FileState(columns, len(training.table), _population(parts, truths))
     return Setup(design, rows, truths[-1], state)
+
+
+def _is_readable(table: Table, name: str, file: File) -> bool:
+    try:
+        learn(table, name, file, name in file.categorical)
+    except BakeoffError:
+        return False
+    return True
 
 
 def _read(file: File, path: Path, covariates: tuple[str, ...] | None, has_truth: bool) -> Units:

@@ -55,16 +55,17 @@ def densities(study: Study, case: Case, metrics: pd.DataFrame, names: list[str])
                 _name_rows(axes, cast, i % panels.columns == 0)
             if study.metrics[name].better == "zero":
                 axes.axvline(0, color=MUTED, linewidth=0.8, linestyle=":")
-            remarks = 0
+            remarks, curves = 0, []
             for row, (model, found) in enumerate(values.items()):
                 colour, floor = cast.colours[model], 0 if overlaid else -row - 0.3
-                _density(axes, found, limits, floor, 1 if overlaid else 0.8, colour)
+                curves.append((found, floor, colour))
                 failed = int((own["status"][own["model"] == model] == "failed").sum())
                 absent = "" if overlaid or len(found) else "doesn't apply"
                 if remark := _unseen(found, limits, failed) or absent:
                     height = 1.05 + 0.1 * remarks if overlaid else floor + 0.15
                     axes.text(limits[1], height, remark, color=colour, ha="right", fontsize=7.5)
                     remarks += 1
+            _densities(axes, curves, limits, 1 if overlaid else 0.8)
             if overlaid:  # with room above the curves for the remarks
                 axes.set(yticks=[], ylim=(0, 1.08 + 0.1 * remarks))
 
@@ -135,21 +136,31 @@ def _unseen(values: Floats, limits: tuple[float, float], failed: int) -> str:
     return ", ".join(f"{n:,} {what}" for what, n in counts.items() if n)
 
 
-def _density(
-    axes: Axes, values: Floats, limits: tuple[float, float], floor: float, peak: float, colour: str
+def _densities(
+    axes: Axes, curves: list[tuple[Floats, float, str]], limits: tuple[float, float], peak: float
 ) -> None:
-    seen = values[(values >= limits[0]) & (values <= limits[1])]
-    if not len(seen):
-        return
-    if len(values) < FEWEST_FOR_A_DENSITY or np.ptp(seen) == 0:
-        axes.vlines(np.unique(seen), floor, floor + 0.7 * peak, color=colour, linewidth=1.4)
-    else:
-        x, height = smoothed(seen, limits)
-        top = floor + peak * height / height.max()
-        axes.fill_between(x, floor, top, color=colour, alpha=0.3, linewidth=0)
-        axes.plot(x, top, color=colour, linewidth=1.3)
-    if limits[0] <= (median := float(np.median(values))) <= limits[1]:
-        axes.plot(median, floor, "o", color=colour, markersize=5, clip_on=False, zorder=4)
+    """Each curve is its values, floor and colour. Marks are drawn together, which is quicker."""
+    marks: list[tuple[float, float, str]] = []
+    medians: list[tuple[float, float, str]] = []
+    for values, floor, colour in curves:
+        seen = values[(values >= limits[0]) & (values <= limits[1])]
+        if not len(seen):
+            continue
+        if len(values) < FEWEST_FOR_A_DENSITY or np.ptp(seen) == 0:
+            marks += [(value, floor, colour) for value in np.unique(seen)]
+        else:
+            x, height = smoothed(seen, limits)
+            top = floor + peak * height / height.max()
+            axes.fill_between(x, floor, top, color=colour, alpha=0.3, linewidth=0)
+            axes.plot(x, top, color=colour, linewidth=1.3)
+        if limits[0] <= (median := float(np.median(values))) <= limits[1]:
+            medians.append((median, floor, colour))
+    if marks:
+        at, floors, colours = zip(*marks, strict=True)
+        axes.vlines(at, floors, np.add(floors, 0.7 * peak), colors=colours, linewidth=1.4)
+    if medians:
+        at, floors, colours = zip(*medians, strict=True)
+        axes.scatter(at, floors, 25, colours, clip_on=False, zorder=4)
 
 
 def smoothed(values: Floats, limits: tuple[float, float]) -> tuple[Floats, Floats]:

@@ -86,6 +86,8 @@ def _draw(position: int) -> bytes:
     figure.draw(sheet)
     sheet.suptitle(title, x=0.1 / figure.size[0], ha="left", fontsize=11, fontweight="bold")
     for axis in (axis for axes in sheet.axes for axis in (axes.xaxis, axes.yaxis)):
+        if not axis.get_label_text():  # placing even an empty label measures every tick's
+            axis.set_label_coords(0.5, 0.5)
         if hasattr(axis.get_major_formatter(), "labelOnlyBase"):  # log labels are written as math
             axis.set_major_formatter(StrMethodFormatter("{x:g}"))
             axis.set_minor_formatter(NullFormatter())

@@ -29,7 +29,6 @@ FORK_SAFE = {
 # These rules' keys cover much that they don't import, such as every kind of model in the study.
 BY_RULE = {
     "compile": ["bakeoff.stages.compile"],
-    "data": ["pandas", "bakeoff.stages.data"],
     "summarise": [hook.partition(":")[0] for hook in registry.TABLES],
     "plot": ["bakeoff.report.render", *(hook.partition(":")[0] for hook in registry.FIGURES)],
     "report": ["bakeoff.report.page"],
@@ -41,19 +40,21 @@ def _is_fork_safe(module: str) -> bool:
 
 
 def imports_by_group(pending: list[Job], jobs: Jobs) -> dict[str, list[str]]:
-    by_rule = dict(BY_RULE)
-    # A truth seldom needs scipy.stats, so importing it ahead pays only for several.
-    if Counter(job.rule for job in pending)["truth"] == 1:
-        by_rule["truth"] = ["bakeoff.stages.data"]
-    # An exact linear model could import CmdStanPy, but never does.
-    unused = () if any(job.rule == "compile" for job in jobs.by_output.values()) else ("cmdstanpy",)
-
-    def from_key(group: str) -> list[str]:
-        names = jobs.keys[group].imports
-        return sorted(name for name in names if _is_fork_safe(name) and not name.startswith(unused))
-
     rules = {job.group: job.rule for job in pending}
-    return {group: by_rule.get(rule) or from_key(group) for group, rule in rules.items()}
+    n_truths = Counter(rules.values())["truth"]
+    uses_stan = any(job.rule == "compile" for job in jobs.by_output.values())
+
+    def is_likely(module: str, rule: str) -> bool:
+        # Equations seldom need scipy.stats, so importing it ahead pays only for several truths.
+        if rule == "data" or (rule == "truth" and n_truths == 1):
+            return module.startswith(("bakeoff", "pandas"))
+        return _is_fork_safe(module) and (uses_stan or not module.startswith("cmdstanpy"))
+
+    return {
+        group: BY_RULE.get(rule)
+        or sorted(module for module in jobs.keys[group].imports if is_likely(module, rule))
+        for group, rule in rules.items()
+    }
 
 
 class WarmProcess(ExitStack):
