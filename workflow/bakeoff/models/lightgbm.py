@@ -15,14 +15,15 @@ from bakeoff.data import Design, Floats, Rows
 from bakeoff.errors import FitError, SettingError
 from bakeoff.models import lightgbm_parameters as names
 from bakeoff.models.base import Context, Model, OutcomeFit, Target
+from bakeoff.models.lightgbm_booster import StoredBooster
 from bakeoff.models.lightgbm_inputs import REPRODUCIBLE, FeatureLayout
 from bakeoff.models.precision import centred_if_needed
 from bakeoff.models.tree_cells import Cells
 from bakeoff.parts import existing_file
 
 if TYPE_CHECKING:
-    import lightgbm
     import pandas as pd
+    from lightgbm import Booster
 
 
 class LightGBM(Model):
@@ -48,8 +49,9 @@ class LightGBM(Model):
     def check(self, design: Design) -> None:
         if not self.model_extra:
             return
-        import lightgbm
         import pandas as pd
+
+        from bakeoff.models.lightgbm_core import lightgbm
 
         names.check_names(self.model_extra)
         if self.parameters().get("early_stopping_round"):
@@ -88,7 +90,7 @@ class LightGBM(Model):
         return centred_if_needed(fit, rows) if may_shift else fit(rows)
 
     def _boost(self, rows: Rows, context: Context) -> LightGBMFit:
-        import lightgbm
+        from bakeoff.models.lightgbm_core import lightgbm
 
         layout = FeatureLayout.of(rows.covariates)
         features = layout.matrix(rows.covariates, rows.treatment)
@@ -113,21 +115,15 @@ class LightGBM(Model):
         return LightGBMFit(booster, layout, rows.treatment is not None)
 
 
-class LightGBMFit(OutcomeFit):
-    def __init__(self, booster: lightgbm.Booster, layout: FeatureLayout, has_treatment: bool):
-        self.text = booster.model_to_string()
+class LightGBMFit(StoredBooster, OutcomeFit):
+    def __init__(self, booster: Booster, layout: FeatureLayout, has_treatment: bool):
+        super().__init__(booster.model_to_string())
         self.layout = layout
         self.has_treatment = has_treatment
         self.booster = booster.free_dataset()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("text", "layout", "has_treatment")}
-
-    @cached_property
-    def booster(self) -> lightgbm.Booster:
-        import lightgbm
-
-        return lightgbm.Booster(model_str=self.text)
 
     @cached_property
     def cells(self) -> Cells | None:

@@ -45,9 +45,9 @@ NOT_NEGATIVE = {
 @cache
 def main_names() -> dict[str, str]:
     """The main name of each parameter and alias. LightGBM has no public list."""
-    from lightgbm.basic import _ConfigAliases
+    from bakeoff.models.lightgbm_core import lightgbm
 
-    aliases = _ConfigAliases._get_all_param_aliases()
+    aliases = lightgbm.basic._ConfigAliases._get_all_param_aliases()
     return {alias: main for main, names in aliases.items() for alias in names}
 
 

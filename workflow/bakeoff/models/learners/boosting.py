@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from bakeoff.data import Floats, Mask, Rows
+from bakeoff.models.lightgbm_booster import StoredBooster
 from bakeoff.models.lightgbm_inputs import REPRODUCIBLE, FeatureLayout
 
 if TYPE_CHECKING:
-    import lightgbm
     import pandas as pd
+    from lightgbm import Booster, Dataset
 
 LONGEST_PATH = 40  # trees times the learning rate
 CHECK_EVERY = 5
@@ -29,15 +30,15 @@ Starts: TypeAlias = Sequence[tuple[Mask, Floats]]
 class Trees:
     """A correction to means or log-odds. It has no booster if no tree helped."""
 
-    booster: lightgbm.Booster | None
+    stored: StoredBooster | None
     layout: FeatureLayout
     unit: float
 
     def scores(self, covariates: pd.DataFrame, arm: int | None = None) -> Floats:
-        if self.booster is None or len(covariates) == 0:
+        if self.stored is None or len(covariates) == 0:
             return np.zeros(len(covariates))
         features = self.layout.matrix(covariates, arm)
-        raw = self.booster.predict(features, raw_score=True, num_threads=1)
+        raw = self.stored.booster.predict(features, raw_score=True, num_threads=1)
         return self.unit * np.asarray(raw, np.float64)
 
 
@@ -46,7 +47,7 @@ def booster_for(rows: Rows, seed: int) -> Callable[[Starts], list[Trees]]:
 
     All stop at the one size that does best overall, so that no fold is tuned to its own rows.
     """
-    import lightgbm
+    from bakeoff.models.lightgbm_core import lightgbm
 
     layout = FeatureLayout.of(rows.covariates)
     # LightGBM keeps labels in single precision, so it gets them in standard units.
@@ -74,7 +75,7 @@ def booster_for(rows: Rows, seed: int) -> Callable[[Starts], list[Trees]]:
         params=parameters,
     ).construct()
 
-    def part(which: Mask, guess: Floats) -> lightgbm.Dataset:
+    def part(which: Mask, guess: Floats) -> Dataset:
         subset = table.subset(np.flatnonzero(which).tolist()).construct()
         return subset.set_init_score((guess[which] - centre) / unit)
 
@@ -87,12 +88,12 @@ def booster_for(rows: Rows, seed: int) -> Callable[[Starts], list[Trees]]:
         if size == 0:
             return [Trees(None, layout, unit)] * len(boosters)
         texts = (booster.model_to_string(num_iteration=size) for booster in boosters)
-        return [Trees(lightgbm.Booster(model_str=text), layout, unit) for text in texts]
+        return [Trees(StoredBooster(text), layout, unit) for text in texts]
 
     return boost
 
 
-def _grow(boosters: Sequence[lightgbm.Booster], most: int) -> int:
+def _grow(boosters: Sequence[Booster], most: int) -> int:
     """Add trees to all boosters in step, and return the best number."""
     size, best_size, best_loss = 0, 0, np.inf
     while True:
