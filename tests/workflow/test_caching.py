@@ -6,8 +6,8 @@ import shutil
 import sys
 
 import pytest
-from checkout import with_edited_source
 
+from checkout import with_edited_source
 from project import Project
 from small_study import EXACT, small_study
 
