@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from bakeoff import usercode
 from bakeoff.cache import sources
 from bakeoff.cache.keys import Hasher
 from bakeoff.cache.memo import DiskMemo
@@ -33,6 +34,7 @@ def keys(tmp_path, monkeypatch):
     (site / "fake_library-1.dist-info").mkdir(parents=True)
     (site / "fake_library.py").touch()
     (site / "fake_library-1.dist-info/METADATA").write_text("Name: fake-library\nVersion: 1\n")
+    usercode.forget()  # or undoing the next line would bring an earlier test's folder back
     monkeypatch.syspath_prepend(site)
     (tmp_path / "own.py").write_text(OWN)
     (tmp_path / "helper.py").write_text("import deeper")
@@ -132,3 +134,13 @@ def test_parsing_our_files_only_to_their_last_import_misses_none(monkeypatch):
     quick = {name: sources._parse(name, path, None) for name, path in files.items()}
     monkeypatch.setattr(sources, "_through_last_import", lambda source: source)
     assert quick == {name: sources._parse(name, path, None) for name, path in files.items()}
+
+
+def test_a_planner_that_hashes_each_object_once_gives_the_plain_keys(tmp_path):
+    world = small_study()["scenarios"]["world"] | {"vary": {"slope": [0, 1]}}
+    jobs = plan_of(small_study(scenarios={"world": world}), tmp_path).jobs
+    tasks = {group: task for group, task in jobs.tasks.items() if "summarise" not in group}
+    assert len(tasks) == 12
+    plain = Hasher(unchanging=type(None))
+    for group, task in tasks.items():
+        assert plain.key((task, None)) == jobs.keys[group]

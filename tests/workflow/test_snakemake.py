@@ -46,9 +46,11 @@ def test_another_executor_submits_afresh_after_a_killed_run(project):
 def test_the_slurm_plugin_gets_pandas_when_it_uses_it_and_not_before():
     code = """
 import sys
-from bakeoff.running.snakemake_main import Deferred
-sys.modules["pandas"] = Deferred("pandas")
+from bakeoff.running.snakemake_main import defer_heavy_imports
+defer_heavy_imports()
 from snakemake_executor_plugin_slurm.efficiency_report import parse_maxrss
-print("pandas.core" in sys.modules, parse_maxrss(float("nan")), "pandas.core" in sys.modules)
+def loaded():
+    return len({"numpy._core", "pandas.core"} & set(sys.modules))
+print(loaded(), parse_maxrss(float("nan")), loaded())
 """
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False 0 True\n"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "0 0 2\n"

@@ -52,13 +52,15 @@ def _join(label: str, keys: list[Key]) -> Key:
 class Hasher:
     """Reads each file once, so make a new one to see later edits."""
 
-    def __init__(self) -> None:
+    def __init__(self, unchanging: type = Part) -> None:
+        """Objects of the `unchanging` type are hashed once, and kept alive."""
+        self.unchanging = unchanging
         self.sources = Sources()
         self.libraries = Libraries()
         self.versions: dict[str, str] = {}
         """Every library that went into a key."""
         self._known: dict[object, Key] = {}
-        self._parts: dict[int, tuple[Part, Key]] = {}
+        self._by_id: dict[int, tuple[object, Key]] = {}
 
     def key(self, value: Any) -> Key:
         """Key order doesn't count, nor do a dataclass's fields that have `compare=False`."""
@@ -66,10 +68,15 @@ class Hasher:
             return _join(value, [self._import_path(value)])
         if value is None or isinstance(value, str | bool | int | float | np.generic):
             return Key(_hash(repr(value)))
+        if not isinstance(value, self.unchanging):
+            return self._compound(value)
+        if id(value) not in self._by_id:
+            self._by_id[id(value)] = value, self._compound(value)
+        return self._by_id[id(value)][1]
+
+    def _compound(self, value: Any) -> Key:
         if isinstance(value, Part):
-            if id(value) not in self._parts:
-                self._parts[id(value)] = value, self._instance(value, dict(value))
-            return self._parts[id(value)][1]
+            return self._instance(value, dict(value))
         if isinstance(value, Path):
             return self._file(value)
         if isinstance(value, Mapping):

@@ -119,7 +119,9 @@ def _kind(cells: Cells, notation: Notation) -> Literal["number", "date", "catego
         return "date"
     if most(np.array([looks_like_date(text) for text in texts])):
         return "date"
-    numeric = ~(np.isnan(written_numbers(texts, ".")) & np.isnan(written_numbers(texts, ",")))
+    numeric = ~np.isnan(written_numbers(texts, "."))
+    if not numeric.all():
+        numeric |= ~np.isnan(written_numbers(texts, ","))
     if not numeric.all():
         # Yes, No and Maybe are categories.
         numeric &= np.array([not text.isalpha() for text in texts])

@@ -39,7 +39,8 @@ class Jobs:
     """Identical work has one path, so it is added once however often it is asked for."""
 
     run_check: RunCheck = run_here
-    hasher: Hasher = field(default_factory=Hasher)
+    hasher: Hasher = field(default_factory=lambda: Hasher(unchanging=object))
+    """Planning never changes a value that it has hashed."""
     by_output: dict[str, Job] = field(default_factory=dict)
     tasks: dict[str, Task] = field(default_factory=dict)
     keys: dict[str, Key] = field(default_factory=dict)

@@ -1,7 +1,7 @@
 """`python -m snakemake`, quicker to start.
 
-Snakemake imports every installed plugin, and the SLURM plugin imports pandas for a report that is
-seldom asked for. Here pandas loads only if it is used.
+Snakemake imports every installed plugin, and the SLURM plugin imports pandas and NumPy for a report
+that is seldom asked for. Here they load only if they are used.
 """
 
 import sys
@@ -21,8 +21,12 @@ class Deferred(ModuleType):
         return getattr(import_module(self.__name__), name)
 
 
+def defer_heavy_imports() -> None:
+    sys.modules.update({name: Deferred(name) for name in ("numpy", "pandas")})
+
+
 if __name__ == "__main__":
     use_one_thread()
     collect_less_garbage()
-    sys.modules["pandas"] = Deferred("pandas")
+    defer_heavy_imports()
     import_module("snakemake.cli").main()
