@@ -1,17 +1,28 @@
 import os
+import subprocess
+import sys
+from contextlib import chdir, contextmanager
 from functools import partial
 from pathlib import Path
 
+import psutil
 import pytest
 
 from bakeoff.cache.keys import Hasher
+from bakeoff.cache.layout import new_run_folder
+from bakeoff.cache.records import is_final
 from bakeoff.errors import BakeoffError, require_config
+from bakeoff.locations import PACKAGE
 from bakeoff.models.ensembles import RandomForest
 from bakeoff.parts import Importable
 from bakeoff.running.warming import WarmProcess
+from bakeoff.running.workspace import prepared_run
 from bakeoff.stages.frozen import FrozenPlan
-from harness import plan_of
+from harness import compute, plan_of, tables_of
+from project import wait_until
 from small_study import small_study
+
+STAGES = ["data", "truth", "fit", "score"]
 
 
 @pytest.fixture
@@ -47,3 +58,61 @@ def test_a_run_leaves_no_temporary_file(project, tmp_path_factory):
     project.write(small_study(models={"linear": {"kind": "linear"}}))
     project.run(env=os.environ | {"TMPDIR": str(temporary)})
     assert list(temporary.iterdir()) == []
+
+
+@contextmanager
+def serving(config, folder):
+    """The plan, its jobs before the summary, and a way to do one that gives the live workers."""
+    plan, others = plan_of(config, folder), set(psutil.Process().children())
+    with chdir(folder):
+        frozen = FrozenPlan(new_run_folder())
+        with prepared_run(frozen, lambda run_check: plan) as (_, pending):
+            (warm,) = set(psutil.Process().children()) - others
+
+            def do(job):
+                client = [sys.executable, PACKAGE / "stages" / "client.py", frozen.folder]
+                subprocess.run([*client, job.output, "--log", "job.log"], check=True)
+                assert is_final(Path(job.output))
+                assert Path("job.log").read_text().count("CPU seconds in the job") == 1
+                return warm.children()
+
+            yield plan, sorted(pending[:-1], key=lambda job: STAGES.index(job.rule)), do
+
+
+def test_one_worker_does_many_fits_and_scores_with_the_plain_results(tmp_path_factory):
+    with serving(small_study(), tmp_path_factory.mktemp("served")) as (plan, jobs, do):
+        workers = [do(job) for job in jobs]
+    assert [job.rule for job in jobs[-4:]] == ["score"] * 4
+    (worker,) = workers[-3]
+    assert workers[-1] == [worker]
+    assert not worker.is_running()
+    plain = tables_of(compute(small_study(), tmp_path_factory.mktemp("plain")))
+    for name, table in tables_of(plan.study).items():
+        assert table.equals(plain[name]), name
+
+
+def test_a_worker_that_dies_between_jobs_costs_none(tmp_path):
+    with serving(small_study(), tmp_path) as (_, jobs, do):
+        for job in jobs[:-1]:
+            workers = do(job)
+        for worker in workers:
+            worker.kill()
+        wait_until(lambda: all(worker.status() == psutil.STATUS_ZOMBIE for worker in workers))
+        assert set(do(jobs[-1])).isdisjoint(workers)
+
+
+def test_a_users_code_never_meets_what_an_earlier_job_left(tmp_path):
+    (tmp_path / "own.py").write_text(
+        "from bakeoff import Metric\n"
+        "seen = []\n"
+        "class Calls(Metric):\n"
+        "    question = 'decision'\n"
+        "    def score(self, answers, reference):\n"
+        "        seen.append(1)\n"
+        "        return len(seen)\n"
+    )
+    config = small_study(metrics=["own.py:Calls"], seeds_per_job=1)
+    with serving(config, tmp_path) as (plan, jobs, do):
+        for job in jobs:
+            do(job)
+    assert tables_of(plan.study)["metrics"].value.tolist() == [1] * 8

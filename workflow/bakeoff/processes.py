@@ -5,10 +5,10 @@ import gc
 import os
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from threading import Event, Thread
 from typing import NoReturn
 
 THREAD_VARIABLES = (
@@ -63,15 +63,18 @@ def kill_tree(pid: int) -> None:
                 process.kill()
 
 
-def die_after(wait: Callable[[], object]) -> None:
+def die_after(wait: Callable[[], object], unless: Event | None = None) -> Thread:
     """Stop this process, and all that it started, as soon as `wait` returns."""
 
     def watch() -> None:
         with suppress(OSError):
             wait()
-        kill_tree(os.getpid())
+        if not (unless and unless.is_set()):
+            kill_tree(os.getpid())
 
-    threading.Thread(target=watch, daemon=True).start()
+    watcher = Thread(target=watch, daemon=True)
+    watcher.start()
+    return watcher
 
 
 def die_with_parent() -> None:

@@ -53,7 +53,7 @@ def main(argv: list[str], terminal: int) -> int:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--retries-left", type=int, default=0)
     args = parser.parse_args(argv)
-    plan, label = FrozenPlan(args.run), "publishing"
+    plan, label, started = FrozenPlan(args.run), "publishing", cpu_seconds()
     try:
         with args.log.open("w") as file:
             os.dup2(file.fileno(), 1)
@@ -64,11 +64,11 @@ def main(argv: list[str], terminal: int) -> int:
         job = plan.job(args.output)
         label = job.label
         log = logging.getLogger("bakeoff")
-        log.addHandler(logging.StreamHandler())
+        log.handlers = [logging.StreamHandler()]
         log.setLevel(logging.INFO)
         log.info("%s", label)
         run_job(plan, job, args.threads)
-        log.info("%.3f CPU seconds in the job", cpu_seconds())
+        log.info("%.3f CPU seconds in the job", cpu_seconds() - started)
         if args.retries_left and not is_final(Path(job.output)):
             set_aside(Path(job.output))
             raise BakeoffError(f"{label}: the machine stopped some fits. Retrying with more.")

@@ -1,23 +1,21 @@
-"""A run's warm process: it imports each library once, and forks a copy of itself for each job.
+"""A run's warm process: it imports each library once, and forks copies of itself to run jobs.
 
 Importing LightGBM takes longer than most fits. Jobs run the same code either way.
 """
 
 import gc
-import os
 import signal
 import socket
 import sys
 from contextlib import suppress
-from functools import cache
 from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
 from bakeoff.errors import BakeoffError
-from bakeoff.processes import die_after, kill_tree, leave, own_temporary_folder, use_one_thread
-from bakeoff.stages import runner
+from bakeoff.processes import leave, own_temporary_folder, use_one_thread
 from bakeoff.stages.frozen import FrozenPlan
+from bakeoff.stages.worker import LONGEST_REQUEST, Worker
 
 
 def help_to_plan(planner: Connection) -> None:
@@ -29,56 +27,54 @@ def help_to_plan(planner: Connection) -> None:
             planner.send(error)
 
 
-def serve(listener: socket.socket, planner: Connection, plan: FrozenPlan) -> None:
-    """Until the planner's end closes, as it does however the run ends."""
-    waiting = plan.imports_ahead()
-    jobs: set[int] = set()
-    while True:
-        ready = wait([listener, planner], 0 if waiting else None)
-        jobs -= {job for job in jobs if os.waitpid(job, os.WNOHANG)[0]}
-        if planner in ready:
-            break
-        if not ready:
-            _import(waiting.pop(0))
-            continue
-        with listener.accept()[0] as client, suppress(ConnectionError):
-            request, descriptors, _, _ = socket.recv_fds(client, 1 << 16, 1)
-            if descriptors:
-                jobs.add(_fork_job(listener, client, request.decode(), descriptors[0], plan))
-                os.close(descriptors[0])
-    for job in jobs:
-        kill_tree(job)
-        os.waitpid(job, 0)
+class Server:
+    def __init__(self, listener: socket.socket, plan: FrozenPlan) -> None:
+        self.listener, self.plan = listener, plan
+        self.imported: set[str] = set()
+        self.workers: list[Worker] = []
 
+    def serve(self, planner: Connection) -> None:
+        """Until the planner's end closes, as it does however the run ends."""
+        waiting = self.plan.imports_ahead()
+        while True:
+            ready = wait([self.listener, planner], 0 if waiting else None)
+            self.workers = [worker for worker in self.workers if not worker.has_ended()]
+            if planner in ready:
+                break
+            if ready:
+                self._accept_job()
+            else:
+                self._import(waiting.pop(0))
+        for worker in self.workers:
+            worker.stop()
 
-@cache
-def _import(module: str) -> None:
-    # A job that needs a broken module will report it. Some names aren't modules at all.
-    with suppress(Exception):
-        import_module(module)
+    def _import(self, module: str) -> None:
+        if module not in self.imported:
+            self.imported.add(module)
+            # A job that needs a broken module will report it. Some names aren't modules at all.
+            with suppress(Exception):
+                import_module(module)
 
+    def _accept_job(self) -> None:
+        with self.listener.accept()[0] as client, suppress(ConnectionError):
+            # Only a look: the worker reads it, and so takes the descriptor that comes with it.
+            if request := client.recv(LONGEST_REQUEST, socket.MSG_PEEK):
+                needed = self.plan.imports(request.decode().split("\0")[1])
+                self._worker_with(needed, client).give(client)
 
-def _fork_job(
-    listener: socket.socket, client: socket.socket, request: str, terminal: int, plan: FrozenPlan
-) -> int:
-    arguments = request.split("\0")
-    for module in plan.imports(arguments[1]):
-        _import(module)
-    # Otherwise each job's garbage collector would walk, and so copy, all that is imported.
-    gc.freeze()
-    if job := os.fork():
-        return job
-    try:
-        listener.close()
-        gc.enable()
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        client.sendall(b"\1")
-        die_after(lambda: client.recv(1))
-        code = runner.main(arguments, terminal)
-        sys.stdout.flush()
-        client.sendall(bytes([code]))
-    finally:
-        leave(0)
+    def _worker_with(self, modules: list[str], client: socket.socket) -> Worker:
+        idle = [worker for worker in self.workers if worker.is_idle]
+        for worker in idle:
+            if worker.imported.issuperset(modules):
+                return worker
+        for worker in idle:
+            worker.stop()
+            self.workers.remove(worker)
+        for module in modules:
+            self._import(module)
+        lines = [worker.line for worker in self.workers]
+        self.workers.append(Worker(self.imported, [self.listener, client, *lines]))
+        return self.workers[-1]
 
 
 def main(folder: str, listener: str, planner: str) -> None:
@@ -87,7 +83,7 @@ def main(folder: str, listener: str, planner: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with own_temporary_folder(), Connection(int(planner)) as connection:
         help_to_plan(connection)
-        serve(socket.socket(fileno=int(listener)), connection, FrozenPlan(Path(folder)))
+        Server(socket.socket(fileno=int(listener)), FrozenPlan(Path(folder))).serve(connection)
     leave(0)
 
 
