@@ -2,7 +2,8 @@
 
 Wall seconds, in the order shown, in folders of the studies above. The tiny file's `decide` gets 100
 new rows, and the large one's 100,000. The last column is against starting Python and importing
-pandas, which is the least that a script on a table costs.
+pandas, which is the least that a script on a table costs. A first `check` also imports
+scikit-learn if a model has parameters for it, as two of the large file's do.
 """
 
 import sys

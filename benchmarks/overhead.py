@@ -8,12 +8,13 @@ plus own time. "Busy" is CPU time over twice the wall time.
 
 The large studies have 50 covariates, 10 of them categorical, a binary outcome and 12 models; the
 explained one adds a tuned stack. `benchmarks/workloads.py` defines them all. A mean fit is one
-model on one seed, with all its folds. Start-up and figures cost about the same in any study, so
-one with little fitting to do is mostly Bakeoff's.
+model on one seed, with all its folds. The aim is an own share of 25% or less. Start-up and figures
+cost about the same in any study, so one that has little fitting in all misses it.
 """
 
 import re
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import workloads
@@ -24,9 +25,11 @@ STUDIES = {
     "Bad controls, 2 seeds": workloads.tiny_estimators,
     "File of 500 rows": workloads.tiny_file,
     "Small stack, explained": workloads.tiny_explained,
+    "One seed of 10,000 rows": partial(workloads.large_simulation, rows=10_000),
     "One seed of 20,000 rows": workloads.large_simulation,
     "The same, explained": workloads.large_explained,
     "File of 5,000 rows": workloads.large_file,
+    "30 cells of 8,000 rows, one seed": workloads.large_grid,
 }
 
 
@@ -57,7 +60,6 @@ def split(write, command):
 
 def main():
     runs = [(title, write, name) for title, write in STUDIES.items() for name in INTERFACES]
-    runs.append(("30 cells of 8,000 rows, one seed", workloads.large_grid, "`bakeoff run`"))
     seconds = ["wall s", "mean fit", "models", "Shapley", "figures", "other jobs", "start-up"]
     print_table(
         ["study", "through", *seconds, "own share", "busy"],

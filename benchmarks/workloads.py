@@ -72,8 +72,8 @@ def tiny_explained(folder):
     write_config(study | {"explain": {"rows": 20}}, folder)
 
 
-def large_simulation(folder):
-    write_config({"seeds": 1, "scenarios": wide_world(20_000, {}), "models": MODELS}, folder)
+def large_simulation(folder, rows=20_000):
+    write_config({"seeds": 1, "scenarios": wide_world(rows, {}), "models": MODELS}, folder)
 
 
 def large_file(folder):

@@ -1,6 +1,6 @@
 """A run's warm process: it imports each library once, and forks copies of itself to run jobs.
 
-Importing LightGBM takes longer than most fits. Jobs run the same code either way.
+Importing scikit-learn takes longer than most fits. Jobs run the same code either way.
 """
 
 import gc
