@@ -48,7 +48,9 @@ def cluster():
         try:
             wait_until(lambda: Path(state, "ready").exists() or daemons.poll() is not None, 60)
             assert daemons.poll() is None, Path(state, "log").read_text()
-            yield ["nsenter", "--target", str(daemons.pid), "--net", "--mount", "--wd=."]
+            # With --wd, relative and absolute paths would be on two mounts, and renames would fail.
+            enter = f'exec nsenter --target {daemons.pid} --net --mount --wdns="$(pwd)" "$@"'
+            yield ["sh", "-c", enter, "sh"]
         finally:
             kill_tree(daemons.pid)
             daemons.wait()
