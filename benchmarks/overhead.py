@@ -9,7 +9,7 @@ plus own time. "Busy" is CPU time over twice the wall time.
 The large studies have 50 covariates, 10 of them categorical, a binary outcome and 12 models; the
 explained one adds a tuned stack. `benchmarks/workloads.py` defines them all. A mean fit is one
 model on one seed, with all its folds. The aim is an own share of 25% or less. Start-up and figures
-cost about the same in any study, so one that has little fitting in all misses it.
+cost several seconds in any study, so one that has little fitting in all misses it.
 """
 
 import re

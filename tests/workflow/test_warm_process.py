@@ -82,7 +82,9 @@ def serving(config, folder):
 def test_one_worker_does_many_fits_and_scores_with_the_plain_results(tmp_path_factory):
     with serving(small_study(), tmp_path_factory.mktemp("served")) as (plan, jobs, do):
         workers = [do(job) for job in jobs]
-    assert [job.rule for job in jobs[-4:]] == ["score"] * 4
+    assert [job.rule for job in jobs[-8:]] == ["fit"] * 4 + ["score"] * 4
+    (fitter,) = workers[-5]
+    assert fitter in workers[-8]
     (worker,) = workers[-3]
     assert workers[-1] == [worker]
     assert not worker.is_running()

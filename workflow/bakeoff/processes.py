@@ -64,7 +64,7 @@ def kill_tree(pid: int) -> None:
 
 
 def die_after(wait: Callable[[], object], unless: Event | None = None) -> Thread:
-    """Stop this process, and all that it started, as soon as `wait` returns."""
+    """Stop this process, and all that it started, when `wait` returns, `unless` that is set."""
 
     def watch() -> None:
         with suppress(OSError):

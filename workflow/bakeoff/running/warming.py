@@ -44,16 +44,16 @@ def imports_by_group(pending: list[Job], jobs: Jobs) -> dict[str, list[str]]:
     n_truths = Counter(rules.values())["truth"]
     uses_stan = any(job.rule == "compile" for job in jobs.by_output.values())
 
-    def is_likely(module: str, rule: str, imports: frozenset[str]) -> bool:
+    def is_likely(module: str, rule: str) -> bool:
         # Equations seldom need scipy.stats, so importing it ahead pays only for several truths.
         if rule == "data" or (rule == "truth" and n_truths == 1):
             return module.startswith(("bakeoff", "pandas"))
-        if module == "lightgbm":
-            return "bakeoff.models.lightgbm_core" not in imports
         return _is_fork_safe(module) and (uses_stan or not module.startswith("cmdstanpy"))
 
     def likely(rule: str, imports: frozenset[str]) -> list[str]:
-        return BY_RULE.get(rule) or sorted(m for m in imports if is_likely(m, rule, imports))
+        if "bakeoff.models.lightgbm_core" in imports:
+            imports -= {"lightgbm"}  # by this name, it would bring scikit-learn
+        return BY_RULE.get(rule) or sorted(module for module in imports if is_likely(module, rule))
 
     return {group: likely(rule, jobs.keys[group].imports) for group, rule in rules.items()}
 

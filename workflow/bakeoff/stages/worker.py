@@ -15,7 +15,7 @@ from bakeoff.processes import die_after, kill_tree, leave
 from bakeoff.stages import runner
 
 LONGEST_REQUEST = 1 << 16
-# Most jobs are of these rules, and cost less than a fork. A fit's model has a process of its own.
+# Most jobs are of these rules. A score only reads, and a fit's model has a process of its own.
 LEAVE_NO_TRACE = (f"{CACHE}/fit/", f"{CACHE}/score/")
 
 
