@@ -75,14 +75,23 @@ def test_the_yaml_examples_are_valid(fragment, tmp_path, monkeypatch):
     assert make_plan(tmp_path / "config.yaml").pending()
 
 
-def test_make_tries_again_after_a_virtual_environment_was_left_without_pip(tmp_path):
-    # Debian's Python leaves this behind when python3-venv is missing, and so does Ctrl-C.
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / ".venv"], check=True)
-    for name in ("Makefile", "pyproject.toml", "envs"):
+@pytest.fixture
+def make(tmp_path):
+    for name in ("Makefile", "pyproject.toml", "envs", ".python-version"):
         (tmp_path / name).symlink_to(ROOT / name)
-    assert "-m venv .venv" in subprocess.check_output(
-        ["make", "-n", "run"], cwd=tmp_path, text=True
+    return lambda *args: subprocess.run(
+        ["make", "run", *args], cwd=tmp_path, capture_output=True, text=True
     )
+
+
+def test_make_starts_again_from_an_old_or_unfinished_virtual_environment(make, tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / ".venv"], check=True)
+    assert "-m venv --clear .venv" in make("-n").stdout
+
+
+def test_make_names_a_missing_compiler_before_it_installs_anything(make, tmp_path):
+    assert "needs a C compiler" in make("CC=absent-cc", f"PYTHON={sys.executable}").stderr
+    assert not (tmp_path / ".venv").exists()
 
 
 @pytest.mark.parametrize("name", shipped_studies())
