@@ -4,11 +4,10 @@ import sys
 import pytest
 
 from bakeoff import usercode
-from bakeoff.cache import sources
 from bakeoff.cache.keys import Hasher
 from bakeoff.cache.memo import DiskMemo
 from bakeoff.errors import BakeoffError
-from bakeoff.locations import PACKAGE, ROOT
+from bakeoff.locations import ROOT
 from bakeoff.models.base import Context
 from harness import plan_of
 from small_study import ADVI, small_study
@@ -37,7 +36,8 @@ def keys(tmp_path, monkeypatch):
     usercode.forget()  # or undoing the next line would bring an earlier test's folder back
     monkeypatch.syspath_prepend(site)
     (tmp_path / "own.py").write_text(OWN)
-    (tmp_path / "helper.py").write_text("import deeper")
+    (tmp_path / "helper.py").write_text("import deeper\nlazy import later")
+    (tmp_path / "later.py").write_text("A = 1")
     (tmp_path / "deeper.py").write_text("A = 1")
     models = {"mine": {"kind": "own.py:Mine"}, "advi": ADVI}
 
@@ -54,6 +54,7 @@ def keys(tmp_path, monkeypatch):
     ("file", "old", "new", "changed"),
     [
         ("deeper.py", "1", "2", {"mine"}),
+        ("later.py", "1", "2", {"mine"}),
         ("own.py", "return Fit()", "return (Fit(), 1)[0]", {"mine"}),
         ("own.py", "return 1", "return 2", {"measure"}),
         ("own.py", "class Mine", "# a remark\nclass Mine", set()),
@@ -124,16 +125,6 @@ def test_a_file_is_stamped_as_it_was_hashed(tmp_path):
     path.write_text("22")
     with pytest.raises(BakeoffError, match="changed during the run"):
         stamp.verify()
-
-
-def test_parsing_our_files_only_to_their_last_import_misses_none(monkeypatch):
-    files = {
-        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path
-        for path in PACKAGE.rglob("*.py")
-    }
-    quick = {name: sources._parse(name, path, None) for name, path in files.items()}
-    monkeypatch.setattr(sources, "_through_last_import", lambda source: source)
-    assert quick == {name: sources._parse(name, path, None) for name, path in files.items()}
 
 
 def test_a_planner_that_hashes_each_object_once_gives_the_plain_keys(tmp_path):

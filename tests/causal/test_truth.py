@@ -160,7 +160,7 @@ def test_random_binary_worlds_agree_with_the_joint_table(seed):
     slopes = np.tril(rng.normal(size=(8, 8)) * (rng.random((8, 8)) < 0.7), -1).round(2)
     slopes[5:, 4] = 1  # m, w and y descend from z
     variables = {
-        name: f"bernoulli(expit(0.3 + {' + '.join(map('{}*{}'.format, row, names))}))"
+        name: f"bernoulli(expit(0.3 + {' + '.join(map('{}*{}'.format, row, names, strict=False))}))"
         for name, row in zip(names, slopes, strict=True)
     }
     known = Known(hidden=["u", "v", "w"], n_test=30, **variables)

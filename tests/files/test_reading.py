@@ -336,7 +336,7 @@ def test_parquet_times_do_not_depend_on_the_machine_s_zone(tmp_path):
         ("t.csv", "x,y\n".encode("utf-16-le"), "utf-16"),
         ("t.csv", b"x,y\n" + b"1,a\n" * 60 + b"2,a\0\n", "line 62: NUL"),
         ("t.tsv", b'x\ty\n1\t"\n2\tb\n3\t12"\n', "line 2: .* rows down to line 4"),
-        ("t.zst", zstandard.compress(b"x,y\n" + b"1,2\n" * 40_000)[:-1], "cut short"),
+        ("t.zst", zstandard.compress(b"x,y\n" + b"1,2\n" * 40_000)[:-1], "ended before"),
         ("t.zip", zipped(flags=1), "encrypted.* Unzip it"),
         ("t.zip", zipped(method=9), "not supported.* Unzip it"),
         *(

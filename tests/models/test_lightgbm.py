@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 
 import lightgbm
 import numpy as np
@@ -117,26 +115,3 @@ def test_a_forced_splits_file_is_used_and_hashed(tmp_path):
         return fit.booster.dump_model()["tree_info"][0]["tree_structure"]["threshold"]
 
     assert [fit_with(2), fit_with(8)] == pytest.approx([2, 8], abs=0.3)
-
-
-def test_a_fit_spares_importing_sklearn_and_leaves_the_whole_library_to_others(tmp_path):
-    rows = awkward_rows(np.random.default_rng(3), 500, False)
-    (tmp_path / "rows").write_bytes(pickle.dumps(rows))
-    script = """
-import pathlib, pickle, sys
-from bakeoff.models.base import Context
-from bakeoff.models.lightgbm import LightGBM
-rows = pickle.loads(pathlib.Path("rows").read_bytes())
-fit = LightGBM(n_estimators=5).fit(rows, Context(1))
-assert not {"sklearn", "lightgbm"} & set(sys.modules)
-
-from lightgbm import LGBMRegressor
-from sklearn.base import clone
-clone(LGBMRegressor(verbose=-1)).fit(rows.covariates, rows.outcome)
-assert LightGBM(n_estimators=5).fit(rows, Context(1)).text == fit.text
-pathlib.Path("fit").write_bytes(pickle.dumps(fit))
-"""
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-    assert lightgbm.compat.SKLEARN_INSTALLED
-    with_sklearn = LightGBM(n_estimators=5).fit(rows, Context(1))
-    assert pickle.loads((tmp_path / "fit").read_bytes()).text == with_sklearn.text

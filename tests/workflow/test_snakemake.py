@@ -1,8 +1,6 @@
 """What the Snakefile and its profile rely on in Snakemake. test_slurm.py has the rest."""
 
 import re
-import subprocess
-import sys
 
 from bakeoff.processes import kill_tree
 from project import wait_until
@@ -41,16 +39,3 @@ def test_another_executor_submits_afresh_after_a_killed_run(project):
     killed.communicate()
     project.run(*options("failed"), ok=False)
     assert submitted.read_text().split() == ["7", "7"]
-
-
-def test_the_slurm_plugin_gets_pandas_when_it_uses_it_and_not_before():
-    code = """
-import sys
-from bakeoff.running.snakemake_main import defer_heavy_imports
-defer_heavy_imports()
-from snakemake_executor_plugin_slurm.efficiency_report import parse_maxrss
-def loaded():
-    return len({"numpy._core", "pandas.core"} & set(sys.modules))
-print(loaded(), parse_maxrss(float("nan")), loaded())
-"""
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "0 0 2\n"

@@ -1,7 +1,5 @@
 """Bakeoff from Python: run a study, load its tables, and refit one replication."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from collections.abc import Sequence
@@ -13,6 +11,14 @@ from bakeoff.cache.layout import WORK
 from bakeoff.data import FitReport, Predictions, Sample
 from bakeoff.errors import BakeoffError, unknown
 from bakeoff.stages.publish import published
+lazy from bakeoff.metrics.base import Answers
+lazy from bakeoff.metrics.scoring import score_all
+lazy from bakeoff.planning.planner import make_plan
+lazy from bakeoff.running.inline import run_inline
+lazy from bakeoff.running.session import run_study
+lazy from bakeoff.stages.fit import FitTask
+lazy from bakeoff.stages.fitting import base_context
+lazy from bakeoff.summary.csv import read_csv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,8 +40,6 @@ class Results:
         return sorted(path.stem for path in self.folder.glob("*.csv"))
 
     def __getitem__(self, table: str) -> pd.DataFrame:
-        from bakeoff.summary.csv import read_csv
-
         if table not in self.tables:
             raise KeyError(unknown("table", table, self.tables))
         return read_csv(self.folder / f"{table}.csv")
@@ -69,8 +73,6 @@ def run(
     progress: bool = True,
 ) -> Results:
     """Like `bakeoff run`, in the current folder. Raises `BakeoffError` where that would fail."""
-    from bakeoff.running.session import run_study
-
     chosen = seeds if seeds is None or isinstance(seeds, int | str) else list(seeds)
     outcome = run_study(Path(config), cores, chosen, snakemake_args, progress=progress)
     outcome.require_working_models()
@@ -93,13 +95,6 @@ def refit(
 
     Nothing comes from cached fits, and the model's own exceptions pass through.
     """
-    from bakeoff.metrics.base import Answers
-    from bakeoff.metrics.scoring import score_all
-    from bakeoff.planning.planner import make_plan
-    from bakeoff.running.inline import run_inline
-    from bakeoff.stages.fit import FitTask
-    from bakeoff.stages.fitting import base_context
-
     plan = make_plan(Path(config), {"seeds": [seed]})
     names = [case.name for case in plan.study.cases]
     if scenario is None and len(names) > 1:

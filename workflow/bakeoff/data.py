@@ -1,10 +1,8 @@
 """What passes between scenarios, models and metrics."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +12,11 @@ from bakeoff.numerics import Z95
 if TYPE_CHECKING:
     import pandas as pd
 
-Floats: TypeAlias = NDArray[np.float64]
-Arms: TypeAlias = NDArray[np.int8]
-Mask: TypeAlias = NDArray[np.bool_]
-Estimand: TypeAlias = Literal["ate", "att"]
-LeftOut: TypeAlias = frozenset[int]
+type Floats = NDArray[np.float64]
+type Arms = NDArray[np.int8]
+type Mask = NDArray[np.bool_]
+type Estimand = Literal["ate", "att"]
+type LeftOut = frozenset[int]
 
 
 @dataclass(frozen=True)

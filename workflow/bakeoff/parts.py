@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
+lazy from importlib.util import find_spec
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
 
@@ -32,12 +33,12 @@ class Part(BaseModel):
                     raise SettingError(unknown("key", key, keys), key)
         return settings
 
-    def children(self) -> Iterator[tuple[str, "Part"]]:
+    def children(self) -> Iterator[tuple[str, Part]]:
         """The parts directly inside this one, each with the key that holds it."""
         for key, value in self:
             yield from ((key, part) for part in _parts_in(value))
 
-    def walk(self) -> Iterator["Part"]:
+    def walk(self) -> Iterator[Part]:
         """This part and every part inside it."""
         yield self
         for _, part in self.children():
@@ -60,17 +61,26 @@ def config_folder(info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", "."))
 
 
-def existing_file(path: Path, info: ValidationInfo) -> Path:
+def existing_path(path: Path, info: ValidationInfo) -> Path:
     found = config_folder(info) / path.expanduser()
-    if not found.is_file():
+    if not found.exists():
         beside = [p.name for p in found.parent.iterdir()] if found.parent.is_dir() else []
         hint = unknown("file", found.name, beside)
         raise SettingError(f"can't find '{path}' (paths are relative to the config): {hint}")
     return found.resolve()
 
 
+def existing_file(path: Path, info: ValidationInfo) -> Path:
+    if not (found := existing_path(path, info)).is_file():
+        raise SettingError(f"'{path}' is not a file. If it is a folder, name a file inside it.")
+    return found
+
+
 InputFile = Annotated[Path, AfterValidator(existing_file)]
 """A file that a part reads. Its contents, not its name, go into the cache key."""
+
+InputPath = Annotated[Path, AfterValidator(existing_path)]
+"""The same, for a table that may be a folder of files."""
 
 
 class Importable(str):
@@ -81,8 +91,6 @@ class Importable(str):
 
 
 def _importable(path: str, info: ValidationInfo) -> Importable:
-    from importlib.util import find_spec
-
     package = path.replace(":", ".").partition(".")[0]
     folder = config_folder(info).resolve()
     if (folder / f"{package}.py").is_file() or any((folder / package).glob("*.py")):

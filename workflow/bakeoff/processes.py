@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from threading import Event, Thread
 from typing import NoReturn
 
+lazy import psutil
+
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -52,8 +54,6 @@ def leave(code: int) -> NoReturn:
 
 
 def kill_tree(pid: int) -> None:
-    import psutil
-
     with suppress(psutil.NoSuchProcess):
         root = psutil.Process(pid)
         doomed = root.children(recursive=True)

@@ -1,10 +1,8 @@
 """A planned study, and read access to its cached results. Tables and figures start here."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from bakeoff.cache.blocks import Blocks
 from bakeoff.data import Design, FitReport, LeftOut, Predictions
@@ -119,10 +117,7 @@ class Study:
         return list(dict.fromkeys(entry.name for case in self.cases for entry in case.entries))
 
 
-Named = TypeVar("Named", Entry, Case)
-
-
-def _named(what: str, name: str, choices: tuple[Named, ...]) -> Named:
+def _named[Named: (Entry, Case)](what: str, name: str, choices: tuple[Named, ...]) -> Named:
     for choice in choices:
         if choice.name == name:
             return choice

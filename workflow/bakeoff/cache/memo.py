@@ -1,12 +1,12 @@
 """Work that several models have in common, such as a tuned base, done once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+lazy from filelock import FileLock
 
 from bakeoff.cache.keys import Hasher
 from bakeoff.cache.layout import SUFFIX
@@ -33,8 +33,6 @@ class DiskMemo:
     def __call__(
         self, function: Callable[..., Any], args: tuple[Any, ...], context: Context
     ) -> Any:
-        from filelock import FileLock
-
         group = self.hasher.key((function, self.scope)).digest
         name = self.hasher.key((args, context.seed, context.toolchain)).digest
         path = self.folder / group / f"{name}{SUFFIX}"

@@ -10,11 +10,10 @@ import pickle
 import struct
 import uuid
 from collections.abc import Hashable, Mapping
+from compression import zstd
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
-
-import zstandard
 
 from bakeoff.errors import BakeoffError
 
@@ -34,7 +33,10 @@ def encode(value: object) -> bytes:
     pickled = pickle.dumps(value, protocol=5)
     # Every model's job reads the large tables. Level -1 stores 5% more, and reads 3 times faster.
     level = 1 if len(pickled) < LARGE_BYTES else -1
-    return zstandard.ZstdCompressor(level=level, write_checksum=True).compress(pickled)
+    setting = zstd.CompressionParameter
+    return zstd.compress(
+        pickled, options={setting.compression_level: level, setting.checksum_flag: 1}
+    )
 
 
 def _trailer(path: Path) -> tuple[int, int, bool] | None:
@@ -94,8 +96,8 @@ class Record:
 
     def _decompress(self, encoded: bytes) -> bytes:
         try:
-            return zstandard.decompress(encoded)
-        except zstandard.ZstdError:
+            return zstd.decompress(encoded)
+        except zstd.ZstdError:
             self.path.unlink(missing_ok=True)
             raise DamagedError(self.path) from None
 

@@ -2,7 +2,6 @@
 
 import ast
 import hashlib
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,7 +12,6 @@ from bakeoff.cache.stamps import Stamp
 
 # It only maps kinds to classes, and the class that it picks is hashed.
 UNHASHED = {"bakeoff.registry"}
-IMPORT_LINE = re.compile(rb"^ *(?:from|import) ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -79,8 +77,8 @@ class Sources:
 
 def _parse(name: str, path: Path, only: str | None) -> Module:
     stamp, source = Stamp.of(path), path.read_bytes()
-    is_ours = name.startswith("bakeoff.")
-    statements = ast.parse(_through_last_import(source) if is_ours else source, path).body
+    # The package offers its whole API, of which a part runs only the class that it derives from.
+    statements = [] if name == "bakeoff" else ast.parse(source, path).body
     if only is not None:
         statements = _reachable(statements, only)
         source = "\n".join(map(ast.dump, statements)).encode()
@@ -89,14 +87,8 @@ def _parse(name: str, path: Path, only: str | None) -> Module:
     return Module(stamp, hashlib.sha256(source).hexdigest(), frozenset(imports - {""}))
 
 
-def _through_last_import(source: bytes) -> bytes:
-    """Parsing is much of the time of planning. Our files have two blank lines between blocks."""
-    last = max((found.end() for found in IMPORT_LINE.finditer(source)), default=0)
-    return source[:last] + source[last:].partition(b"\n\n\n")[0]
-
-
 def _imports(nodes: Iterable[ast.AST], package: str) -> Iterator[str]:
-    """Every name that may be a module, also from imports inside functions."""
+    """Every name that may be a module, also from lazy imports and those inside functions."""
     for node in nodes:
         if isinstance(node, ast.Import):
             for alias in node.names:

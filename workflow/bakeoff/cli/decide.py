@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+lazy from bakeoff.cli.deciding import Order, write_decisions
+
 
 def decide(
     new: Annotated[Path, typer.Argument(help="The rows to decide on: id and covariates.")],
@@ -25,8 +27,6 @@ def decide(
     cores: Annotated[int | None, typer.Option(min=1, help="Cores to use.")] = None,
 ) -> None:
     """Say whom to treat among new rows."""
-    from bakeoff.cli.deciding import Order, write_decisions
-
     for line in write_decisions(
         Order(new, output, config, model, scenario, encoding, sheet, cores)
     ):

@@ -4,7 +4,7 @@ import io
 import re
 import sys
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 import typer
@@ -23,7 +23,6 @@ from bakeoff.parts import Part
 from bakeoff.scenarios.file import File
 
 Settings = dict[str, Any]
-P = TypeVar("P", bound=Part)
 
 _CONFIRM = (
     "Only columns that were fixed BEFORE treatment may be covariates, "
@@ -116,7 +115,7 @@ def _complete(settings: Settings, asking: bool) -> tuple[list[str], list[str]]:
     return lines, [*_checked(File, settings).prepare().design.notes, "Next: bakeoff run"]
 
 
-def _checked(part: type[P], settings: Settings) -> P:
+def _checked[P: Part](part: type[P], settings: Settings) -> P:
     try:
         return part.model_validate(settings)
     except ValidationError as error:

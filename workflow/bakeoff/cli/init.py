@@ -8,6 +8,7 @@ import typer
 
 from bakeoff.errors import BakeoffError, unknown
 from bakeoff.locations import shipped_studies
+lazy from bakeoff.cli.drafting import draft
 
 CONFIG = Path("config.yaml")
 
@@ -78,8 +79,6 @@ def init(
     elif treatment is None or outcome is None:
         raise BakeoffError("--data needs --treatment and --outcome, which name its columns.")
     else:
-        from bakeoff.cli.drafting import draft
-
         text, messages = draft(data, scenario, decision, asking=sys.stdin.isatty())
     try:
         with CONFIG.open("x", encoding="utf-8") as config:

@@ -11,6 +11,12 @@ from bakeoff.cli.decide import decide
 from bakeoff.cli.init import init
 from bakeoff.errors import BakeoffError, machine_message
 from bakeoff.processes import collect_less_garbage, use_one_thread
+lazy from bakeoff.cli.checking import print_plan
+lazy from bakeoff.cli.results import print_results
+lazy from bakeoff.planning.planner import make_plan
+lazy from bakeoff.planning.sizes import readable
+lazy from bakeoff.running import cleaning
+lazy from bakeoff.running.session import run_study
 
 # Plain help, because rich's takes longer to import than the rest of the command.
 app = typer.Typer(
@@ -49,9 +55,6 @@ app.command()(init)
 @app.command()
 def check(config: Config = DEFAULT_CONFIG, seeds: Seeds = None) -> None:
     """Validate a config, and say what would run."""
-    from bakeoff.cli.checking import print_plan
-    from bakeoff.planning.planner import make_plan
-
     print_plan(make_plan(config, {} if seeds is None else {"seeds": seeds}))
 
 
@@ -66,16 +69,12 @@ def run(
 
     Anything after -- goes to Snakemake, as in: bakeoff run -- --profile slurm
     """
-    from bakeoff.running.session import run_study
-
     try:
         outcome = run_study(config, cores, seeds, context.obj or ())
     except KeyboardInterrupt:
         print("Stopped. The same command continues from here.", file=sys.stderr)
         raise
     if outcome.published:
-        from bakeoff.cli.results import print_results
-
         print_results(outcome.study)
         outcome.require_working_models()
     else:
@@ -90,10 +89,7 @@ def clean(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
     """Free the cache that no study in this folder uses."""
-    from bakeoff.planning.sizes import readable
-    from bakeoff.running.cleaning import clean
-
-    freed, configs = clean(dry_run)
+    freed, configs = cleaning.clean(dry_run)
     print(f"{'Would free' if dry_run else 'Freed'} {readable(freed)}.")
     if configs:
         print(f"Kept what these use: {', '.join(map(str, configs))}")

@@ -44,7 +44,7 @@ class Document:
     settings: dict[str, Any]
 
     @classmethod
-    def read(cls, path: Path) -> "Document":
+    def read(cls, path: Path) -> Document:
         require_config(path)
         if path.stat().st_size > MAX_CONFIG_BYTES:
             raise BakeoffError(f"{path}: too large for a config (over {MAX_CONFIG_BYTES:,} bytes).")
@@ -84,7 +84,7 @@ def read_override(argument: str) -> tuple[str, Any]:
     key, _, value = argument.partition("=")
     try:
         return key, _load(value)
-    except (YAMLError, RecursionError, ValueError):
+    except YAMLError, RecursionError, ValueError:
         raise BakeoffError(f"the command line's {key}: '{value}' isn't valid YAML.") from None
 
 

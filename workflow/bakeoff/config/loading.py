@@ -43,7 +43,7 @@ def blaming(document: Document, *place: str, context: str = "") -> Iterator[None
         yield
     except SettingError as error:
         raise BakeoffError(document.message((*place, *error.place), f"{error}{context}")) from None
-    except (BakeoffError, OSError, MemoryError):
+    except BakeoffError, OSError, MemoryError:
         raise
     except Exception as error:
         raise BakeoffError(document.message(place, usercode.describe(error))) from error

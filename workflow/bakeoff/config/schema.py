@@ -55,8 +55,8 @@ def _metric(given: Any, info: ValidationInfo) -> tuple[str, Metric]:
     if found.__name__ in built_in:
         raise SettingError(f"a built-in metric is also called {found.__name__}. Rename yours.")
     declared = [
-        ("question", getattr(found, "question", None), get_args(Question)),
-        ("direction", found.better, get_args(Direction)),
+        ("question", getattr(found, "question", None), get_args(Question.__value__)),
+        ("direction", found.better, get_args(Direction.__value__)),
         *(("need", need, tuple(NEEDS)) for need in found.needs),
     ]
     for what, value, choices in declared:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from bakeoff.decision import Decision
 from bakeoff.evidence.intervals import policy_contrast
 from bakeoff.metrics.base import Reference
 
-Inner: TypeAlias = Mapping[LeftOut, Predictions]
+type Inner = Mapping[LeftOut, Predictions]
 
 
 @dataclass(frozen=True)

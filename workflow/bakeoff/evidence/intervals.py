@@ -15,7 +15,7 @@ class Interval:
     se: float
 
     @classmethod
-    def of(cls, contributions: Floats) -> "Interval":
+    def of(cls, contributions: Floats) -> Interval:
         spread = contributions.std(ddof=1) / np.sqrt(len(contributions))
         return cls(float(contributions.mean()), float(spread))
 
@@ -27,7 +27,7 @@ class Interval:
     def upper(self) -> float:
         return self.value + Z95 * self.se
 
-    def widened(self, variance: float) -> "Interval":
+    def widened(self, variance: float) -> Interval:
         return Interval(self.value, float(np.sqrt(self.se**2 + variance)))
 
     def __str__(self) -> str:

@@ -20,7 +20,7 @@ class Overlap:
     """The shares of rows below and above that range."""
 
     @classmethod
-    def of(cls, propensity: Floats, treatment: Arms) -> "Overlap":
+    def of(cls, propensity: Floats, treatment: Arms) -> Overlap:
         # A small arm is not poor overlap, so the bounds move out with the treated share.
         share = float(treatment.mean())
         low, high = min(0.05, share / 4), 1 - min(0.05, (1 - share) / 4)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from bakeoff.evidence.overlap import Overlap
 from bakeoff.evidence.uplift import uplift_curve
 from bakeoff.metrics.base import Reference
 
-Candidates: TypeAlias = Mapping[str, tuple[Predictions | None, Inner | None]]
+type Candidates = Mapping[str, tuple[Predictions | None, Inner | None]]
 
 
 @dataclass(frozen=True)

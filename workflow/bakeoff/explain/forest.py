@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from bakeoff.data import Floats, Mask
 from bakeoff.explain.pairs import Index
 from bakeoff.models.tree_cells import ZERO
 
-Sets: TypeAlias = NDArray[np.uint64]
+type Sets = NDArray[np.uint64]
 """Sets of players as bits, with 64 to a word along the last axis."""
 
 
@@ -66,7 +66,7 @@ class Forest(ABC):
 
 class SklearnForest(Forest):
     @classmethod
-    def read(cls, estimators: Any, scale: float) -> "SklearnForest":
+    def read(cls, estimators: Any, scale: float) -> SklearnForest:
         trees = [estimator.tree_ for estimator in estimators]
         roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
         local = [np.column_stack([tree.children_left, tree.children_right]) for tree in trees]
@@ -93,7 +93,7 @@ class LightGBMForest(Forest):
     """The categories that go left, for each categorical split."""
 
     @classmethod
-    def read(cls, dump: dict[str, Any]) -> "LightGBMForest":
+    def read(cls, dump: dict[str, Any]) -> LightGBMForest:
         nodes = [tree["tree_structure"] for tree in dump["tree_info"]]
         roots, children, categories = np.arange(len(nodes)), [], {}
         for i, node in enumerate(nodes):  # The list grows as children are found.

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+lazy from scipy.special import stdtrit
 
 from bakeoff.explain.result import Explanation
 from bakeoff.study import Case, Entry
@@ -19,7 +20,7 @@ class Explained:
     fits: dict[tuple[int, int], Explanation]
 
     @classmethod
-    def load(cls, case: Case, entry: Entry) -> "Explained":
+    def load(cls, case: Case, entry: Entry) -> Explained:
         found = {(seed, e.fold): e for seed, each in entry.explanations() for e in each or ()}
         return cls(case, entry, found)
 
@@ -71,10 +72,8 @@ class Explained:
         ordered = table.sort_values("importance", ascending=False, kind="stable")
         return ordered.rename_axis("feature").reset_index()
 
-    def _reach(self, sizes: pd.DataFrame, by_fit: pd.DataFrame) -> "pd.Series[float]":
+    def _reach(self, sizes: pd.DataFrame, by_fit: pd.DataFrame) -> pd.Series[float]:
         """The wider of the intervals from rows and from fits. New seeds of old rows don't count."""
-        from scipy.special import stdtrit
-
         repeats = 1 if self.case.design.fresh_rows else len(self.seeds)
         reaches = [
             stdtrit(len(table) - 1, 0.975) * table.std() / np.sqrt(len(table) / repeats)

@@ -8,7 +8,7 @@ with the same two sets share the work, and one sparse product then serves all th
 """
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from bakeoff.data import Floats
 from bakeoff.explain.forest import Forest, Sets
 from bakeoff.explain.pairs import Index, Steps
 
-Members: TypeAlias = NDArray[np.int16]
+type Members = NDArray[np.int16]
 """The players in each of some sets, padded on the right with the number of players."""
 
 
@@ -43,7 +43,7 @@ class Leaves:
         self.words = self.sets[self.set].T.copy()
         self.values = sparse.csr_array((forest.value[forest.leaves][leaf], (way_of, row)))
 
-    def against(self, reference: Floats) -> "Rules":
+    def against(self, reference: Floats) -> Rules:
         """The leaves that mixtures with one background row can reach."""
         unmet = self.forest.unmet(reference[None], self.owners)[:, 0]
         set_of, sets = _distinct(unmet)

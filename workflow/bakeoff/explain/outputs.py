@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,9 +17,9 @@ VALUES_AT_ONCE = 2_000_000
 # Sampling returns to each background row a few times. Its rules take a few megabytes at most.
 KEPT_RULES = 64
 
-Walk: TypeAlias = Callable[[Index, Steps], Floats]
+type Walk = Callable[[Index, Steps], Floats]
 """Some rows and orderings in; the output at each step out: orderings by steps by rows."""
-Walks: TypeAlias = Callable[[int], Walk]
+type Walks = Callable[[int], Walk]
 """The walk from each background row."""
 
 
@@ -136,7 +135,7 @@ class Linked(Combined):
     """One output on another scale, such as log-odds as a probability."""
 
     @classmethod
-    def of(cls, part: Output, link: Callable[[Floats], Floats]) -> "Linked":
+    def of(cls, part: Output, link: Callable[[Floats], Floats]) -> Linked:
         return cls([part], lambda values: link(values[0]))
 
 
@@ -145,7 +144,7 @@ class Sum(Combined):
     weights: Sequence[float]
 
     @classmethod
-    def of(cls, parts: Sequence[Output], weights: Sequence[float], offset: float = 0) -> "Sum":
+    def of(cls, parts: Sequence[Output], weights: Sequence[float], offset: float = 0) -> Sum:
         return cls(parts, lambda values: offset + _weighted(weights, iter(values)), weights)
 
     @property

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from bakeoff.data import Floats, Mask
 from bakeoff.models.encoding import category_codes, levels_of
 
-Index: TypeAlias = NDArray[np.intp]
-Steps: TypeAlias = NDArray[np.int16]
+type Index = NDArray[np.intp]
+type Steps = NDArray[np.int16]
 """Orderings by features: the step, from 1, at which each feature takes the row's value."""
 
 
@@ -28,13 +28,13 @@ class Pairs:
         return list(self.rows.columns)
 
     @cached_property
-    def _levels(self) -> dict[str, "pd.Index[Any]"]:
+    def _levels(self) -> dict[str, pd.Index[Any]]:
         ours, theirs = levels_of(self.rows), levels_of(self.background)
         return {name: levels.union(theirs[name], sort=False) for name, levels in ours.items()}
 
     @cached_property
     def _numbers(self) -> list[Floats]:
-        def numbers(column: "pd.Series[Any]", name: str) -> Any:
+        def numbers(column: pd.Series[Any], name: str) -> Any:
             return category_codes(column, self._levels[name]) if name in self._levels else column
 
         tables = (self.rows, self.background)

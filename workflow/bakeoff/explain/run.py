@@ -45,7 +45,7 @@ class Question:
     arm: structure.Arm
 
     @classmethod
-    def of(cls, settings: ExplainSettings, rows: Rows) -> "Question":
+    def of(cls, settings: ExplainSettings, rows: Rows) -> Question:
         if rows.treatment is None:
             return cls("outcome" if settings.output == "auto" else settings.output, structure.Arm())
         if settings.output == "outcome":

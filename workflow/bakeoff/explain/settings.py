@@ -1,6 +1,6 @@
 """The config's `explain` key."""
 
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -8,8 +8,8 @@ from bakeoff.data import Design
 from bakeoff.errors import SettingError
 from bakeoff.parts import Part
 
-Method: TypeAlias = Literal["shapley", "weighted_sum"]
-Algorithm: TypeAlias = Literal["auto", "exact", "sampled"]
+type Method = Literal["shapley", "weighted_sum"]
+type Algorithm = Literal["auto", "exact", "sampled"]
 
 MAX_ENUMERATED = 16
 

@@ -4,8 +4,6 @@ A set is valid if it holds nothing on, or downstream of, a causal path from the 
 outcome, and it blocks every other path between them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Sequence
 
 from bakeoff.data import Design

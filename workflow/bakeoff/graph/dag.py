@@ -39,7 +39,7 @@ class Dag:
         """The nodes and all their effects."""
         return _reach(nodes, self.children)
 
-    def without(self, node: str) -> "Dag":
+    def without(self, node: str) -> Dag:
         return Dag(edge for edge in self.edges if node not in edge)
 
     def open_walk(

@@ -36,7 +36,7 @@ def share_is_plausible(treatment: Arms, probability: float) -> bool:
     return _p_value(_deviance(int(treatment.sum()), len(treatment), probability)) >= FALSE_ALARM
 
 
-def _groups(column: "pd.Series[float]") -> Iterator[tuple[str, Mask]]:
+def _groups(column: pd.Series[float]) -> Iterator[tuple[str, Mask]]:
     """Counting rows in groups, unlike comparing means, is not thrown by heavy tails."""
     yield "missing", column.isna().to_numpy()
     if column.dtype.name == "category":

@@ -63,7 +63,7 @@ class Labels:
     has_gaps: bool
     kind = "category"
 
-    def read(self, table: Table, name: str, notation: Notation) -> "pd.Categorical[Any]":
+    def read(self, table: Table, name: str, notation: Notation) -> pd.Categorical[Any]:
         texts, codes = table.values(name)
         position = dict.fromkeys(self.seen, len(self.levels) - 1)
         position |= {level: at for at, level in enumerate(self.levels)}
@@ -89,7 +89,7 @@ def blank_gaps(table: Table, names: Iterable[str], notation: Notation) -> None:
 
 def learn(
     table: Table, name: str, notation: Notation, categorical: bool = False
-) -> tuple[Column, "Floats | pd.Categorical[Any]"]:
+) -> tuple[Column, Floats | pd.Categorical[Any]]:
     """A covariate's type, and its values."""
     kind = "category" if categorical else _kind(table.cells[name], notation)
     if kind == "category":
@@ -111,7 +111,9 @@ def _kind(cells: Cells, notation: Notation) -> Literal["number", "date", "catego
 
     def most(fits: Mask) -> bool:
         # Counting distinct cells too catches amounts among a majority of "unknown".
-        return bool(weights[fits].sum() * 2 > weights.sum() or fits.sum() > max(10, (~fits).sum()))
+        return bool(
+            weights[fits].sum() * 2 > weights.sum() or fits.sum() > max(10, int((~fits).sum()))
+        )
 
     if not texts:
         return "number"

@@ -6,14 +6,13 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable
+from compression import zstd
 from pathlib import Path
 from typing import IO, Any
 
-import zstandard
-
 from bakeoff.errors import BakeoffError
 
-DAMAGED = (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError)
+DAMAGED = (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, zstd.ZstdError)
 """What opening or reading may raise."""
 
 
@@ -34,23 +33,10 @@ def _only_member(path: Path, _mode: str) -> IO[bytes]:
             raise BakeoffError(f"can't open {path.name}: {error}. Unzip it first.") from None
 
 
-def _whole_zstd(path: Path, mode: str) -> Any:
-    """zstandard's reader, unlike the others, takes a file that was cut short for a whole one."""
-    frame = zstandard.ZstdDecompressor().decompressobj()
-    with path.open(mode) as file:
-        while packed := frame.unused_data or file.read(2**16):
-            if frame.eof:
-                frame = zstandard.ZstdDecompressor().decompressobj()
-            frame.decompress(packed)
-    if not frame.eof:
-        raise EOFError("it was cut short")
-    return zstandard.open(path, mode)
-
-
 _OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": _whole_zstd,
+    ".zst": zstd.open,
     ".zip": _only_member,
 }

@@ -1,7 +1,5 @@
 """Everything that a file scenario's seeds share, read and checked once."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -142,7 +140,8 @@ def _check_test_rows(file: File, training: Units, test: Units) -> None:
 def _check_enough(file: File, units: Units) -> None:
     groups = {"usable": len(units.outcome)}
     if units.treatment is not None:
-        groups = {"treated": units.treatment.sum(), "control": (units.treatment == 0).sum()}
+        n_treated = int(units.treatment.sum())
+        groups = {"treated": n_treated, "control": len(units.treatment) - n_treated}
     for group, count in groups.items():
         if count < 2 * file.folds:
             raise BakeoffError(

@@ -13,7 +13,7 @@ from bakeoff.parts import Part
 def known_encoding(name: str) -> str:
     try:
         "text".encode(name)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise SettingError(
             f"unknown encoding '{name}'. Common ones are utf-8, cp932, cp1252 and utf-16."
         ) from None
@@ -24,7 +24,7 @@ def _usable_pattern(pattern: str) -> str:
     day = datetime(2024, 11, 1, tzinfo=UTC)
     try:
         usable = datetime.strptime(day.strftime(pattern), pattern).date() == day.date()
-    except (ValueError, re.error):
+    except ValueError, re.error:
         usable = False
     if not usable:
         raise SettingError(f"'{pattern}' is no date pattern. Write one such as %d/%m/%Y.")

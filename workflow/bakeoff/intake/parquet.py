@@ -4,6 +4,7 @@ import glob
 from pathlib import Path
 
 import numpy as np
+lazy import duckdb
 
 from bakeoff.errors import BakeoffError
 from bakeoff.intake.notation import Notation
@@ -11,8 +12,6 @@ from bakeoff.intake.table import TEXT, Request, Table, check_size, tidy
 
 
 def read_parquet(path: Path, request: Request, notation: Notation) -> Table:
-    import duckdb
-
     pattern = glob.escape(str(path.resolve()))
     try:
         with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as db:

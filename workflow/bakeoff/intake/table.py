@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,8 @@ from bakeoff import limits
 from bakeoff.data import Mask
 from bakeoff.errors import BakeoffError, unknown
 
-Cells: TypeAlias = NDArray[Any]
-Record: TypeAlias = tuple[int, list[str]]
+type Cells = NDArray[Any]
+type Record = tuple[int, list[str]]
 """A line number and the cells on it."""
 
 TEXT = np.dtypes.StringDType()
@@ -65,7 +65,7 @@ class Table:
             )
         return texts, codes
 
-    def take(self, keep: Mask) -> "Table":
+    def take(self, keep: Mask) -> Table:
         if keep.all():
             return self
         cells = {name: column[keep] for name, column in self.cells.items()}

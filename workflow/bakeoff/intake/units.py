@@ -1,7 +1,5 @@
 """From a table to the units of a study: those in the two arms, with an outcome."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass

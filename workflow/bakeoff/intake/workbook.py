@@ -1,22 +1,17 @@
 """Spreadsheets."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from bakeoff.errors import BakeoffError, unknown
 from bakeoff.intake.notation import Notation
 from bakeoff.intake.table import HEADER_SEARCH, Request, Table, collect
 
-if TYPE_CHECKING:
-    from python_calamine import CalamineWorkbook
-
 
 def read_workbook(path: Path, request: Request, notation: Notation) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         # From an open file, calamine goes by the contents: many an .xls is really an .xlsx.
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
@@ -39,7 +34,6 @@ def read_workbook(path: Path, request: Request, notation: Notation) -> Table:
 
 def _only_sheet(path: Path, book: CalamineWorkbook, request: Request) -> str:
     """The sheet with the most wanted names. A hidden one loses a tie."""
-    from python_calamine import SheetVisibleEnum
 
     def matches(sheet: str) -> int:
         rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(nrows=HEADER_SEARCH)

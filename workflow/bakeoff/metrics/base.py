@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from bakeoff.data import Arms, Estimate, Floats, Population, Predictions
 from bakeoff.decision import Decision
 
-Question: TypeAlias = Literal["prediction", "individual_effects", "average_effect", "decision"]
-Direction: TypeAlias = Literal["lower", "higher", "zero"]
-Status: TypeAlias = Literal["ok", "failed", "not_applicable"]
+type Question = Literal["prediction", "individual_effects", "average_effect", "decision"]
+type Direction = Literal["lower", "higher", "zero"]
+type Status = Literal["ok", "failed", "not_applicable"]
 
 
 @dataclass(frozen=True, eq=False)

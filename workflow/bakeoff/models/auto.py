@@ -1,7 +1,5 @@
 """A strong default: regularised learners of the effect, stacked by out-of-fold loss."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
@@ -81,7 +79,7 @@ def _stack_effects(candidates: Floats, task: Rows) -> tuple[float, Floats]:
     weights = convex_weights(np.vstack([np.zeros(len(task)), varying]), target, shares)[1:]
     blend = weights @ varying
     signal, noise = (shares * blend) @ target, np.sum((shares * blend * (target - blend)) ** 2)
-    weights *= max(0.0, 1 - DOUBT * noise / signal**2) if signal > 0 else 0.0
+    weights *= max(0.0, float(1 - DOUBT * noise / signal**2)) if signal > 0 else 0.0
     return float(average - weights @ centres), weights
 
 

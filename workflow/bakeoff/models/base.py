@@ -1,13 +1,11 @@
 """The model contract: training rows in, a reloadable fit out."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator
@@ -21,7 +19,6 @@ from bakeoff.randomness import stream
 if TYPE_CHECKING:
     import pandas as pd
 
-T = TypeVar("T")
 Memo = Callable[[Callable[..., Any], tuple[Any, ...], "Context"], Any]
 
 
@@ -43,7 +40,7 @@ class Context:
         """A seed for a library that wants an integer."""
         return int(self.rng(purpose).integers(1, 2**31 - 1))
 
-    def shared(self, function: Callable[..., T], *args: Any) -> T:
+    def shared[T](self, function: Callable[..., T], *args: Any) -> T:
         """`function(*args, context)`, computed once for all the models of all studies here.
 
         The function must be defined at the top of a module. Arguments may be parts, rows,
@@ -112,7 +109,7 @@ TREATMENT = Target("the treatment", binary=True)
 
 
 class Model(Part):
-    """A model's settings. Import heavy libraries inside methods: planning imports this class."""
+    """A model's settings. Import heavy libraries lazily: planning imports this class."""
 
     predicts: ClassVar[bool] = True
     """False for a model that gives only average effects, and so needs no held-out fits."""

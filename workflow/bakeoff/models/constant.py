@@ -1,7 +1,5 @@
 """One effect for everyone: what a model of individual effects has to beat."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 

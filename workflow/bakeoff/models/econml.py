@@ -1,7 +1,5 @@
 """Any EconML estimator of effects, named by its import path."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass

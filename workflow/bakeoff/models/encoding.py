@@ -1,7 +1,5 @@
 """Covariates as a matrix of numbers, for models that know neither categories nor gaps."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 

@@ -5,6 +5,12 @@ from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict
+lazy from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 
 from bakeoff.data import Design, Floats, Rows
 from bakeoff.errors import SettingError
@@ -51,8 +57,6 @@ class RandomForest(Ensemble):
     """scikit-learn's random forest. Any other key is passed on, such as `max_depth`."""
 
     def estimator_class(self, binary: bool) -> type:
-        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-
         found: type = RandomForestClassifier if binary else RandomForestRegressor
         return found
 
@@ -61,7 +65,5 @@ class GradientBoosting(Ensemble):
     """scikit-learn's gradient boosting. Any other key is passed on, such as `learning_rate`."""
 
     def estimator_class(self, binary: bool) -> type:
-        from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
-
         found: type = GradientBoostingClassifier if binary else GradientBoostingRegressor
         return found

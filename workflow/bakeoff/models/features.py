@@ -1,7 +1,5 @@
 """Interaction terms and feature selection, learned from training rows only."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from dataclasses import dataclass, replace

@@ -1,13 +1,14 @@
 """From a formula to a design matrix."""
 
-from __future__ import annotations
-
 import ast
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
+lazy from formulaic import Formula, ModelSpec
+lazy from formulaic.errors import FormulaicError
+lazy from formulaic.utils.code import sanitize_variable_names
 
 from bakeoff.data import Arms, Floats, Rows
 from bakeoff.errors import FitError, SettingError, unknown
@@ -36,9 +37,6 @@ class ParsedFormula:
 
 @cache
 def parse(text: str) -> ParsedFormula:
-    from formulaic import Formula
-    from formulaic.errors import FormulaicError
-
     try:
         formula = Formula(text)
     except (FormulaicError, SyntaxError) as error:
@@ -63,8 +61,6 @@ def parse(text: str) -> ParsedFormula:
 
 
 def _variables_in(expression: str) -> set[str]:
-    from formulaic.utils.code import sanitize_variable_names
-
     quoted: dict[str, str] = {}
     tree = ast.parse(sanitize_variable_names(expression, {}, quoted), mode="eval")
     functions = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
@@ -134,8 +130,6 @@ class FormulaicTerms:
 
     @classmethod
     def learn(cls, parsed: ParsedFormula, rows: Rows) -> FormulaicTerms:
-        from formulaic import ModelSpec
-
         blank = ModelSpec(formula=parsed.right_side, na_action="ignore", output="numpy")
         learned = cls(blank, rows.treatment_name)._evaluate(rows.covariates, rows.treatment)
         return cls(learned.model_spec, rows.treatment_name)

@@ -1,15 +1,15 @@
 """Gradient-boosted trees from LightGBM, with the treatment as a categorical feature."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, ValidationInfo, model_validator
+lazy import lightgbm
+lazy import pandas as pd
 
 from bakeoff.data import Design, Floats, Rows
 from bakeoff.errors import FitError, SettingError
@@ -20,10 +20,6 @@ from bakeoff.models.lightgbm_inputs import REPRODUCIBLE, FeatureLayout
 from bakeoff.models.precision import centred_if_needed
 from bakeoff.models.tree_cells import Cells
 from bakeoff.parts import existing_file
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from lightgbm import Booster
 
 
 class LightGBM(Model):
@@ -49,10 +45,6 @@ class LightGBM(Model):
     def check(self, design: Design) -> None:
         if not self.model_extra:
             return
-        import pandas as pd
-
-        from bakeoff.models.lightgbm_core import lightgbm
-
         names.check_names(self.model_extra)
         if self.parameters().get("early_stopping_round"):
             raise SettingError("early stopping needs validation rows. Tune num_iterations.")
@@ -90,8 +82,6 @@ class LightGBM(Model):
         return centred_if_needed(fit, rows) if may_shift else fit(rows)
 
     def _boost(self, rows: Rows, context: Context) -> LightGBMFit:
-        from bakeoff.models.lightgbm_core import lightgbm
-
         layout = FeatureLayout.of(rows.covariates)
         features = layout.matrix(rows.covariates, rows.treatment)
         categorical = layout.categorical
@@ -116,7 +106,7 @@ class LightGBM(Model):
 
 
 class LightGBMFit(StoredBooster, OutcomeFit):
-    def __init__(self, booster: Booster, layout: FeatureLayout, has_treatment: bool):
+    def __init__(self, booster: lightgbm.Booster, layout: FeatureLayout, has_treatment: bool):
         super().__init__(booster.model_to_string())
         self.layout = layout
         self.has_treatment = has_treatment

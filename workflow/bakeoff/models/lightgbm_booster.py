@@ -1,12 +1,9 @@
 """A booster that is stored as LightGBM's own text, and loaded when it is first used."""
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from lightgbm import Booster
+lazy import lightgbm
 
 
 class StoredBooster:
@@ -17,7 +14,5 @@ class StoredBooster:
         return {"text": self.text}
 
     @cached_property
-    def booster(self) -> Booster:
-        from bakeoff.models.lightgbm_core import lightgbm
-
+    def booster(self) -> lightgbm.Booster:
         return lightgbm.Booster(model_str=self.text)

@@ -1,7 +1,5 @@
 """What every use of LightGBM gives it: features, and the settings that make it repeatable."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 

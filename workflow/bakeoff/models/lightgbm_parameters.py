@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+lazy import lightgbm
+
 from bakeoff.errors import SettingError, unknown
 
 FILES = {
@@ -45,8 +47,6 @@ NOT_NEGATIVE = {
 @cache
 def main_names() -> dict[str, str]:
     """The main name of each parameter and alias. LightGBM has no public list."""
-    from bakeoff.models.lightgbm_core import lightgbm
-
     aliases = lightgbm.basic._ConfigAliases._get_all_param_aliases()
     return {alias: main for main, names in aliases.items() for alias in names}
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
+lazy import pandas as pd
 
 from bakeoff.data import Floats, Rows
 from bakeoff.errors import FitError, SettingError
@@ -181,8 +182,6 @@ def _require_identified_effect(terms: Terms, rows: Rows, redundancies: Floats) -
 
 def _require_no_separation(matrix: Floats, rows: Rows, context: Context) -> None:
     """A sampler would wander for minutes before it showed the same thing."""
-    import pandas as pd
-
     terms = Rows(pd.DataFrame(matrix).rename(columns=str), rows.outcome, True, weights=rows.weights)
     try:
         Logit().fit(terms, context)

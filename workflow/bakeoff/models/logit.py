@@ -1,7 +1,5 @@
 """Logistic regression by Newton's method: the default propensity score."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

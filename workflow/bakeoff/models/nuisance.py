@@ -1,7 +1,5 @@
 """The fixed models behind pseudo-outcomes, against which effects on a real file are judged."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 

@@ -1,7 +1,5 @@
 """Keeping values that vary little, for their size, from being rounded away by tree libraries."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """What the models that predict from a formula's coefficients have in common."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

@@ -1,8 +1,7 @@
 """Predicting training rows from fits that haven't seen them."""
 
-from __future__ import annotations
-
 import numpy as np
+lazy from sklearn.model_selection import KFold, StratifiedKFold
 
 from bakeoff.data import Floats, Mask, Rows
 from bakeoff.errors import FitError
@@ -18,8 +17,6 @@ def held_out_masks(rows: Rows, folds: int, shuffle: bool, rng: np.random.Generat
     if shuffle:
         labels = fold_labels(rows, folds, rng)
         return [labels == fold for fold in range(folds)]
-    from sklearn.model_selection import KFold, StratifiedKFold
-
     splitter = StratifiedKFold(folds) if rows.binary_outcome else KFold(folds)
     splits = splitter.split(rows.outcome, rows.outcome)
     return [np.isin(np.arange(len(rows)), held_out) for _, held_out in splits]

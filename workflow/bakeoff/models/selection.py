@@ -1,11 +1,12 @@
 """Choosing the terms that best predict the target."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
+lazy from scipy.special import fdtrc
+lazy from sklearn.linear_model import LogisticRegression, Ridge
+lazy from sklearn.preprocessing import StandardScaler
 
 from bakeoff.data import Floats, Rows
 from bakeoff.models.encoding import Encoder, levels_of
@@ -35,8 +36,6 @@ class Selection(Part):
         return [terms[i] for i in sorted(best(terms, rows))]
 
     def _by_f_test(self, terms: list[Term], rows: Rows) -> list[int]:
-        from scipy.special import fdtrc
-
         width = max(1, VALUES_AT_ONCE // len(rows))
         found = [_explained(terms[i : i + width], rows) for i in range(0, len(terms), width)]
         share, freedom = np.concatenate(found, axis=1)
@@ -46,9 +45,6 @@ class Selection(Part):
         return list(np.lexsort((-f, fdtrc(freedom, residual, f)))[: self.k])
 
     def _by_elimination(self, terms: list[Term], rows: Rows) -> list[int]:
-        from sklearn.linear_model import LogisticRegression, Ridge
-        from sklearn.preprocessing import StandardScaler
-
         table = term_table(rows.covariates, terms)
         encoder = Encoder.learn(table)
         features = StandardScaler().fit_transform(encoder.matrix(table))

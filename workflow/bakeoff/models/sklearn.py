@@ -1,13 +1,14 @@
 """Any estimator with scikit-learn's interface."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field
+lazy from sklearn.calibration import CalibratedClassifierCV
+lazy from sklearn.dummy import DummyRegressor
+lazy from sklearn.utils.validation import has_fit_parameter
 
 from bakeoff.data import Design, Floats, Rows
 from bakeoff.errors import FitError, SettingError, unknown
@@ -140,8 +141,6 @@ class SklearnFit(OutcomeFit):
 
 
 def _why_unsuited(estimator: Any, target: Target) -> str | None:
-    from sklearn.utils.validation import has_fit_parameter
-
     name = type(estimator).__name__
     if classifies(estimator) and not target.binary:
         return f"{name} is a classifier, but {target.name} isn't binary. Use a regressor."
@@ -151,13 +150,9 @@ def _why_unsuited(estimator: Any, target: Target) -> str | None:
 
 
 def _adapted_to(rows: Rows, estimator: Any, n_features: int) -> Any:
-    from sklearn.dummy import DummyRegressor
-
     if n_features == 0 or np.ptp(rows.outcome) == 0:
         return DummyRegressor()
     if classifies(estimator) and not gives_probabilities(estimator):
-        from sklearn.calibration import CalibratedClassifierCV
-
         rarer = int(np.bincount(rows.outcome.astype(int)).min())
         if rarer == 1:
             raise FitError("one row of a class is too few to calibrate this classifier by")

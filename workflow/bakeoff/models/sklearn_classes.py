@@ -4,6 +4,9 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
+lazy from sklearn import base
+lazy from sklearn.base import ClassifierMixin
+
 from bakeoff.errors import SettingError, unknown
 from bakeoff.models.base import Context
 from bakeoff.parts import Importable
@@ -63,15 +66,11 @@ def gives_probabilities(estimator: Any) -> bool:
 
 def classifies(estimator: Any) -> bool:
     """scikit-learn's `is_classifier` fails on a class that doesn't derive from its own."""
-    from sklearn.base import ClassifierMixin
-
     return isinstance(estimator, ClassifierMixin) or gives_probabilities(estimator)
 
 
 def ignores_target(cls: type) -> bool:
     """Clusterers and the like have `fit` and `predict` too."""
-    from sklearn import base
-
     return issubclass(cls, base.ClusterMixin | base.DensityMixin | base.OutlierMixin)
 
 
@@ -79,6 +78,6 @@ def _why_not_found(path: str, error: Exception) -> str:
     parent, _, name = path.replace(":", ".").rpartition(".")
     try:
         choices = [found for found in dir(Importable(parent).load()) if not found.startswith("_")]
-    except (AttributeError, ImportError, ValueError):
+    except AttributeError, ImportError, ValueError:
         return f"can't import '{path}': {error}."
     return f"{parent}: {unknown('class', name, choices)}"

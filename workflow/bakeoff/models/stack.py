@@ -1,13 +1,12 @@
 """Stacking and blending: a meta-model learns from predictions of rows that the bases didn't see."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
+lazy import pandas as pd
 
 from bakeoff.data import Arms, Design, Floats, Rows
 from bakeoff.errors import Place, SettingError
@@ -15,9 +14,6 @@ from bakeoff.models.base import AnyModel, Context, Fit, Model, OutcomeFit, Targe
 from bakeoff.models.resampling import SHUFFLE, held_out_masks, holdout_mask, predicted_outcome
 from bakeoff.models.sklearn import Sklearn, SklearnFit
 from bakeoff.models.wrapper import settled
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Where no base's chances have this SD, as with a rare event, logistic regression's penalty would
 # flatten them, and the effect with them.
@@ -120,8 +116,6 @@ def _default_meta(lesson: Rows, context: Context) -> Fit:
 
 
 def meta_table(predictions: Sequence[Floats]) -> pd.DataFrame:
-    import pandas as pd
-
     return pd.DataFrame({f"base{i:02}": p for i, p in enumerate(predictions, 1)}, copy=False)
 
 

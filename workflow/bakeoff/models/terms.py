@@ -1,14 +1,11 @@
 """Terms: a column, or the product of two."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
-if TYPE_CHECKING:
-    import pandas as pd
+lazy import pandas as pd
 
-Term: TypeAlias = tuple[str, ...]
+type Term = tuple[str, ...]
 
 
 def term_name(term: Term) -> str:
@@ -17,8 +14,6 @@ def term_name(term: Term) -> str:
 
 def term_table(covariates: pd.DataFrame, terms: Sequence[Term]) -> pd.DataFrame:
     """A column for each term. A product with a missing factor is missing."""
-    import pandas as pd
-
     factors = {name for term in terms if len(term) == 2 for name in term}
     numbers = {name: covariates[name].to_numpy(float) for name in factors}
     columns: dict[str, Any] = {

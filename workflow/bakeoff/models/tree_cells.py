@@ -25,7 +25,7 @@ class Cells:
     categorical: frozenset[int]
 
     @classmethod
-    def of(cls, model_text: str) -> "Cells | None":
+    def of(cls, model_text: str) -> Cells | None:
         """None for trees with linear leaves, whose predictions vary inside a cell."""
         if "\nis_linear=1" in model_text:
             return None

@@ -1,7 +1,5 @@
 """Choosing a model's settings by cross-validation inside its training rows."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field, ValidationError
+lazy from sklearn import metrics
 
 from bakeoff.data import Arms, Design, Estimate, Floats, Predictions, Rows
 from bakeoff.errors import FitError, SettingError, unknown
@@ -17,6 +16,7 @@ from bakeoff.models.resampling import held_out_masks
 from bakeoff.models.search import Candidate, Range, Search
 from bakeoff.models.wrapper import Wrapper
 from bakeoff.parts import Part
+lazy from bakeoff.models.nuisance import Nuisance
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -164,8 +164,6 @@ class Trial:
     @cached_property
     def residuals(self) -> tuple[Floats, Floats]:
         """The outcome and the treatment, less what the covariates predict of each."""
-        from bakeoff.models.nuisance import Nuisance
-
         known, rows = self.predictions(Nuisance()), self.held_out
         assert known.baseline is not None and known.effect is not None
         assert known.propensity is not None and rows.treatment is not None
@@ -173,8 +171,6 @@ class Trial:
         return rows.outcome - expected, rows.treatment - known.propensity
 
     def score(self, metric: str, answer: Predictions) -> float:
-        from sklearn import metrics
-
         what, rows = "effect" if metric == "r_loss" else "outcome", self.held_out
         predicted = getattr(answer, what)
         if predicted is None:

@@ -1,7 +1,5 @@
 """Models that add one step to another model."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -23,6 +23,7 @@ from bakeoff.stages.select import SelectTask
 from bakeoff.stored.references import References
 from bakeoff.stored.samples import Samples
 from bakeoff.study import Case, Entry
+lazy from bakeoff.explain.exactness import check_exact
 
 BASELINE = "constant"
 TYPICAL_FITS = {"outer": 6, "inner": 10, "none": 1}
@@ -144,8 +145,6 @@ class CasePlanner:
         asked = self.config.explain
         if not (asked and entry.model.predicts and self._explains(entry.name)):
             return None
-        from bakeoff.explain.exactness import check_exact
-
         with blaming(self.study.document, "explain", context=f" (for model {entry.name})"):
             check_exact(asked, entry.model, self.design)
         # Which models and how many seeds are explained changes no single explanation.

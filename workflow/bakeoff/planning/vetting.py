@@ -18,7 +18,7 @@ from bakeoff.scenarios.base import Scenario
 from bakeoff.stored.samples import setup_parts
 
 
-def _once(jobs: Jobs, kind: str, inputs: Any, part: str, make: Callable[[], Any]) -> Any:
+def once(jobs: Jobs, kind: str, inputs: Any, part: str, make: Callable[[], Any]) -> Any:
     key = jobs.hasher.key(inputs).digest
     path = CACHE.resolve() / kind / key / f"{WHOLE}{SUFFIX}"
     jobs.prepared.add(path)
@@ -40,7 +40,7 @@ def prepare(jobs: Jobs, scenario: Scenario) -> tuple[Path, Design]:
             stamp.verify()
         return setup_parts(setup)
 
-    path, design = _once(jobs, "setup", (scenario, setup_parts), "design", make)
+    path, design = once(jobs, "setup", (scenario, setup_parts), "design", make)
     return path, design
 
 
@@ -59,7 +59,7 @@ def vet(jobs: Jobs, model: Model, design: Design) -> tuple[tuple[str, ...], str]
     """The model's columns in this scenario, and what the causal graph says of them."""
     make = partial(jobs.run_check, partial(_vetted, model, design), jobs.hasher.key(model))
     inputs = (model, design, Runs((__name__,)))
-    columns, adjustment = _once(jobs, "vetted", inputs, "vetted", make)[1]
+    columns, adjustment = once(jobs, "vetted", inputs, "vetted", make)[1]
     return columns, adjustment
 
 

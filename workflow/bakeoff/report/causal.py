@@ -1,7 +1,5 @@
 """Figures on what to adjust for: the graph, estimates by adjustment set, overlap and balance."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """The causal graph, with each variable's role."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING

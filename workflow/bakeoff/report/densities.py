@@ -1,7 +1,5 @@
 """Each metric's spread over seeds, or on fixed rows its interval."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

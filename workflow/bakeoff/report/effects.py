@@ -1,7 +1,5 @@
 """Estimated effects against the true ones: row by row, and as intervals for the average."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

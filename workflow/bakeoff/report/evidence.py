@@ -1,7 +1,5 @@
 """Figures on whether targeting pays."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING

@@ -1,13 +1,13 @@
 """Figures of Shapley values: bars, a beeswarm, and the stability of ranks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib import colormaps
+lazy from matplotlib.ticker import MaxNLocator
 
 from bakeoff.data import Floats
 from bakeoff.explain.importance import Explained
@@ -95,8 +95,6 @@ def _bars(own: pd.DataFrame, features: list[str], colour: str, canvas: Canvas) -
 
 
 def _beeswarm(explained: Explained, features: list[str], canvas: Canvas) -> None:
-    from matplotlib import colormaps
-
     axes = canvas.subplots()
     shades = colormaps["plasma"].with_extremes(bad="#999999")
     for place, feature in enumerate(features):
@@ -146,8 +144,6 @@ def _swarm(values: Floats) -> Floats:
 
 
 def _ranks(explained: Explained, features: list[str], colour: str, canvas: Canvas) -> None:
-    from matplotlib.ticker import MaxNLocator
-
     axes, ranks = canvas.subplots(), explained.ranks("shapley")[features]
     used = explained.by_fit("shapley")[features] > 0
     places = np.arange(len(features))

@@ -1,10 +1,8 @@
 """A figure that is described, but not yet drawn."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -13,7 +11,7 @@ if TYPE_CHECKING:
 
 CAPTIONS = ".captions.json"
 
-Section: TypeAlias = Literal["comparison", "effects", "grid", "causal", "targeting", "explanations"]
+type Section = Literal["comparison", "effects", "grid", "causal", "targeting", "explanations"]
 
 
 @dataclass(frozen=True)

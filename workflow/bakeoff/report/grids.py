@@ -1,7 +1,5 @@
 """A `vary` grid in two figures, however many cells it has."""
 
-from __future__ import annotations
-
 import math
 from itertools import cycle
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """What the comparison figures have in common: a grid of panels, a legend and robust limits."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """How far the arms overlap, and how well each estimator balances them."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

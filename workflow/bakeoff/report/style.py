@@ -1,13 +1,16 @@
 """The look that all figures share."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from typing import Any
+
+lazy import matplotlib
+lazy import matplotlib_fontja
+lazy from matplotlib.colors import to_rgb
+lazy from matplotlib.font_manager import fontManager
 
 from bakeoff.study import Case, Study
 from bakeoff.summary.wording import SUSPECT, suspect
@@ -64,17 +67,13 @@ def model_labels(case: Case) -> dict[str, str]:
 
 def ink_on(colour: Any) -> str:
     """Black or white, whichever reads better on `colour`."""
-    from matplotlib.colors import to_rgb
-
     red, green, blue = to_rgb(colour)
     return INK if 0.299 * red + 0.587 * green + 0.114 * blue > 0.52 else "white"
 
 
 @cache
 def _add_japanese_font() -> None:
-    import matplotlib_fontja  # noqa: F401  (importing it registers the font)
-    from matplotlib.font_manager import fontManager
-
+    matplotlib_fontja.japanize()
     # It has one weight. Offered as bold too, it spares a complaint about each bold label.
     regular = next(font for font in fontManager.ttflist if font.name == _JAPANESE)
     fontManager.ttflist.append(replace(regular, weight=700))
@@ -83,8 +82,6 @@ def _add_japanese_font() -> None:
 @contextmanager
 def house_style() -> Iterator[None]:
     """The same figures on every machine, whatever its fonts and matplotlibrc."""
-    import matplotlib
-
     with matplotlib.rc_context(), warnings.catch_warnings():
         _add_japanese_font()
         matplotlib.rcdefaults()

@@ -1,7 +1,5 @@
 """A panel of coloured tiles, each with a few characters on it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING

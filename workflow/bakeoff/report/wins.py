@@ -1,7 +1,5 @@
 """Who beats whom, and how often."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

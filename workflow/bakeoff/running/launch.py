@@ -27,7 +27,7 @@ class Snakemake:
     """It takes as long to import as a study takes to plan, so it starts first and then waits."""
 
     def __init__(self, run: Path, cores: int | None, extra: Sequence[str]) -> None:
-        command = [sys.executable, "-P", "-m", "bakeoff.running.snakemake_main"]
+        command = [sys.executable, "-P", "-m", "snakemake"]
         command += ["--snakefile", str(ROOT / "Snakefile")]
         command += ["--workflow-profile", str(ROOT / "profiles" / "default")]
         command += ["--cores", str(cores or "all"), *_with_shipped_profiles(extra)]

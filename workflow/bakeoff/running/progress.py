@@ -9,6 +9,9 @@ from datetime import timedelta
 from pathlib import Path
 from statistics import fmean
 
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
 from bakeoff.stages.job import Job
 
 # Seconds for one step of a rule that hasn't yet been seen to run.
@@ -77,9 +80,6 @@ def watching(jobs: list[Job], path: Path, show: bool) -> Iterator[None]:
     if not show or not jobs:
         yield
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-
     console, tally, finished = Console(stderr=True), Tally(jobs, path), threading.Event()
     columns = [
         BarColumn(30),

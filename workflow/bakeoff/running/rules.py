@@ -21,6 +21,9 @@ from bakeoff.processes import collect_less_garbage, die_after
 from bakeoff.running.leftovers import ON_CLUSTER
 from bakeoff.stages.frozen import FrozenPlan
 from bakeoff.stages.job import Job
+lazy from bakeoff.config.document import read_override
+lazy from bakeoff.planning.planner import make_plan
+lazy from bakeoff.running.workspace import prepared_run
 
 _held_until_exit = ExitStack()
 
@@ -134,10 +137,6 @@ def _wait_for_plan(workflow: Any) -> None:
 
 
 def _plan_here(workflow: Any) -> FrozenPlan:
-    from bakeoff.config.document import read_override
-    from bakeoff.planning.planner import make_plan
-    from bakeoff.running.workspace import prepared_run
-
     # Snakemake would merge several files, adding one study's models to another's.
     files = [Path(os.path.relpath(file)) for file in workflow.overwrite_configfiles]
     if len(files) > 1:

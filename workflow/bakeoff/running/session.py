@@ -1,7 +1,5 @@
 """Running a study from Python: plan it, then have Snakemake do what is missing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +8,10 @@ from typing import TYPE_CHECKING
 from bakeoff.cache.layout import new_run_folder
 from bakeoff.errors import BakeoffError, require_config
 from bakeoff.running.launch import Snakemake
+lazy from bakeoff.planning.planner import make_plan
+lazy from bakeoff.running.progress import watching
+lazy from bakeoff.running.workspace import folder_lock, prepared_run
+lazy from bakeoff.stages.frozen import FrozenPlan
 
 if TYPE_CHECKING:
     from bakeoff.planning.plan import Plan, RunCheck
@@ -43,8 +45,6 @@ def run_study(
     require_config(config_path)
 
     def planner(run_check: RunCheck) -> Plan:
-        from bakeoff.planning.planner import make_plan
-
         return make_plan(config_path, {} if seeds is None else {"seeds": seeds}, run_check)
 
     return _run(planner, cores, snakemake_args, progress)
@@ -52,8 +52,6 @@ def run_study(
 
 def complete(plan: Plan, cores: int | None) -> None:
     """The same for a plan in hand, without Snakemake if there is only publishing to do."""
-    from bakeoff.running.workspace import folder_lock
-
     if plan.pending():
         _run(lambda run_check: plan, cores, (), progress=True)
     else:
@@ -66,10 +64,6 @@ def _run(
 ) -> Outcome:
     folder = new_run_folder()
     with Snakemake(folder, cores, extra) as snakemake:
-        from bakeoff.running.progress import watching
-        from bakeoff.running.workspace import prepared_run
-        from bakeoff.stages.frozen import FrozenPlan
-
         frozen = FrozenPlan(folder)
         with prepared_run(frozen, planner) as (plan, pending):
             with watching(pending, frozen.progress, progress):

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from multiprocessing.connection import Connection
-from typing import TypeVar
 
 from bakeoff import registry
 from bakeoff.cache.keys import Key
@@ -17,8 +16,6 @@ from bakeoff.errors import BakeoffError
 from bakeoff.planning.plan import Jobs
 from bakeoff.stages.frozen import FrozenPlan
 from bakeoff.stages.job import Job
-
-T = TypeVar("T")
 
 # These start no thread when imported, so a fork is safe. A user's own library might.
 FORK_SAFE = {
@@ -50,12 +47,11 @@ def imports_by_group(pending: list[Job], jobs: Jobs) -> dict[str, list[str]]:
             return module.startswith(("bakeoff", "pandas"))
         return _is_fork_safe(module) and (uses_stan or not module.startswith("cmdstanpy"))
 
-    def likely(rule: str, imports: frozenset[str]) -> list[str]:
-        if "bakeoff.models.lightgbm_core" in imports:
-            imports -= {"lightgbm"}  # by this name, it would bring scikit-learn
-        return BY_RULE.get(rule) or sorted(module for module in imports if is_likely(module, rule))
-
-    return {group: likely(rule, jobs.keys[group].imports) for group, rule in rules.items()}
+    return {
+        group: BY_RULE.get(rule)
+        or sorted(m for m in jobs.keys[group].imports if is_likely(m, rule))
+        for group, rule in rules.items()
+    }
 
 
 class WarmProcess(ExitStack):
@@ -82,7 +78,7 @@ class WarmProcess(ExitStack):
         self.enter_context(process)
         return self.enter_context(ours)
 
-    def run_check(self, check: Callable[[], T], subject: Key) -> T:
+    def run_check[T](self, check: Callable[[], T], subject: Key) -> T:
         """Here, if it would bring the user's code into the warm process, or if that has died."""
         if all(map(_is_fork_safe, subject.imports)):
             with suppress(EOFError, ConnectionError):

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+lazy from filelock import FileLock, Timeout
+
 from bakeoff import usercode
 from bakeoff.cache.blocks import set_aside
 from bakeoff.cache.layout import LOCK, RUNS
@@ -24,8 +26,6 @@ from bakeoff.stages.job import Job
 @contextmanager
 def folder_lock() -> Iterator[None]:
     """The system frees this lock however its holder dies, so it is never stale."""
-    from filelock import FileLock, Timeout
-
     lock = FileLock(LOCK)
     try:
         lock.acquire(blocking=False)

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
+lazy from sklearn import datasets
 
 from bakeoff.data import Design, Floats, Folds, Rows, Sample, Setup
 from bakeoff.errors import SettingError, unknown
@@ -26,8 +27,6 @@ class Dataset(Scenario):
     folds: int = Field(5, ge=2, le=20, description="Each fold takes a turn as the test rows.")
 
     def prepare(self) -> Setup:
-        from sklearn import datasets
-
         bundle = getattr(datasets, f"load_{self.dataset}")(as_frame=True)
         columns = tuple(sorted(bundle.data.columns))
         name, outcome = self._outcome(bundle)

@@ -12,6 +12,7 @@ from bakeoff.partition import fold_labels
 from bakeoff.parts import InputFile
 from bakeoff.randomness import stream
 from bakeoff.scenarios.base import Scenario
+lazy from bakeoff.intake.loading import load
 
 _ABOUT_TREATMENT = ("treated", "control", "true_effect", "randomised", "assignment_probability")
 
@@ -114,8 +115,6 @@ class File(Scenario, Notation):
         return tuple(sorted(nodes - {*self.roles, *self.hidden}))
 
     def prepare(self) -> Setup:
-        from bakeoff.intake.loading import load
-
         return load(self)
 
     def draw(self, seed: int, setup: Setup) -> Sample:

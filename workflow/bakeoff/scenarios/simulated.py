@@ -1,12 +1,11 @@
 """A scenario drawn from structural equations, whose truth comes from intervening on them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from pydantic import Field, field_validator
+lazy import pandas as pd
 
 from bakeoff import limits
 from bakeoff.data import Design, Floats, Folds, Population, Rows, Sample, Setup
@@ -82,8 +81,6 @@ class Simulated(Scenario):
         return Setup(design, state=accuracy)
 
     def draw(self, seed: int, setup: Setup) -> Sample:
-        import pandas as pd
-
         world, design = self._world(), setup.design
         train, test = self._stage(seed, "train"), self._stage(seed, "test")
 

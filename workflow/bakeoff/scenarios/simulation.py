@@ -1,21 +1,18 @@
 """The short way to write a scenario in Python: one function that draws a table."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from pydantic import Field
+lazy import pandas as pd
+lazy from pandas.api.types import is_numeric_dtype
 
 from bakeoff.data import Design, Folds, Population, Rows, Sample, Setup
 from bakeoff.errors import SettingError, unknown
 from bakeoff.limits import MAX_ROWS
 from bakeoff.randomness import seed_global_generators, stream
 from bakeoff.scenarios.base import Scenario
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 TRUTH = "true_effect"
 PILOT_ROWS = 2_000
@@ -35,8 +32,6 @@ class Simulation(Scenario):
         """`n` rows, as a DataFrame or a dict of columns. Use no randomness but `rng`."""
 
     def _table(self, n: int, seed: int, stage: str) -> pd.DataFrame:
-        import pandas as pd
-
         seed_global_generators(seed, stage)
         table = pd.DataFrame(self.simulate(n, stream(seed, stage))).rename(columns=str)
         if len(table) != n:
@@ -49,8 +44,6 @@ class Simulation(Scenario):
         return table
 
     def prepare(self) -> Setup:
-        from pandas.api.types import is_numeric_dtype
-
         pilot = self._table(PILOT_ROWS, 0, "pilot")
         covariates = tuple(sorted(set(pilot.columns) - {self.treatment, self.outcome, TRUTH}))
         if self.treatment and TRUTH not in pilot:
@@ -70,8 +63,6 @@ class Simulation(Scenario):
         return Setup(design)
 
     def draw(self, seed: int, setup: Setup) -> Sample:
-        import pandas as pd
-
         design, test = setup.design, self._table(self.n_test, seed, "test")
         table = pd.concat([self._table(self.n_train, seed, "train"), test], ignore_index=True)
         types = {n: "category" if n in design.categorical else "float64" for n in design.covariates}

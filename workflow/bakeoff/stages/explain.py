@@ -8,6 +8,7 @@ from bakeoff.explain.settings import ExplainSettings
 from bakeoff.models.base import Context
 from bakeoff.stages.job import Output
 from bakeoff.stored.samples import Samples
+lazy from bakeoff.explain.run import explain
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,6 @@ class ExplainTask:
         output.write_each(self._explain)
 
     def _explain(self, seed: int) -> dict[str, Any]:
-        from bakeoff.explain.run import explain
-
         fits = self.fits.read(seed, "fits")
         if fits is None:
             return {"failure": "the fit failed"}

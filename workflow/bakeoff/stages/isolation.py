@@ -54,7 +54,7 @@ def isolated(
                         result, lost = receiver.recv(), False
                     else:
                         result = Failure(f"timed out after {limit:g} s (see time_limit)", True)
-                except (EOFError, OSError):
+                except EOFError, OSError:
                     worker.join()
                     result = _death(worker.exitcode or 0)
                 if isinstance(result, str):

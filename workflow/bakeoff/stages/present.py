@@ -7,6 +7,8 @@ from bakeoff.cache.layout import WHOLE
 from bakeoff.cache.records import Record
 from bakeoff.stages.job import Output
 from bakeoff.study import Study
+lazy from bakeoff.report.page import render_report
+lazy from bakeoff.report.render import render_figures
 
 
 @dataclass(frozen=True)
@@ -15,8 +17,6 @@ class PlotTask:
     study: Study = field(compare=False)
 
     def run(self, output: Output) -> None:
-        from bakeoff.report.render import render_figures
-
         tables = Record(self.summary.path(WHOLE))["tables"]
         output.write({"files": render_figures(self.study, tables, output.threads)})
 
@@ -28,8 +28,6 @@ class ReportTask:
     study: Study = field(compare=False)
 
     def run(self, output: Output) -> None:
-        from bakeoff.report.page import render_report
-
         tables = Record(self.summary.path(WHOLE))["tables"]
         figures = Record(self.figures.path(WHOLE))["files"]
         output.write({"files": {"report.html": render_report(self.study, tables, figures)}})

@@ -6,6 +6,7 @@ from typing import Any
 from bakeoff.cache.blocks import Blocks
 from bakeoff.stages.job import Output
 from bakeoff.stored.references import References
+lazy from bakeoff.evidence.selection import select
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,6 @@ class SelectTask:
         output.write_each(self._select)
 
     def _select(self, seed: int) -> dict[str, Any]:
-        from bakeoff.evidence.selection import select
-
         reference, samples = self.references.reference(seed), self.references.samples
         nuisance = self.inner_nuisance.read(seed, "predictions")
         if nuisance is None or reference.nuisance is None:

@@ -10,6 +10,7 @@ from bakeoff import registry
 from bakeoff.cache.blocks import Blocks
 from bakeoff.stages.job import Output
 from bakeoff.study import Study
+lazy from bakeoff.summary.csv import csv_bytes
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,6 @@ class SummariseTask:
     study: Study
 
     def run(self, output: Output) -> None:
-        from bakeoff.summary.csv import csv_bytes
-
         tables = make_tables(self.study)
         files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
         files["config.resolved.yaml"] = self.study.resolved_config.encode()

@@ -7,6 +7,11 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+lazy import asyncio
+
+lazy import rattler
+lazy from filelock import FileLock
+lazy from rattler.shell import ActivationVariables, Shell, activate
 
 from bakeoff.cache.records import DamagedError, Record, write_record
 from bakeoff.errors import BakeoffError
@@ -18,8 +23,6 @@ def machine_of(cmdstan: Installation) -> str:
 
 
 def executable_bytes(source: str, cmdstan: Installation) -> bytes:
-    from filelock import FileLock
-
     name = hashlib.sha256(f"{machine_of(cmdstan)}\n{source}".encode()).hexdigest()[:24]
     path = user_cache() / "programs" / f"{name}.rec"
     # One lock for all programs, since make also builds files inside CmdStan's own folder.
@@ -35,10 +38,6 @@ def executable_bytes(source: str, cmdstan: Installation) -> bytes:
 
 
 def _install(cmdstan: Installation) -> None:
-    import asyncio
-
-    import rattler
-
     prefix, wanted = cmdstan.prefix, specification()
     assert prefix is not None
     if " " in str(prefix):
@@ -90,8 +89,6 @@ def _activation(cmdstan: Installation) -> str:
     """Shell code that puts conda-forge's compiler and its flags in place."""
     if cmdstan.prefix is None:
         return ""
-    from rattler.shell import ActivationVariables, Shell, activate
-
     return activate(
         cmdstan.prefix, ActivationVariables(None, os.get_exec_path()), Shell.bash
     ).script

@@ -1,7 +1,5 @@
 """Running a compiled Stan program, and judging whether its answer can be trusted."""
 
-from __future__ import annotations
-
 import json
 import logging
 import signal
@@ -15,13 +13,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+lazy import pandas as pd
+lazy from cmdstanpy import CmdStanModel
+lazy from stanio.json import dump_stan_json
 
 from bakeoff.data import Floats
 from bakeoff.errors import FitError, MachineError
 
 if TYPE_CHECKING:
-    import pandas as pd
-    from cmdstanpy import CmdStanMCMC, CmdStanModel
+    from cmdstanpy import CmdStanMCMC
 
 Inference = Literal["advi", "nuts", "laplace"]
 
@@ -66,8 +66,6 @@ class Program:
     """And has no bounds, so that Stan's unconstrained coordinates start with it."""
 
     def posterior(self, data: Mapping[str, Any], inference: Inference, seed: int) -> Posterior:
-        from stanio.json import dump_stan_json
-
         with tempfile.TemporaryDirectory() as name, _kills_as_machine_errors():
             folder = Path(name)
             # CmdStanPy would write this for each process, with Python's slow encoder.
@@ -89,8 +87,6 @@ class Program:
 
 @cache
 def _model(program: Program) -> CmdStanModel:
-    from cmdstanpy import CmdStanModel
-
     return CmdStanModel(exe_file=program.executable)
 
 
@@ -183,8 +179,6 @@ def _nuts(program: Program, options: dict[str, Any]) -> Posterior:
 
 def _summary(program: Program, fit: CmdStanMCMC, folder: Path) -> pd.DataFrame:
     """`fit.summary()` could find CmdStan only through the whole process's environment."""
-    import pandas as pd
-
     table = folder / "summary.csv"
     command = [f"{program.cmdstan}/bin/stansummary", "--sig_figs=6", f"--csv_filename={table}"]
     done = subprocess.run([*command, *fit.csv_files], capture_output=True, text=True, check=False)

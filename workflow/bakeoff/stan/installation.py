@@ -5,6 +5,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+lazy from platformdirs import user_cache_path
+lazy from ruamel.yaml import YAML
+
 from bakeoff.errors import BakeoffError
 from bakeoff.locations import ROOT
 
@@ -29,14 +32,10 @@ class Installation:
 
 
 def user_cache() -> Path:
-    from platformdirs import user_cache_path
-
     return Path(os.environ.get("BAKEOFF_HOME") or user_cache_path("bakeoff")).resolve()
 
 
 def specification() -> dict[str, list[str]]:
-    from ruamel.yaml import YAML
-
     return dict(YAML(typ="safe").load(SPECIFICATION))
 
 

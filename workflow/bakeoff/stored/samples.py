@@ -4,8 +4,6 @@ Covariates, observations and the truth are separate parts: a fit never loads the
 scoring never loads the covariates. Rows that all seeds share are stored once, with the setup.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path

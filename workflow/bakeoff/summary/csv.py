@@ -1,16 +1,12 @@
 """Tables as CSV files in which text stays text, and back again."""
 
-from __future__ import annotations
-
 import codecs
 import csv
 import io
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    import pandas as pd
+lazy import pandas as pd
 
 # A spreadsheet runs a cell that starts with one of = + - @ or a tab. A leading apostrophe stops
 # it. Text that starts with an apostrophe gets another, so that the guard can be removed.
@@ -55,8 +51,6 @@ def for_excel(content: bytes) -> bytes:
 
 def read_csv(path: Path | str) -> pd.DataFrame:
     """The table that `csv_bytes` wrote. An empty cell is missing; `NA` and `007` stay text."""
-    import pandas as pd
-
     text = Path(path).read_bytes().decode("utf-8-sig")
     if not text.strip():
         return pd.DataFrame()

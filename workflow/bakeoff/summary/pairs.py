@@ -45,7 +45,7 @@ class Pair:
     def fails_too_often(self) -> bool:
         return self.failed_alone > TOLERATED_FAILURES * self.n
 
-    def reversed(self) -> "Pair":
+    def reversed(self) -> Pair:
         return replace(
             self,
             wins=self.losses,

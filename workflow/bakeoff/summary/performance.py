@@ -80,7 +80,7 @@ def _of_intervals(ok: pd.DataFrame) -> Iterator[Measure]:
         yield name, share, (share * (1 - share) / len(given)) ** 0.5
 
 
-def _relative_precision(own: "pd.Series[float]", base: "pd.Series[float]") -> Measure:
+def _relative_precision(own: pd.Series[float], base: pd.Series[float]) -> Measure:
     """The percentage gain in precision, on the seeds where both answered."""
     ours, theirs = (side.to_numpy(float) for side in own.align(base, join="inner"))
     if not (len(ours) > 2 and statistics.sd(ours) > 0 and statistics.sd(theirs) > 0):

@@ -1,7 +1,5 @@
 """Augmented inverse probability weighting, with cross-fitted outcome models."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -49,7 +47,7 @@ class AIPW(WeightingEstimator):
         residuals = np.where(treated, rows.outcome - with_, without - rows.outcome)
         correction = weights.values * residuals / targets.sum()
         share, effect = targets / targets.sum(), with_ - without
-        estimate = share @ effect + correction.sum()
+        estimate = float(share @ effect + correction.sum())
         return weights.contrast(estimate, correction, share * (effect - estimate))
 
 

@@ -1,7 +1,5 @@
 """What all estimators of an average effect share."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import ClassVar

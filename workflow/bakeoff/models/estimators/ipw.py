@@ -16,7 +16,7 @@ class IPW(WeightingEstimator):
         estimate, influence = 0.0, np.zeros(len(rows))
         for sign, arm in ((-1, ~treated), (1, treated)):
             share = weights.values[arm] / weights.values[arm].sum()
-            mean = share @ rows.outcome[arm]
+            mean = float(share @ rows.outcome[arm])
             estimate += sign * mean
             influence[arm] = sign * share * (rows.outcome[arm] - mean)
         return weights.contrast(estimate, influence, 0)

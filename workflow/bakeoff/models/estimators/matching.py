@@ -69,11 +69,11 @@ class Matching(ScoreEstimator):
         # Only an arm that supplies matches needs it.
         noise = LocalNoise(ranked, outcome, arms[:1] if self.estimand == "att" else arms)
         reuse = matches.use * (matches.use + 2 * matches.matched) - matches.squared_use
-        variance = deviation @ deviation + reuse @ noise.variances
+        variance = float(deviation @ deviation + reuse @ noise.variances)
         if scores.design is not None:
             sensitivities = self._sensitivities(ranked, matches.use, deviation, noise)
             left, right = (in_row_order(values) @ scores.design for values in sensitivities)
-            change = -left @ scores.times_covariance(right)
+            change = float(-left @ scores.times_covariance(right))
             # Both parts are estimates, so in a small sample their sum can be negative.
             counts["unadjusted_se"] = float(variance + change < 0)
             variance += 0 if counts["unadjusted_se"] else change
@@ -97,7 +97,7 @@ class Matching(ScoreEstimator):
         return found
 
     def _sensitivities(
-        self, scores: Floats, use: Floats, deviation: Floats, noise: "LocalNoise"
+        self, scores: Floats, use: Floats, deviation: Floats, noise: LocalNoise
     ) -> tuple[Floats, Floats]:
         """Row weights a and b: estimating the score takes (a X) V (b X)' off the summed variance.
 

@@ -1,7 +1,5 @@
 """Nearest neighbours on a line. They are a run of the sorted values, however many of them tie."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

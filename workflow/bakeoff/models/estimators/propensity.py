@@ -1,7 +1,5 @@
 """Propensity scores for the estimators: fitting them, trimming them and checking their overlap."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 

@@ -42,8 +42,8 @@ class Stratification(Estimator):
         share, divisor = wanted / wanted.sum(), np.maximum(sizes, 1)
 
         means = np.bincount(cell, rows.outcome, n_cells).reshape(-1, 2) / divisor
-        squares = np.bincount(cell, (rows.outcome - means.ravel()[cell]) ** 2, n_cells)
-        squares, freedom = squares.reshape(-1, 2), divisor - 1
+        residuals = rows.outcome - means.ravel()[cell]
+        squares, freedom = np.bincount(cell, residuals**2, n_cells).reshape(-1, 2), divisor - 1
         if not freedom.any():
             raise FitError("too few rows: no stratum has two in one arm, so there is no variance")
         # A cell of one row has no variance of its own, so it takes the pooled one.
@@ -51,11 +51,11 @@ class Stratification(Estimator):
         variances = np.where(freedom > 0, squares / np.maximum(freedom, 1), pooled)
 
         effects = means[:, 1] - means[:, 0]
-        estimate = share @ effects
+        estimate = float(share @ effects)
         noise = (variances / divisor).sum(axis=1)
         # The strata's shares are sampled too; the effects' own noise is already counted.
         spread = share @ ((effects - estimate) ** 2 - (1 - share) * noise)
-        variance = share**2 @ noise + max(spread, 0) / wanted.sum()
+        variance = float(share**2 @ noise + max(spread, 0) / wanted.sum())
         weights = (share[:, None] / divisor).ravel()[cell]
         return Contrast(estimate, variance, weights, diagnostics=counts)
 

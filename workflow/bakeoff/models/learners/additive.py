@@ -1,7 +1,5 @@
 """A self-tuning additive model: lines, curves, a few products, and how they differ by arm."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Covariates as standardised lines, curves and indicators, for additive models."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 

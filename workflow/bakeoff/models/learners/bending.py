@@ -61,6 +61,9 @@ def _best_bend(scores: Floats, target: Floats, weights: Floats) -> tuple[Bend, f
         middle = shares @ curve
         gain = shares @ (curve * centred) / (shares @ (curve - middle) ** 2 + 1e-12)
         error = shares @ (centred - gain * (curve - middle)) ** 2 + 1e-300
-        fits[rate] = error, Bend(rate, low, high, shares @ target - gain * middle, gain)
+        fits[rate] = (
+            error,
+            Bend(rate, low, high, float(shares @ target - gain * middle), float(gain)),
+        )
     error, best = min(fits.values(), key=lambda fit: fit[0])
     return best, len(target) * float(np.log(fits[0][0] / error))

@@ -1,12 +1,11 @@
 """Small boosted trees that correct a first guess, and stop when held-out rows stop gaining."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import lightgbm
 
 from bakeoff.data import Floats, Mask, Rows
 from bakeoff.models.lightgbm_booster import StoredBooster
@@ -14,7 +13,6 @@ from bakeoff.models.lightgbm_inputs import REPRODUCIBLE, FeatureLayout
 
 if TYPE_CHECKING:
     import pandas as pd
-    from lightgbm import Booster, Dataset
 
 LONGEST_PATH = 40  # trees times the learning rate
 CHECK_EVERY = 5
@@ -22,7 +20,7 @@ PATIENCE = 20
 # Smaller gains, as a share of the loss, are not worth the time.
 LEAST_GAIN = 2e-4
 
-Starts: TypeAlias = Sequence[tuple[Mask, Floats]]
+type Starts = Sequence[tuple[Mask, Floats]]
 """For each fold: the held-out rows, and a first guess for all rows."""
 
 
@@ -47,8 +45,6 @@ def booster_for(rows: Rows, seed: int) -> Callable[[Starts], list[Trees]]:
 
     All stop at the one size that does best overall, so that no fold is tuned to its own rows.
     """
-    from bakeoff.models.lightgbm_core import lightgbm
-
     layout = FeatureLayout.of(rows.covariates)
     # LightGBM keeps labels in single precision, so it gets them in standard units.
     centre = 0.0 if rows.binary_outcome else float(rows.outcome.mean())
@@ -75,7 +71,7 @@ def booster_for(rows: Rows, seed: int) -> Callable[[Starts], list[Trees]]:
         params=parameters,
     ).construct()
 
-    def part(which: Mask, guess: Floats) -> Dataset:
+    def part(which: Mask, guess: Floats) -> lightgbm.Dataset:
         subset = table.subset(np.flatnonzero(which).tolist()).construct()
         return subset.set_init_score((guess[which] - centre) / unit)
 
@@ -93,7 +89,7 @@ def booster_for(rows: Rows, seed: int) -> Callable[[Starts], list[Trees]]:
     return boost
 
 
-def _grow(boosters: Sequence[Booster], most: int) -> int:
+def _grow(boosters: Sequence[lightgbm.Booster], most: int) -> int:
     """Add trees to all boosters in step, and return the best number."""
     size, best_size, best_loss = 0, 0, np.inf
     while True:

@@ -1,7 +1,5 @@
 """The columns of a regression whose coefficients may differ by arm."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,12 +1,11 @@
 """Regularised learners fitted once for each fold, and convex stacks of them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from scipy.optimize import nnls
 
 from bakeoff.data import Floats, Mask, Rows
 from bakeoff.models.base import Context
@@ -88,8 +87,6 @@ def fit_committee(rows: Rows, folds: Sequence[Mask], context: Context) -> tuple[
 
 def convex_weights(guesses: Floats, target: Floats, weights: Floats | None) -> Floats:
     """The mixture of the rows of `guesses` with the least weighted squared error."""
-    from scipy.optimize import nnls
-
     errors = (guesses - target) * (1 if weights is None else np.sqrt(weights))
     triangle = np.asarray(np.linalg.qr(errors.T, mode="r"), np.float64)
     triangle /= np.linalg.norm(triangle) or 1.0

@@ -1,7 +1,5 @@
 """Cross-fitting over any model. The `held_out_*` results are shared between models and jobs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """What the five meta-learners have in common."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """A regression with no settings: an additive model, corrected by trees where they help."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

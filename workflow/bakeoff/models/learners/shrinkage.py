@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.linalg import cholesky, lapack
 
 from bakeoff.data import Floats
 from bakeoff.models.learners.columns import Columns
@@ -106,8 +107,6 @@ def logistic(
 
 def _root_of_inverse(matrix: Floats) -> Floats:
     """A triangle T for which T'T is the inverse. It overwrites the positive definite `matrix`."""
-    from scipy.linalg import cholesky, lapack
-
     factor = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
     return np.asarray(lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])
 

@@ -10,6 +10,7 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
+lazy import scipy.stats
 
 from bakeoff.scenarios.equations.functions import Function, logit, special
 
@@ -33,8 +34,6 @@ class Distribution:
     discrete: bool = False
 
     def statistic(self, method: str, value: Any, *arguments: Any) -> Any:
-        import scipy.stats
-
         assert self.scipy is not None
         name, *shape = self.scipy(*arguments)
         return getattr(getattr(scipy.stats, name), method)(value, *shape)

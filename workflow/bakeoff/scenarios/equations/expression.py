@@ -1,7 +1,5 @@
 """Expressions as immutable trees, equal whenever they are built alike."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple

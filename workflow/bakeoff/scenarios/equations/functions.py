@@ -5,6 +5,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+lazy import scipy.special
 
 from bakeoff.numerics import expit
 
@@ -17,8 +18,6 @@ def logit(p: Any) -> Any:
 
 def special(name: str) -> Function:
     def call(*args: Any) -> Any:
-        import scipy.special
-
         return getattr(scipy.special, name)(*args)
 
     return call

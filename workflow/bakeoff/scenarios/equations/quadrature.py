@@ -10,6 +10,8 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import ndtri
+lazy from scipy.stats import qmc
 
 from bakeoff.data import Floats
 from bakeoff.randomness import stream
@@ -141,9 +143,6 @@ def _rule(dimensions: int, points: int, replicate: int) -> tuple[Floats, Floats,
         return np.zeros((0, 1)), np.zeros((0, 1)), np.ones(1)
     rng = stream(replicate, "quadrature")
     if dimensions > MAX_GRID_DIMENSIONS:
-        from scipy.special import ndtri
-        from scipy.stats import qmc
-
         while points * dimensions > MAX_SOBOL_VALUES:
             points //= 2
         uniform = qmc.Sobol(dimensions, rng=rng).random(points).T + 2.0**-31

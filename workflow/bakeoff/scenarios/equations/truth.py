@@ -1,7 +1,5 @@
 """True effects and propensities, from intervening on the equations."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
