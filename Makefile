@@ -15,7 +15,7 @@ test: .venv/.with-test
 lint: .venv/.with-lint
 	ruff check .
 	ruff format --check .
-	snakefmt --check Snakefile workflow/rules
+	snakefmt --check Snakefile workflow/rules docs/examples/Snakefile
 	mypy
 	lint-imports
 

@@ -1,4 +1,8 @@
 # Bakeoff's workflow. The study is config.yaml, or the one file given with --configfile.
+# Another Snakefile can include this one as `bakeoff.SNAKEFILE`.
+#
+# A {key} is the hash of all that determines an output, and a {block} is a range of seeds.
+# `plan.inputs_from("data")` gives the outputs of the rule `data` that one job reads.
 
 from bakeoff.running.rules import Rules
 
@@ -16,26 +20,21 @@ include: "workflow/rules/select.smk"
 include: "workflow/rules/explain.smk"
 include: "workflow/rules/summarise.smk"
 include: "workflow/rules/present.smk"
+include: "workflow/rules/publish.smk"
 
 
-rule publish:
-    """Copy this run's tables, figures and report to results/<name>/. It always runs."""
+rule study:
+    """Publish the study, then fail if a model failed on every seed."""
     default_target: True
     input:
-        plan.targets,
+        ".bakeoff/runs/published",
+    output:
+        touch(".bakeoff/runs/finished"),
     log:
-        plan.publish_log,
+        ".bakeoff/logs/study.log",
     retries: 0
     localrule: True
     params:
         command=plan.command,
     shell:
-        "{params.command} --log {log:q}"
-
-
-onstart:
-    plan.started()
-
-
-onerror:
-    plan.failed()
+        "{params.command} finish --log {log:q}"

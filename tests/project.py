@@ -59,12 +59,12 @@ class Project:
     def snakemake(self, *args, ok=True, **options):
         return self.command("snakemake", "-s", ROOT / "Snakefile", *args, ok=ok, **options)
 
-    def jobs(self):
+    def jobs(self, log=None):
         """How many jobs of each rule Snakemake finished in the last run, publishing aside."""
-        log = (self.folder / ".bakeoff/logs/snakemake.log").read_text()
+        log = log or (self.folder / ".bakeoff/logs/snakemake.log").read_text()
         lines = [line for line in log.splitlines() if line.startswith("Finished jobid")]
         rules = Counter(line.rpartition("(Rule: ")[2].rstrip(")") for line in lines)
-        del rules["publish"]
+        del rules["publish"], rules["study"]
         return dict(rules)
 
     def table(self, name):

@@ -1,9 +1,7 @@
 """Which jobs Snakemake really runs after each kind of edit."""
 
 import json
-import re
 import shutil
-import sys
 
 import pytest
 
@@ -120,11 +118,9 @@ def test_tables_are_the_same_for_any_cores_and_blocks_and_through_snakemake(fini
     # Snakemake's own reading would make a formula of the word null.
     models = f"models={json.dumps({'full': EXACT, 'additive': EXACT | {'formula': None}})}"
     overrides = ["--configfile", "mine.yaml", "--config", "seeds=4", models]
-    log = other.snakemake("--cores", 1, "--verbose", *overrides).stderr
+    log = other.snakemake("--cores", 1, *overrides).stderr
     assert other.tables() == finished.tables()
     assert "warning" not in log.lower()
-    # Rules.started has turned off the rate limit.
-    assert set(re.findall(r"'_job_count': (\d+)", log)) == {str(sys.maxsize)}
 
 
 def test_one_seed_replays_alone_in_its_own_files(finished, tmp_path):
@@ -148,6 +144,20 @@ def test_a_truncated_file_is_recomputed_and_a_corrupted_one_is_named(project, fi
     assert f"{flipped.parent.name}/{flipped.name} is missing or damaged" in refusal
     project.run()
     assert project.tables() == finished.tables()
+
+
+def test_making_lost_data_again_refits_only_the_model_that_needs_it(project):
+    shutil.rmtree(project.folder / ".bakeoff/cache/data")
+    config = small_study()
+    config["models"]["new"] = {"kind": "linear", "formula": "z"}
+    project.write(config)
+    log = project.snakemake("--cores", 2).stderr
+    assert project.jobs(log) == {"data": 2, "fit": 2, "score": 2, **TABLES}
+
+
+def test_a_forced_stage_reruns_with_all_that_follows_it(project):
+    project.run("--", "--forcerun", "score")
+    assert project.jobs() == {"score": 4, **TABLES}
 
 
 def test_a_dry_run_does_not_make_clean_forget_the_last_real_one(project):

@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import bakeoff
@@ -10,7 +11,7 @@ from bakeoff.locations import ROOT
 from project import Project
 
 EXAMPLES = ROOT / "docs/examples"
-FILES = ["my_model.py", "my_metric.py", "my_scenario.py", "robust.stan", "config.yaml"]
+FILES = ["my_model.py", "my_metric.py", "my_scenario.py", "robust.stan", "config.yaml", "Snakefile"]
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +52,12 @@ def test_refit_gives_the_numbers_of_the_full_run(project, model):
     row = project.returned.metrics.query("model == @model and seed == 3 and metric == 'WorstError'")
     assert again.scores["WorstError"].value == row.value.item()
     assert np.abs(again.predictions.effect - again.sample.true_effect).max() == row.value.item()
+
+
+def test_the_example_rule_reads_the_published_summary(project):
+    assert project.jobs(project.command("snakemake", "--cores", 1).stderr) == {"means": 1}
+    means = pd.read_csv(project.folder / "means.csv", index_col="model")
+    assert means.effect_rmse.idxmin() == "quadratic"
 
 
 def test_an_edit_reruns_only_its_own_part(project):

@@ -6,6 +6,7 @@ Names load on first use, so that the command and each job import only what they 
 lazy from bakeoff.api import Replication, Results, load, refit, run
 lazy from bakeoff.data import Estimate, Predictions, Rows
 lazy from bakeoff.errors import BakeoffError, FitError
+lazy from bakeoff.locations import SNAKEFILE
 lazy from bakeoff.metrics.base import Metric, Score
 lazy from bakeoff.models.base import Context, Fit, Model, OutcomeFit
 lazy from bakeoff.parts import InputFile
@@ -15,6 +16,7 @@ lazy from bakeoff.scenarios.simulation import Simulation
 __version__ = "0.2.0"
 
 __all__ = [
+    "SNAKEFILE",
     "BakeoffError", "Context", "Estimate", "Fit", "FitError", "InputFile", "Metric", "Model",
     "OutcomeFit", "Predictions", "Replication", "Results", "Rows", "Scenario", "Score",
     "Simulation", "load", "refit", "run",

@@ -4,6 +4,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
 ROOT = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parents[1]
+SNAKEFILE = ROOT / "Snakefile"
 
 
 def shipped_studies() -> dict[str, Path]:

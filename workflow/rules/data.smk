@@ -1,14 +1,12 @@
 rule data:
     """Draw a block of seeds from a scenario."""
-    input:
-        plan.inputs("data"),
     output:
-        plan.output("data"),
+        ".bakeoff/cache/data/{key}/{block}.rec",
     log:
-        plan.log("data"),
+        ".bakeoff/logs/data/{key}/{block}.log",
     priority: 2
     resources:
-        **plan.resources("data"),
+        **plan.resources,
     params:
         command=plan.command,
     shell:
@@ -17,14 +15,12 @@ rule data:
 
 rule truth:
     """Work out a scenario's true average effects."""
-    input:
-        plan.inputs("truth"),
     output:
-        plan.output("truth"),
+        ".bakeoff/cache/truth/{key}/{block}.rec",
     log:
-        plan.log("truth"),
+        ".bakeoff/logs/truth/{key}/{block}.log",
     resources:
-        **plan.resources("truth"),
+        **plan.resources,
     params:
         command=plan.command,
     shell:

@@ -1,14 +1,15 @@
 rule explain:
     """Compute Shapley values of one model's cached fits."""
     input:
-        plan.inputs("explain"),
+        fits=plan.inputs_from("fit"),
+        rows=plan.inputs_from("data"),
     output:
-        plan.output("explain"),
+        ".bakeoff/cache/explain/{key}/{block}.rec",
     log:
-        plan.log("explain"),
+        ".bakeoff/logs/explain/{key}/{block}.log",
     priority: 2
     resources:
-        **plan.resources("explain"),
+        **plan.resources,
     params:
         command=plan.command,
     shell:

@@ -1,11 +1,9 @@
 rule compile:
     """Install CmdStan if need be, and compile a program. Local, since nodes may lack a network."""
-    input:
-        plan.inputs("compile"),
     output:
-        plan.output("compile"),
+        ".bakeoff/cache/compile/{key}/{block}.rec",
     log:
-        plan.log("compile"),
+        ".bakeoff/logs/compile/{key}/{block}.log",
     priority: 3
     localrule: True
     params:
@@ -17,14 +15,16 @@ rule compile:
 rule fit:
     """Fit one model to a block of seeds, and predict the held-out rows."""
     input:
-        plan.inputs("fit"),
+        rows=plan.inputs_from("data"),
+        programs=plan.inputs_from("compile"),
+        shared_fits=plan.inputs_from("fit"),
     output:
-        plan.output("fit"),
+        ".bakeoff/cache/fit/{key}/{block}.rec",
     log:
-        plan.log("fit"),
-    priority: plan.priority("fit")
+        ".bakeoff/logs/fit/{key}/{block}.log",
+    priority: plan.priority
     resources:
-        **plan.resources("fit"),
+        **plan.resources,
     params:
         command=plan.command,
     shell:

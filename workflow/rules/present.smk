@@ -1,14 +1,18 @@
 rule plot:
     """Draw the figures."""
     input:
-        plan.inputs("plot"),
+        tables=plan.inputs_from("summarise"),
+        explanations=plan.inputs_from("explain"),
+        fits=plan.inputs_from("fit"),
+        rows=plan.inputs_from("data"),
+        truth=plan.inputs_from("truth"),
     output:
-        plan.output("plot"),
+        ".bakeoff/cache/plot/{key}/{block}.rec",
     log:
-        plan.log("plot"),
+        ".bakeoff/logs/plot/{key}/{block}.log",
     threads: 4
     resources:
-        **plan.resources("plot"),
+        **plan.resources,
     params:
         command=plan.command,
     shell:
@@ -18,13 +22,14 @@ rule plot:
 rule report:
     """Write report.html."""
     input:
-        plan.inputs("report"),
+        tables=plan.inputs_from("summarise"),
+        figures=plan.inputs_from("plot"),
     output:
-        plan.output("report"),
+        ".bakeoff/cache/report/{key}/{block}.rec",
     log:
-        plan.log("report"),
+        ".bakeoff/logs/report/{key}/{block}.log",
     resources:
-        **plan.resources("report"),
+        **plan.resources,
     params:
         command=plan.command,
     shell:

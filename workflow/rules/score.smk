@@ -1,13 +1,15 @@
 rule score:
     """Compute the metrics of one model on a block of seeds."""
     input:
-        plan.inputs("score"),
+        predictions=plan.inputs_from("fit"),
+        rows=plan.inputs_from("data"),
+        truth=plan.inputs_from("truth"),
     output:
-        plan.output("score"),
+        ".bakeoff/cache/score/{key}/{block}.rec",
     log:
-        plan.log("score"),
+        ".bakeoff/logs/score/{key}/{block}.log",
     resources:
-        **plan.resources("score"),
+        **plan.resources,
     params:
         command=plan.command,
     shell:

@@ -1,13 +1,14 @@
 rule select:
     """Choose a model inside the training folds, and value it on the held-out fold."""
     input:
-        plan.inputs("select"),
+        predictions=plan.inputs_from("fit"),
+        rows=plan.inputs_from("data"),
     output:
-        plan.output("select"),
+        ".bakeoff/cache/select/{key}/{block}.rec",
     log:
-        plan.log("select"),
+        ".bakeoff/logs/select/{key}/{block}.log",
     resources:
-        **plan.resources("select"),
+        **plan.resources,
     params:
         command=plan.command,
     shell:

@@ -1,13 +1,18 @@
 rule summarise:
     """Make the study's tables and verdict."""
     input:
-        plan.inputs("summarise"),
+        scores=plan.inputs_from("score"),
+        selections=plan.inputs_from("select"),
+        explanations=plan.inputs_from("explain"),
+        fits=plan.inputs_from("fit"),
+        rows=plan.inputs_from("data"),
+        truth=plan.inputs_from("truth"),
     output:
-        plan.output("summarise"),
+        ".bakeoff/cache/summarise/{key}/{block}.rec",
     log:
-        plan.log("summarise"),
+        ".bakeoff/logs/summarise/{key}/{block}.log",
     resources:
-        **plan.resources("summarise"),
+        **plan.resources,
     params:
         command=plan.command,
     shell:

@@ -56,7 +56,8 @@ def write_decisions(order: Order) -> Iterator[str]:
         raise BakeoffError(f"{order.model} gives only an average effect. Name another model.")
 
     study = plan.study
-    complete(plan.wanting(case.stages), order.cores)
+    fits = [blocks for e in case.entries for blocks in (e.fit_blocks, e.inner_blocks)]
+    complete(plan, [case.select_blocks, *fits], order.cores)
     selections = selections_of(case)
     advice = advise(case, selections, study.decision) if selections else None
     verdict = decision_sentence(advice, study.decision) if advice else None
@@ -120,7 +121,7 @@ def _new_rows(order: Order, case: Case, file: File) -> NewRows:
 
 def _final_fit(plan: Plan, case: Case, entry: Entry, cores: int | None) -> Fit:
     blocks = plan.fit_on_all_rows(case, entry)
-    complete(plan.wanting([blocks]), cores)
+    complete(plan, [blocks], cores)
     seed, report = next(blocks.each("report"))
     if report.failure:
         raise BakeoffError(f"the fit on all rows failed: {report.failure}")

@@ -78,7 +78,7 @@ def run(
         print_results(outcome.study)
         outcome.require_working_models()
     else:
-        print(outcome.snakemake_output, end="")
+        print(outcome.snakemake_output, end="", file=sys.stderr)
 
 
 app.command()(decide)

@@ -79,6 +79,11 @@ class Document:
         return f"{self.path}{line}: {where + ': ' if where else ''}{problem}"
 
 
+def is_study(path: Path) -> bool:
+    """Whether a YAML file, valid or not, is meant as a study's config."""
+    return bool(re.search(rb"\bscenarios\W?\s*:", path.read_bytes()))
+
+
 def read_override(argument: str) -> tuple[str, Any]:
     """`key=value` from the command line, with the value read as it would be in the file."""
     key, _, value = argument.partition("=")

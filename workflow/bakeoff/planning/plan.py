@@ -95,7 +95,12 @@ class Plan:
     """Adds that job, which only `decide` needs."""
 
     def wanting(self, stages: Iterable[Blocks | None]) -> Self:
-        return replace(self, targets=(*self.targets, *outputs_of(stages)))
+        """A plan that makes only these, and publishes nothing."""
+        return replace(self, targets=tuple(outputs_of(stages)))
+
+    @property
+    def publishes(self) -> bool:
+        return self.targets == self.publication.records
 
     def cache_files(self) -> list[str]:
         prepared = (CACHE / path.relative_to(CACHE.resolve()) for path in self.jobs.prepared)

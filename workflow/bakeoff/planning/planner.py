@@ -1,5 +1,6 @@
 """From a config file to a plan. Everything that can be refused is refused here."""
 
+import os
 import platform
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,6 +21,8 @@ from bakeoff.stages.publish import Publication
 from bakeoff.stages.summarise import SummariseTask
 from bakeoff.study import Case, Entry, Study
 
+TABULATED = ("score", "select")
+"""Figures know these rules' results only from the tables."""
 PAGE_FILES = {".css", ".html", ".j2", ".jinja", ".js"}
 
 
@@ -54,9 +57,10 @@ def make_plan(
         own = next(planner for planner in planners if planner.name == case.name)
         return own.fit(entry.name, entry.model, entry.columns, "none")
 
-    return Plan(
-        config_path, study, jobs, Publication(study.name, records), records, fit_on_all_rows
-    )
+    read = {config_path, *(stamp.path for key in jobs.keys.values() for stamp in key.files)}
+    inputs = frozenset(path.resolve() for path in read)
+    publication = Publication(study.name, os.path.relpath(config_path), records, inputs)
+    return Plan(config_path, study, jobs, publication, records, fit_on_all_rows)
 
 
 def _presentation(jobs: Jobs, study: Study, with_report: bool) -> list[Blocks]:
@@ -64,14 +68,15 @@ def _presentation(jobs: Jobs, study: Study, with_report: bool) -> list[Blocks]:
     replications = sum(len(case.seeds) * len(case.entries) for case in study.cases)
     size = sizes.of_summary((c.design for c in study.cases), replications, len(study.model_names))
 
-    def add(rule: str, task: Any, label: str, after: list[Blocks], code: object) -> Blocks:
-        return jobs.add(rule, task, label, size, after=[*after, *stages], also_hashed=code)
+    def add(rule: str, task: Any, label: str, after: list[Blocks | None], code: object) -> Blocks:
+        return jobs.add(rule, task, label, size, after=after, also_hashed=code)
 
-    summary = add("summarise", SummariseTask(study), "summarising", [], Runs(registry.TABLES))
+    summary = add("summarise", SummariseTask(study), "summarising", stages, Runs(registry.TABLES))
     if not with_report:
         return [summary]
     plot = PlotTask(summary, study)
-    figures = add("plot", plot, "plotting", [summary], Runs(registry.FIGURES))
+    drawn = [stage for stage in stages if stage and stage.folder.parent.name not in TABULATED]
+    figures = add("plot", plot, "plotting", [summary, *drawn], Runs(registry.FIGURES))
     templates = sorted(p for p in (PACKAGE / "report").rglob("*") if p.suffix in PAGE_FILES)
     page = ReportTask(summary, figures, study)
     return [

@@ -1,16 +1,16 @@
 """Freeing the cache that no study in this folder uses."""
 
-import json
-import re
 import shutil
 from pathlib import Path
 
-from bakeoff.cache.layout import CACHE, LOGS, STUDIES
+from bakeoff.cache.layout import CACHE, LOGS, STUDIES, USAGE
 from bakeoff.cache.memo import USES
-from bakeoff.cache.records import is_final
+from bakeoff.cache.records import Record, is_final
+from bakeoff.config.document import is_study
 from bakeoff.errors import BakeoffError
 from bakeoff.planning.planner import make_plan
 from bakeoff.running.workspace import clear_earlier_runs, folder_lock
+from bakeoff.writing import UNFINISHED
 
 
 def clean(dry_run: bool = False) -> tuple[int, list[Path]]:
@@ -34,10 +34,10 @@ def clean(dry_run: bool = False) -> tuple[int, list[Path]]:
 
 def _in_use() -> tuple[list[Path], set[Path]]:
     """A study uses what its config asks for now, and what it last ran with (say, other seeds)."""
-    notes = [json.loads(path.read_text()) for path in STUDIES.glob("*.json")]
-    notes = [note for note in notes if Path(note["config"]).is_file()]
+    notes = [Record(path) for path in STUDIES.glob(f"*{USAGE}") if is_final(path)]
+    notes = [note for note in notes if note["config"].is_file()]
     nearby = [path for pattern in ("*.y*ml", "studies/*.y*ml") for path in Path().glob(pattern)]
-    configs = {Path(note["config"]) for note in notes} | set(filter(_is_study, nearby))
+    configs = {note["config"] for note in notes} | set(filter(is_study, nearby))
     used = [path for note in notes for path in note["uses"]]
     for config in sorted(configs):
         try:
@@ -50,10 +50,6 @@ def _in_use() -> tuple[list[Path], set[Path]]:
     return sorted(configs), set(map(Path, used))
 
 
-def _is_study(path: Path) -> bool:
-    return bool(re.search(rb"\bscenarios\W?\s*:", path.read_bytes()))
-
-
 def _unused(used: set[Path]) -> list[Path]:
     live = {path.parent for path in used}
     # Until a task's own blocks exist, its other blocks may hold seeds that they will reuse.
@@ -62,7 +58,7 @@ def _unused(used: set[Path]) -> list[Path]:
     return [
         path
         for path in CACHE.glob("*/*/*")
-        if path.suffix == ".tmp"
+        if path.suffix == UNFINISHED
         or not (
             path in used or path.parent in whole or (path.suffix == USES and path.parent in live)
         )

@@ -10,11 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from bakeoff.cache.layout import LOGS, RUN_VARIABLE
+from bakeoff.cache.layout import LAUNCH_VARIABLE, LOGS, RUN_VARIABLE
 from bakeoff.errors import DISK_FULL, JOB_PREFIX
-from bakeoff.locations import ROOT
+from bakeoff.locations import ROOT, SNAKEFILE
 from bakeoff.processes import kill_tree
 from bakeoff.running.leftovers import ON_CLUSTER, cancel_leftover_jobs
+from bakeoff.writing import write_whole
 
 LOG = LOGS / "snakemake.log"
 # Snakemake cancels its cluster jobs at once, but may then sleep for minutes until its next poll.
@@ -28,18 +29,19 @@ class Snakemake:
 
     def __init__(self, run: Path, cores: int | None, extra: Sequence[str]) -> None:
         command = [sys.executable, "-P", "-m", "snakemake"]
-        command += ["--snakefile", str(ROOT / "Snakefile")]
+        command += ["--snakefile", str(SNAKEFILE)]
         command += ["--workflow-profile", str(ROOT / "profiles" / "default")]
         command += ["--cores", str(cores or "all"), *_with_shipped_profiles(extra)]
         self.process = subprocess.Popen(
             command,
-            env=os.environ | {RUN_VARIABLE: str(run)},
+            env=os.environ | {RUN_VARIABLE: str(run), LAUNCH_VARIABLE: "1"},
             stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stderr=subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
         )
+        # Without arguments nothing shows the graph, so Snakemake needn't build its finished part.
+        self.shows_whole_graph = bool(extra)
         self.lines: list[str] = []
 
     def __enter__(self) -> Self:
@@ -52,10 +54,10 @@ class Snakemake:
 
     def run(self) -> bool:
         """Tell it that the plan is ready, and say whether it succeeds."""
-        assert self.process.stdin and self.process.stdout
+        assert self.process.stdin and self.process.stderr
         with suppress(BrokenPipeError):  # it has refused its arguments, and will say why
-            os.write(self.process.stdin.fileno(), b"\n")
-        reader = threading.Thread(target=self.lines.extend, args=[self.process.stdout], daemon=True)
+            os.write(self.process.stdin.fileno(), bytes([self.shows_whole_graph]))
+        reader = threading.Thread(target=self.lines.extend, args=[self.process.stderr], daemon=True)
         reader.start()
         try:
             reader.join()
@@ -67,17 +69,20 @@ class Snakemake:
             # It misses those that it was submitting or polling just then.
             cancel_leftover_jobs()
             raise
-        LOG.parent.mkdir(parents=True, exist_ok=True)
-        LOG.write_text(self.output, encoding="utf-8")
+        self.write_log()
         return self.process.wait() == 0
+
+    def write_log(self) -> None:
+        write_whole(LOG, self.output.encode())
 
     @property
     def output(self) -> str:
         return "".join(self.lines)
 
-    def reason(self) -> str:
+    def reason(self, complaints: str) -> str:
         """Why it failed: in the jobs' own words, if they had any."""
-        own = [x.removeprefix(JOB_PREFIX) for x in self.lines if x.startswith(JOB_PREFIX)]
+        lines = [*self.lines, *complaints.splitlines(keepends=True)]
+        own = [x.removeprefix(JOB_PREFIX) for x in lines if x.startswith(JOB_PREFIX)]
         if own:
             return "".join(dict.fromkeys(own)).rstrip()
         if "No space left on device" in self.output:

@@ -1,151 +1,109 @@
-"""The plan as the Snakefile's rules see it.
+"""The plan as the Snakefile's rules see it."""
 
-Snakemake documents little of `workflow`. Tests cover each use of it here, and pyproject.toml
-allows only the release that they pass on.
-"""
-
-import atexit
-import os
+import re
 import shlex
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from bakeoff.cache.layout import CACHE, LOGS, RUN_VARIABLE, SUFFIX, new_run_folder
-from bakeoff.errors import JOB_PREFIX, BakeoffError, machine_message
-from bakeoff.locations import PACKAGE
-from bakeoff.processes import collect_less_garbage, die_after
-from bakeoff.running.leftovers import ON_CLUSTER
-from bakeoff.stages.frozen import FrozenPlan
-from bakeoff.stages.job import Job
-lazy from bakeoff.config.document import read_override
-lazy from bakeoff.planning.planner import make_plan
-lazy from bakeoff.running.workspace import prepared_run
+from snakemake.io import ancient
 
-_held_until_exit = ExitStack()
+from bakeoff.cache.layout import FINISHED, PUBLISHED, SUFFIX
+from bakeoff.locations import PACKAGE
+from bakeoff.running.handover import receive_plan
+from bakeoff.running.leftovers import ON_CLUSTER
+from bakeoff.running.snakemake_internals import Invocation
+from bakeoff.stages.job import Job
+from bakeoff.stages.publish import RESULT_NAME
+
+type InputFunction = Callable[[Any], list[str]]
 
 
 class Rules:
     def __init__(self, workflow: Any) -> None:
-        collect_less_garbage()
-        self.frozen = _frozen_plan(workflow)
-        self.jobs = self.frozen.jobs()
-        self.targets = self.frozen.targets()
-        self.publish_log = f"{LOGS}/publish.log"
-        self.workflow = workflow
-        client = PACKAGE / "stages" / "client.py"
-        self._client = shlex.join([sys.executable, "-IS", str(client), str(self.frozen.folder)])
-        self._retries_note = self.frozen.folder / "retries"
+        self.snakemake = Invocation(workflow)
+        self.frozen, self.shows_whole_graph = receive_plan(self.snakemake)
+        self.jobs = {Path(output).parts[-2:]: job for output, job in self.frozen.jobs().items()}
+        self.publication = self.frozen.publication()
+        paths = (str(self.publication.folder / name) for name in self.frozen.known_results())
+        # Snakemake takes any braces for a wildcard.
+        self.published = [path for path in paths if not {"{", "}"} & set(path)]
+        self.study_pattern = re.sub(r"\W", lambda m: f"\\U{ord(m[0]):08x}", self.publication.name)
+        self.result_pattern = RESULT_NAME.pattern
+        # Memory and minutes double with each attempt.
+        self.resources = {
+            "mem_mb": lambda wildcards, attempt: self._job(wildcards).memory_mb << attempt - 1,
+            "runtime": lambda wildcards, attempt: self._job(wildcards).minutes << attempt - 1,
+            "retries_left": lambda wildcards, attempt: max(self._retries + 1 - attempt, 0),
+        }
 
     def command(self, wildcards: Any) -> str:
-        if self.workflow.is_main_process:
-            return self._client
-        # A cluster job's own words would end up only in the cluster's log. `failed` shows them.
-        complaint = self.frozen.folder / f"{wildcards.key}-{wildcards.block}.err"
-        return f"2>{shlex.quote(str(complaint))} {self._client}"
+        run = str(self.frozen.folder)
+        if self.snakemake.is_main_process:
+            return shlex.join([sys.executable, "-IS", str(PACKAGE / "stages" / "client.py"), run])
+        # A cluster job's own words would end up only in the cluster's log.
+        complaint = shlex.quote(f"{run}/{'-'.join(wildcards)}.err")
+        return f"2>{complaint} {shlex.join([sys.executable, '-P', '-m', 'bakeoff.stages', run])}"
 
-    def output(self, rule: str) -> str:
-        return f"{CACHE}/{rule}/{{key}}/{{block}}{SUFFIX}"
+    def priority(self, wildcards: Any) -> float:
+        """From 1 to 2: after the data, before the scores, and the longest first."""
+        return 2 - 1 / self._job(wildcards).effort
 
-    def log(self, rule: str) -> str:
-        return f"{LOGS}/{rule}/{{key}}/{{block}}.log"
-
-    def _job(self, rule: str, wildcards: Any) -> Job:
-        return self.jobs[self.output(rule).format(**wildcards)]
-
-    def inputs(self, rule: str) -> Callable[[Any], list[str]]:
-        """Nothing, once the output exists: its path already vouches for its inputs."""
-
+    def inputs_from(self, rule: str) -> InputFunction:
         def inputs(wildcards: Any) -> list[str]:
-            job = self._job(rule, wildcards)
-            dag = self.workflow.dag_settings
-            forced = dag and (dag.forceall or dag.forcerun)
-            return [] if Path(job.output).exists() and not forced else list(job.inputs)
+            job = self._job(wildcards)
+            paths = _made_by(rule, job.inputs)
+            if job.output not in self._forced and Path(job.output).exists():
+                # Making a lost input again is no reason to rerun a finished job.
+                paths = [path for path in paths if self.shows_whole_graph and Path(path).exists()]
+            return self._timeless(paths)
 
         return inputs
 
-    def resources(self, rule: str) -> dict[str, Callable[[Any, int], int]]:
-        """Memory and minutes double with each attempt."""
+    def published_from(self, rule: str) -> InputFunction:
+        return lambda wildcards: self._timeless(_made_by(rule, self.publication.records))
 
-        def doubling(need: str) -> Callable[[Any, int], int]:
-            return lambda wildcards, attempt: (
-                getattr(self._job(rule, wildcards), need) << attempt - 1
-            )
+    def if_out_of_date(self, wildcards: Any) -> list[str]:
+        """Snakemake sees only times, and a setting that was changed back has old records."""
+        return [] if self.frozen.was_published() else [str(self.frozen.path)]
 
-        return {
-            "mem_mb": doubling("memory_mb"),
-            "runtime": doubling("minutes"),
-            "retries_left": lambda wildcards, attempt: max(self._retries() + 1 - attempt, 0),
-        }
+    def after_publishing(self, wildcards: Any) -> list[str]:
+        return [ancient(str(PUBLISHED)) if self.frozen.was_published() else str(PUBLISHED)]
 
-    def priority(self, rule: str) -> Callable[[Any], float]:
-        """From 1 to 2: after the data, before the scores, and the longest first."""
-        return lambda wildcards: 2 - 1 / self._job(rule, wildcards).effort
+    def _job(self, wildcards: Any) -> Job:
+        return self.jobs[wildcards.key, f"{wildcards.block}{SUFFIX}"]
 
-    def _retries(self) -> int:
-        if not self.workflow.is_main_process and self._retries_note.exists():
-            # A cluster job works out its resources again, in a Snakemake that is told 0 retries.
-            return int(self._retries_note.read_text())
-        execution = self.workflow.execution_settings
-        return int(execution.retries) if execution else 0
+    def _timeless(self, paths: list[str]) -> list[str]:
+        """A key vouches for its inputs, so a newer one calls for a rerun only if it is forced."""
+        return [path if path in self._forced else ancient(path) for path in paths]
 
-    def started(self) -> None:
-        """Not called in a dry run."""
-        self.frozen.remember()
-        if self.workflow.non_local_exec:
+    @cached_property
+    def _forced(self) -> set[str]:
+        """The outputs that the command line forces, and all that follow from them."""
+        self._ready_snakemake()  # here, since this is first asked as the graph is built
+        forced: set[str] = set()
+        for job in self.jobs.values():
+            if self.snakemake.forces(job.rule, job.output) or not forced.isdisjoint(job.inputs):
+                forced.add(job.output)
+        return forced
+
+    def _ready_snakemake(self) -> None:
+        if not self.snakemake.is_main_process:
+            return
+        outputs = (job.output for job in self.jobs.values())
+        self.snakemake.forget([*outputs, *self.published, str(PUBLISHED), str(FINISHED)])
+        if self.snakemake.is_on_cluster:
             ON_CLUSTER.touch()
-            self._retries_note.write_text(str(self._retries()))
-            self.frozen.warm_socket.unlink(missing_ok=True)
-        else:
-            # No option turns this off. It is there to spare a cluster, and its timers repeat the
-            # scheduling and hold up the exit by a second.
-            self.workflow.scheduler.job_rate_limiter = None
+            self.frozen.retries.write_text(str(self.snakemake.retries))
 
-    def failed(self) -> None:
-        for complaint in sorted(self.frozen.folder.glob("*.err")):
-            print(complaint.read_text(errors="replace"), end="", file=sys.stderr, flush=True)
+    @cached_property
+    def _retries(self) -> int:
+        # A cluster job works out its resources again, in a Snakemake that is told 0 retries.
+        noted = self.frozen.retries
+        return int(noted.read_text()) if noted.exists() else self.snakemake.retries
 
 
-def _frozen_plan(workflow: Any) -> FrozenPlan:
-    """`bakeoff run` and the main Snakemake process hand the plan down through the environment."""
-    try:
-        if RUN_VARIABLE not in os.environ:
-            os.environ[RUN_VARIABLE] = str(_plan_here(workflow).folder)
-        elif workflow.is_main_process:
-            _wait_for_plan(workflow)
-    except (BakeoffError, OSError) as error:
-        # An exception would be shown as a fault in the Snakefile, with a traceback.
-        print(f"{JOB_PREFIX}{machine_message(error) or error}", file=sys.stderr, flush=True)
-        os._exit(1)
-    return FrozenPlan(Path(os.environ[RUN_VARIABLE]))
-
-
-def _wait_for_plan(workflow: Any) -> None:
-    """`bakeoff run` sends a byte once the plan is written, and holds the pipe for life."""
-    if not os.read(0, 1):
-        os._exit(1)
-    # Checked once Snakemake has read them, since they can be abbreviated or come from a profile.
-    if workflow.config or workflow.overwrite_workdir:
-        raise BakeoffError(
-            "--config, --configfile and --directory can't be passed on to Snakemake. "
-            "Edit the config, or use --seeds."
-        )
-    die_after(lambda: os.read(0, 1))
-
-
-def _plan_here(workflow: Any) -> FrozenPlan:
-    # Snakemake would merge several files, adding one study's models to another's.
-    files = [Path(os.path.relpath(file)) for file in workflow.overwrite_configfiles]
-    if len(files) > 1:
-        raise BakeoffError("give one --configfile: a study is one file.")
-    # Its own reading of --config makes text of the numbers in a mapping.
-    overrides = dict(map(read_override, workflow.config_settings.config_args))
-    # Otherwise cluster jobs would parse the config again, perhaps half edited. No option stops it.
-    workflow.config_settings.configfiles = []
-    frozen, config = FrozenPlan(new_run_folder()), files[0] if files else Path("config.yaml")
-    _held_until_exit.enter_context(prepared_run(frozen, partial(make_plan, config, overrides)))
-    atexit.register(_held_until_exit.close)
-    return frozen
+def _made_by(rule: str, paths: Iterable[str]) -> list[str]:
+    return [path for path in paths if Path(path).parts[-3] == rule]

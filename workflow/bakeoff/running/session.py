@@ -1,6 +1,6 @@
 """Running a study from Python: plan it, then have Snakemake do what is missing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,10 +10,11 @@ from bakeoff.errors import BakeoffError, require_config
 from bakeoff.running.launch import Snakemake
 lazy from bakeoff.planning.planner import make_plan
 lazy from bakeoff.running.progress import watching
-lazy from bakeoff.running.workspace import folder_lock, prepared_run
+lazy from bakeoff.running.workspace import prepared_run
 lazy from bakeoff.stages.frozen import FrozenPlan
 
 if TYPE_CHECKING:
+    from bakeoff.cache.blocks import Blocks
     from bakeoff.planning.plan import Plan, RunCheck
     from bakeoff.study import Study
 
@@ -50,13 +51,11 @@ def run_study(
     return _run(planner, cores, snakemake_args, progress)
 
 
-def complete(plan: Plan, cores: int | None) -> None:
-    """The same for a plan in hand, without Snakemake if there is only publishing to do."""
-    if plan.pending():
-        _run(lambda run_check: plan, cores, (), progress=True)
-    else:
-        with folder_lock():
-            plan.publication.publish()
+def complete(plan: Plan, stages: Iterable[Blocks | None], cores: int | None) -> None:
+    """Bring some stages of a plan up to date, and leave the published results alone."""
+    wanted = plan.wanting(stages)
+    if outputs := [job.output for job in wanted.pending()]:
+        _run(lambda run_check: wanted, cores, ["--", *outputs], progress=True)
 
 
 def _run(
@@ -66,9 +65,13 @@ def _run(
     with Snakemake(folder, cores, extra) as snakemake:
         frozen = FrozenPlan(folder)
         with prepared_run(frozen, planner) as (plan, pending):
+            if frozen.was_published() and not extra:
+                frozen.remember()
+                snakemake.write_log()
+                return Outcome(plan, True, "")
             with watching(pending, frozen.progress, progress):
                 succeeded = snakemake.run()
             published = frozen.published_flag.exists()
-    if not succeeded and not published:
-        raise BakeoffError(snakemake.reason())
+            if not succeeded and not published:
+                raise BakeoffError(snakemake.reason(frozen.complaints()))
     return Outcome(plan, published, snakemake.output)

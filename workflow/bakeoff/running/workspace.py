@@ -1,6 +1,6 @@
 """Taking the folder for one run, and leaving it ready for Snakemake."""
 
-import json
+import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ lazy from filelock import FileLock, Timeout
 
 from bakeoff import usercode
 from bakeoff.cache.blocks import set_aside
-from bakeoff.cache.layout import LOCK, RUNS
+from bakeoff.cache.layout import LOCK, PUBLISHED, RUNS, USAGE
 from bakeoff.cache.records import write_record
 from bakeoff.errors import BakeoffError
 from bakeoff.planning.plan import Plan, RunCheck
@@ -54,21 +54,23 @@ def prepared_run(
         plan = planner(warm.run_check)
         clear_earlier_runs()
         pending = plan.pending()
+        results, is_published = plan.publication.survey() if plan.publishes else ([], False)
         require_disk(pending)
         for job in pending:
             set_aside(Path(job.output))
-        _freeze(plan, pending, frozen)
+        _freeze(plan, pending, frozen, {"known_results": results, "was_published": is_published})
+        PUBLISHED.touch()
+        if not is_published:  # older than the plan, whatever the clock or the results' times say
+            os.utime(PUBLISHED, (1, 1))
         warm.serve()
         yield plan, pending
 
 
-def _freeze(plan: Plan, pending: list[Job], frozen: FrozenPlan) -> None:
+def _freeze(plan: Plan, pending: list[Job], frozen: FrozenPlan, values: dict[Any, object]) -> None:
     jobs = plan.jobs
-    values: dict[Any, object] = {
+    values |= {
         "jobs": jobs.by_output,
-        "targets": plan.targets,
         "publication": plan.publication,
-        "usage": _usage(plan),
         "imports": imports_by_group(pending, jobs),
         "user_folders": usercode.folders,
     }
@@ -77,10 +79,8 @@ def _freeze(plan: Plan, pending: list[Job], frozen: FrozenPlan) -> None:
         values["task", group] = task
         values["stamps", group] = jobs.keys[group].files
     write_record(frozen.path, values)
-
-
-def _usage(plan: Plan) -> str:
     config = plan.config_path.resolve()
-    here = config.is_relative_to(Path.cwd())
-    note = {"config": os.path.relpath(config) if here else str(config), "uses": plan.cache_files()}
-    return json.dumps(note)
+    config = config.relative_to(Path.cwd()) if config.is_relative_to(Path.cwd()) else config
+    usage = {"config": config, "uses": plan.cache_files()}
+    name = hashlib.sha256(repr((config, plan.publishes)).encode()).hexdigest()[:24]
+    write_record(frozen.folder / f"{name}{USAGE}", usage)

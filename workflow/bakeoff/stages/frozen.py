@@ -1,10 +1,11 @@
 """A run's frozen plan. Jobs read it instead of the config, which the user may go on editing."""
 
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from bakeoff import usercode
-from bakeoff.cache.layout import STUDIES
+from bakeoff.cache.layout import STUDIES, USAGE
 from bakeoff.cache.records import Record
 from bakeoff.cache.stamps import Stamp
 from bakeoff.stages.job import Job, Task
@@ -17,6 +18,7 @@ class FrozenPlan:
         self.path = folder / "plan.rec"
         self.progress = folder / "progress"
         self.published_flag = folder / "published"
+        self.retries = folder / "retries"
         self.warm_socket = folder / "warm.socket"
 
     @cached_property
@@ -30,8 +32,12 @@ class FrozenPlan:
         job: Job = self._record["job", output]
         return job
 
-    def targets(self) -> list[str]:
-        return list(self._record["targets"])
+    def known_results(self) -> list[str]:
+        return list(self._record["known_results"])
+
+    def was_published(self) -> bool:
+        """Whether the results were up to date when the run began."""
+        return bool(self._record["was_published"])
 
     def publication(self) -> Publication:
         publication: Publication = self._record["publication"]
@@ -40,9 +46,13 @@ class FrozenPlan:
     def remember(self) -> None:
         """Note what this study last ran with, so that `bakeoff clean` keeps it."""
         STUDIES.mkdir(exist_ok=True)
-        temporary = self.folder / "usage.json"
-        temporary.write_text(self._record["usage"])
-        temporary.replace(STUDIES / f"{self.publication().name}.json")
+        for note in self.folder.glob(f"*{USAGE}"):
+            with suppress(FileNotFoundError):  # another job was first
+                note.replace(STUDIES / note.name)
+
+    def complaints(self) -> str:
+        """What failed cluster jobs had to say."""
+        return "".join(p.read_text(errors="replace") for p in sorted(self.folder.glob("*.err")))
 
     @cached_property
     def _imports(self) -> dict[str, list[str]]:

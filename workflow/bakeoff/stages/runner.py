@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bakeoff.cache.blocks import set_aside
 from bakeoff.cache.records import is_final
-from bakeoff.errors import JOB_PREFIX, BakeoffError, machine_message
+from bakeoff.errors import JOB_PREFIX, BakeoffError, machine_message, unknown
 from bakeoff.processes import cpu_seconds
 from bakeoff.stages.frozen import FrozenPlan
 from bakeoff.stages.job import Job, Output
@@ -37,18 +37,24 @@ def run_job(plan: FrozenPlan, job: Job, threads: int) -> None:
         note_progress()
 
 
-def publish(plan: FrozenPlan) -> None:
-    publication = plan.publication()
-    publication.publish()
+def finish(plan: FrozenPlan) -> None:
     plan.published_flag.touch()
-    if hopeless := publication.hopeless():
+    if hopeless := plan.publication().hopeless():
         raise BakeoffError("\n".join(hopeless))
+
+
+def require(plan: FrozenPlan, name: str) -> None:
+    folder = plan.publication().folder
+    if not (folder / name).exists():
+        made = [str(path.relative_to(folder)) for path in folder.rglob("*.*")]
+        raise BakeoffError(f"{folder}: {unknown('result', name, made)}")
 
 
 def main(argv: list[str], terminal: int) -> int:
     parser = argparse.ArgumentParser()
     parser.add_argument("run", type=Path)
-    parser.add_argument("output", nargs="?")
+    parser.add_argument("output", help="A record to make, or publish, require or finish.")
+    parser.add_argument("--file")
     parser.add_argument("--log", type=Path, required=True)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--retries-left", type=int, default=0)
@@ -58,8 +64,14 @@ def main(argv: list[str], terminal: int) -> int:
         with args.log.open("w") as file:
             os.dup2(file.fileno(), 1)
             os.dup2(file.fileno(), 2)
-        if args.output is None:
-            publish(plan)
+        plan.remember()
+        publishing = {
+            "publish": lambda: plan.publication().publish(),
+            "require": lambda: require(plan, args.file),
+            "finish": lambda: finish(plan),
+        }
+        if args.output in publishing:
+            publishing[args.output]()
             return 0
         job = plan.job(args.output)
         label = job.label
