@@ -31,7 +31,7 @@ class Project:
         assert (done.returncode == 0) == ok, done.stdout + done.stderr
         return done
 
-    def start(self, *args):
+    def start(self, *args, **options):
         """A command in the background, leading a process group as it would in a terminal."""
         return subprocess.Popen(
             [*self.prefix, sys.executable, "-P", "-m", *map(str, args)],
@@ -41,6 +41,7 @@ class Project:
             text=True,
             start_new_session=True,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            **options,
         )
 
     def blocks(self, rule="*"):

@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -9,6 +11,7 @@ from bakeoff.cache.memo import DiskMemo
 from bakeoff.errors import BakeoffError
 from bakeoff.locations import ROOT
 from bakeoff.models.base import Context
+from bakeoff.parts import InputFolder
 from harness import plan_of
 from small_study import ADVI, small_study
 
@@ -135,3 +138,27 @@ def test_a_planner_that_hashes_each_object_once_gives_the_plain_keys(tmp_path):
     plain = Hasher(unchanging=type(None))
     for group, task in tasks.items():
         assert plain.key((task, None)) == jobs.keys[group]
+
+
+def test_an_edit_is_seen_though_it_keeps_the_files_size_and_time(tmp_path):
+    path = tmp_path / "part.csv"
+    path.write_text("1")
+    before, times = Hasher().key(InputFolder(tmp_path)), path.stat()
+    time.sleep(0.02)
+    path.write_text("2")
+    os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert Hasher().key(InputFolder(tmp_path)).digest != before.digest
+    with pytest.raises(BakeoffError, match="changed during the run"):
+        next(iter(before.files)).verify()
+
+
+def test_a_renamed_input_gets_new_notes_but_no_new_fit(tmp_path):
+    cases = []
+    for name in ("january.csv", "february.csv"):
+        (tmp_path / name).write_text("x,y\n" + "".join(f"{i},{i % 3}\n" for i in range(20)))
+        config = small_study(
+            scenarios={"s": {"file": name, "outcome": "y"}}, models={"m": "linear"}
+        )
+        cases += plan_of(config, tmp_path).study.cases
+        assert cases[-1].design.notes[0].startswith(name)
+    assert cases[0].entries[0].fit_blocks == cases[1].entries[0].fit_blocks

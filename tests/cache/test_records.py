@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bakeoff.cache.blocks import partition
-from bakeoff.cache.records import DamagedError, Record, RecordWriter, is_whole, write_record
+from bakeoff.cache.records import DamagedError, Record, is_whole, write_record, writing_record
 
 
 def test_no_truncation_or_flipped_byte_is_read_as_other_data(tmp_path):
@@ -21,7 +21,7 @@ def test_no_truncation_or_flipped_byte_is_read_as_other_data(tmp_path):
 
 
 def test_a_failed_write_leaves_no_file(tmp_path):
-    with pytest.raises(ZeroDivisionError), RecordWriter(tmp_path / "a.rec"):
+    with pytest.raises(ZeroDivisionError), writing_record(tmp_path / "a.rec"):
         raise ZeroDivisionError
     assert not list(tmp_path.iterdir())
 

@@ -20,7 +20,7 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
 def publication(files, config="a.yaml", inputs=()):
     write_record(Path("files.rec"), {"files": files})
     Path(config).touch()
-    return Publication("study", config, ("files.rec",), frozenset(inputs))
+    return Publication("study", Path(config), ("files.rec",), frozenset(inputs))
 
 
 def contents():
@@ -41,7 +41,7 @@ def test_a_file_that_bakeoff_did_not_write_is_never_replaced(was_published):
     publication({"summary.csv" if was_published else "wins.csv": b"1"}).publish()
     (FOLDER / "summary.csv").write_bytes(b"mine")
     before, later = contents(), publication({"summary.csv": b"2"})
-    uncached = Publication("study", "a.yaml", ("absent.rec",))
+    uncached = Publication("study", Path("a.yaml"), ("absent.rec",))
     for attempt in (later.survey, later.publish, uncached.survey):
         with pytest.raises(BakeoffError, match="edited" if was_published else "isn't Bakeoff's"):
             attempt()

@@ -85,10 +85,14 @@ def test_the_cluster_gives_the_local_tables_despite_a_cancelled_job_and_a_killed
     wait_until(lambda: data_jobs(1))
     kill_tree(killed.pid)
     killed.communicate()
+    neighbours = ["rule_align_wildcards_a", f"rule_fit_wildcards_{'0' * 24}_1"]
+    for comment in neighbours:
+        slurm("sbatch", f"--chdir={remote.folder}", f"--comment={comment}", "--wrap=true")
 
     process = remote.start(*command)
     orphan, first_try = wait_until(lambda: data_jobs(2))
     assert orphan["state"] == "CANCELLED"
+    assert [job["state"] for job in jobs() if job["rule"] in neighbours] == ["PENDING"] * 2
     (remote.folder / "config.yaml").write_text("models: [half an edit")
     slurm("scancel", first_try["id"])
     slurm("scontrol", "update", "PartitionName=main", "State=UP")

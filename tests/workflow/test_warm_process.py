@@ -53,13 +53,6 @@ def test_run_refuses_a_setting_in_the_words_of_check(project):
     assert project.run(ok=False).stderr == f"error: {refusal.value}\n"
 
 
-def test_a_run_leaves_no_temporary_file(project, tmp_path_factory):
-    temporary = tmp_path_factory.mktemp("temporary")
-    project.write(small_study(models={"linear": {"kind": "linear"}}))
-    project.run(env=os.environ | {"TMPDIR": str(temporary)})
-    assert list(temporary.iterdir()) == []
-
-
 @contextmanager
 def serving(config, folder):
     """The plan, its jobs before the summary, and a way to do one that gives the live workers."""

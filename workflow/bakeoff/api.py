@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 from bakeoff.cache.layout import WORK
 from bakeoff.data import FitReport, Predictions, Sample
 from bakeoff.errors import BakeoffError, unknown
+from bakeoff.randomness import global_generators_restored
 from bakeoff.stages.publish import published
+from bakeoff.usercode import imports_restored
 lazy from bakeoff.metrics.base import Answers
 lazy from bakeoff.metrics.scoring import score_all
 lazy from bakeoff.planning.planner import make_plan
@@ -64,6 +66,8 @@ class Replication:
     scores: dict[str, Score]
 
 
+@global_generators_restored()
+@imports_restored()
 def run(
     config: PathLike = "config.yaml",
     *,
@@ -88,6 +92,8 @@ def load(study: PathLike) -> Results:
     raise BakeoffError(f"no results here: {unknown('study', study, names)}")
 
 
+@global_generators_restored()
+@imports_restored()
 def refit(
     config: PathLike = "config.yaml", *, model: str, seed: int, scenario: str | None = None
 ) -> Replication:

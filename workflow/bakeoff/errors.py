@@ -2,6 +2,7 @@
 
 import difflib
 import errno
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -11,6 +12,14 @@ JOB_PREFIX = "bakeoff: "
 """Marks a job's own messages among Snakemake's."""
 
 DISK_FULL = "the disk is full. Free some space (`bakeoff clean` may help), then run this again."
+OUT_OF_MEMORY = (
+    "the machine ran out of memory. Raise any cap on it (see `ulimit -a`), or use fewer --cores."
+)
+NO_MEMORY_LEFT = re.compile(
+    "MemoryError|bad_alloc|can't start new thread|failed to map segment|[Mm]emory allocation"
+    "|Cannot allocate memory"
+)
+"""How Python and its libraries say so."""
 
 
 class BakeoffError(Exception):
@@ -52,9 +61,10 @@ def machine_message(error: BaseException) -> str | None:
     """Plain words for a full disk or exhausted memory."""
     if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
         return DISK_FULL
-    if isinstance(error, MemoryError):
-        return "the machine ran out of memory. Run the same command again with fewer --cores."
-    return None
+    is_memory = isinstance(error, MemoryError) or NO_MEMORY_LEFT.search(
+        f"{error} {error.__context__}"
+    )
+    return OUT_OF_MEMORY if is_memory else None
 
 
 def require_config(path: Path) -> None:

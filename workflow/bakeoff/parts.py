@@ -3,7 +3,7 @@
 import pkgutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 lazy from importlib.util import find_spec
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
@@ -33,6 +33,18 @@ class Part(BaseModel):
                     raise SettingError(unknown("key", key, keys), key)
         return settings
 
+    @model_validator(mode="before")
+    @classmethod
+    def _find_default_files(cls, settings: Any) -> Any:
+        """Pydantic leaves a default as it was written, and the key would miss its contents."""
+        defaults = {
+            field.alias or name: field.default
+            for name, field in cls.model_fields.items()
+            if isinstance(field.default, str | Path | list | tuple)
+            and _is_file(field.rebuild_annotation())
+        }
+        return {**defaults, **settings} if defaults and isinstance(settings, Mapping) else settings
+
     def children(self) -> Iterator[tuple[str, Part]]:
         """The parts directly inside this one, each with the key that holds it."""
         for key, value in self:
@@ -49,6 +61,10 @@ class Part(BaseModel):
         return type(self).model_validate({**dict(self), **settings})
 
 
+def _is_file(annotation: object) -> bool:
+    return annotation == AfterValidator(existing_file) or any(map(_is_file, get_args(annotation)))
+
+
 def _parts_in(value: object) -> Iterator[Part]:
     if isinstance(value, Part):
         yield value
@@ -61,13 +77,17 @@ def config_folder(info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", "."))
 
 
+class InputFolder(Path):
+    """All its files go into the cache key, unlike those of any other folder in a setting."""
+
+
 def existing_path(path: Path, info: ValidationInfo) -> Path:
     found = config_folder(info) / path.expanduser()
     if not found.exists():
         beside = [p.name for p in found.parent.iterdir()] if found.parent.is_dir() else []
         hint = unknown("file", found.name, beside)
         raise SettingError(f"can't find '{path}' (paths are relative to the config): {hint}")
-    return found.resolve()
+    return InputFolder(found.resolve()) if found.is_dir() else found.resolve()
 
 
 def existing_file(path: Path, info: ValidationInfo) -> Path:

@@ -2,6 +2,8 @@
 
 import hashlib
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -16,3 +18,13 @@ def seed_global_generators(seed: int, stage: str) -> None:
     state = int(stream(seed, stage, "global generators").integers(2**32))
     np.random.seed(state)
     random.seed(state)
+
+
+@contextmanager
+def global_generators_restored() -> Iterator[None]:
+    numpys, pythons = np.random.get_state(legacy=False), random.getstate()
+    try:
+        yield
+    finally:
+        np.random.set_state(numpys)
+        random.setstate(pythons)

@@ -1,11 +1,14 @@
-"""Writing a file so that it appears whole or not at all."""
+"""Writing safely: files that appear whole or not at all, and locks."""
 
+import fcntl
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from bakeoff.errors import BakeoffError
 
 UNFINISHED = ".bakeoff-tmp"
 
@@ -28,3 +31,19 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
 def write_whole(path: Path, content: bytes) -> None:
     with replacing(path) as file:
         file.write(content)
+
+
+@contextmanager
+def locked(path: Path, if_taken: str | None = None) -> Iterator[None]:
+    """Wait for the lock, or refuse with `if_taken`. The system frees it however its holder dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | (fcntl.LOCK_NB if if_taken else 0))
+        except BlockingIOError:
+            raise BakeoffError(if_taken) from None
+        except OSError as error:
+            raise BakeoffError(
+                f"can't lock {path.resolve()}: {error.strerror}. Use a disk that supports flock."
+            ) from None
+        yield

@@ -78,7 +78,7 @@ def earlier_results(output: Path, seeds: tuple[int, ...]) -> Iterator[tuple[int,
                 parts.setdefault(seed, []).append(part)
             for seed in sorted(wanted & parts.keys()):
                 if RETRY not in parts[seed]:
-                    yield seed, {part: record.verified((seed, part)) for part in parts[seed]}
+                    yield seed, {part: record.encoded((seed, part)) for part in parts[seed]}
                     wanted.remove(seed)
         except DamagedError:
             continue

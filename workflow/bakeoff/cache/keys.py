@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import os
 import pickle
 import sys
 from collections.abc import Mapping
@@ -13,9 +14,10 @@ from typing import Any
 import numpy as np
 
 from bakeoff.cache.libraries import Libraries
+from bakeoff.cache.reads import noted_reads
 from bakeoff.cache.sources import Sources
 from bakeoff.cache.stamps import Stamp
-from bakeoff.parts import Importable, Part
+from bakeoff.parts import Importable, InputFolder, Part
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Key:
     """The source and input files behind the digest."""
     imports: frozenset[str] = frozenset()
     """Every name that its code imports."""
+    readers: frozenset[str] = frozenset()
+    """The hash of each piece of the user's code in it. See `cache.reads`."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,20 @@ def _hash(*pieces: Any) -> str:
 def _join(label: str, keys: list[Key]) -> Key:
     files = frozenset().union(*(key.files for key in keys))
     imports = frozenset().union(*(key.imports for key in keys))
-    return Key(_hash(label, *(key.digest for key in keys)), files, imports)
+    readers = frozenset().union(*(key.readers for key in keys))
+    return Key(_hash(label, *(key.digest for key in keys)), files, imports, readers)
+
+
+def _with_reads(code: Key) -> Key:
+    then = list(noted_reads(code.digest))
+    now = [Stamp.of(stamp.path) for stamp in then]
+    changes = [
+        (os.path.relpath(new.path), new.digest)
+        for old, new in zip(then, now, strict=True)
+        if new.digest != old.digest
+    ]
+    digest = _hash(code.digest, repr(changes))
+    return Key(digest, code.files.union(now), code.imports, frozenset({code.digest}))
 
 
 class Hasher:
@@ -129,15 +146,17 @@ class Hasher:
             self.versions |= versions
             digests = sorted((name, found.digest) for name, found in code.modules.items())
             imports = (found.imports for found in code.modules.values())
-            self._known[module, definition] = Key(
+            key = Key(
                 _hash(repr((sys.version_info[:2], digests, versions))),
                 frozenset(found.stamp for found in code.modules.values()),
                 frozenset({*code.modules, *code.packages}).union(*imports),
             )
+            is_the_users = any(name.partition(".")[0] != "bakeoff" for name in code.modules)
+            self._known[module, definition] = _with_reads(key) if is_the_users else key
         return self._known[module, definition]
 
     def _file(self, path: Path) -> Key:
-        if not path.is_file():
+        if not (path.is_file() or isinstance(path, InputFolder)):
             return Key(_hash("path", str(path)))
         if path not in self._known:
             stamp = Stamp.of(path)

@@ -22,7 +22,7 @@ WHOLE = "all"
 RUN_VARIABLE = "BAKEOFF_RUN"
 """Names the run's folder to Snakemake and to cluster jobs."""
 LAUNCH_VARIABLE = "BAKEOFF_LAUNCH"
-"""Tells Snakemake that `bakeoff run` started it, and is planning."""
+"""Tells Snakemake that `bakeoff run` started it, and which variables to put back."""
 
 
 def new_run_folder() -> Path:

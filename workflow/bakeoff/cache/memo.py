@@ -6,11 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-lazy from filelock import FileLock
-
 from bakeoff.cache.keys import Hasher
 from bakeoff.cache.layout import SUFFIX
 from bakeoff.cache.records import DamagedError, Record, write_record
+from bakeoff.writing import locked
 
 if TYPE_CHECKING:
     from bakeoff.models.base import Context
@@ -39,7 +38,7 @@ class DiskMemo:
         path.parent.mkdir(parents=True, exist_ok=True)
         if self.user:
             (self.user / f"{group}{USES}").touch()
-        with FileLock(path.with_suffix(".lock")):
+        with locked(path.with_suffix(".lock")):
             try:
                 return Record(path)["value"]
             except DamagedError:

@@ -1,24 +1,33 @@
-"""The cache's one file format: checksummed pickles, each readable alone by its key.
+"""The cache's one file format: signed pickles, each readable alone by its key.
 
     value, value, ..., index, trailer
 
-The trailer repeats the file's length, so a truncated file is known without reading it.
+The index has each value's digest. The trailer has the index's digest and the file's length, and is
+signed with the user's key. Unpickling runs code, so a truncated, changed or stranger's file
+is never unpickled: it counts as missing.
 """
 
+import hashlib
+import hmac
 import os
 import pickle
 import struct
-import uuid
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from compression import zstd
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from types import TracebackType
-from typing import Any, Self
+from typing import Any, BinaryIO
 
 from bakeoff.errors import BakeoffError
+from bakeoff.home import signing_key
+from bakeoff.writing import replacing
 
-TRAILER = struct.Struct("<QQ?8s")
-MAGIC = b"bakeoff1"
+type Span = tuple[int, int, bytes]
+"""Where some bytes start and end, and their digest."""
+
+TRAILER = struct.Struct("<QQ32s?")
+SIGNATURE_BYTES = 32
 LARGE_BYTES = 2_000_000
 
 
@@ -32,25 +41,25 @@ class DamagedError(BakeoffError):
 def encode(value: object) -> bytes:
     pickled = pickle.dumps(value, protocol=5)
     # Every model's job reads the large tables. Level -1 stores 5% more, and reads 3 times faster.
-    level = 1 if len(pickled) < LARGE_BYTES else -1
-    setting = zstd.CompressionParameter
-    return zstd.compress(
-        pickled, options={setting.compression_level: level, setting.checksum_flag: 1}
-    )
+    return zstd.compress(pickled, level=1 if len(pickled) < LARGE_BYTES else -1)
 
 
-def _trailer(path: Path) -> tuple[int, int, bool] | None:
-    """Where the index starts and ends, and whether the record is provisional."""
+def _signed(trailer: bytes) -> bytes:
+    return trailer + hmac.digest(signing_key(), trailer, "sha256")
+
+
+def _trailer(path: Path) -> tuple[Span, bool] | None:
+    """Where the index is, and whether the record is provisional."""
     try:
         with path.open("rb") as file:
-            end = file.seek(0, os.SEEK_END) - TRAILER.size
-            if end < 0:
-                return None
-            file.seek(end)
-            start, stated_end, provisional, magic = TRAILER.unpack(file.read())
+            end = file.seek(max(file.seek(0, os.SEEK_END) - TRAILER.size - SIGNATURE_BYTES, 0))
+            ending = file.read()
     except FileNotFoundError:
         return None
-    return (start, end, provisional) if magic == MAGIC and start < stated_end == end else None
+    if not hmac.compare_digest(ending, _signed(ending[: TRAILER.size])):
+        return None
+    start, stated_end, digest, provisional = TRAILER.unpack_from(ending)
+    return ((start, end, digest), provisional) if stated_end == end else None
 
 
 def is_whole(path: Path) -> bool:
@@ -60,7 +69,7 @@ def is_whole(path: Path) -> bool:
 def is_final(path: Path) -> bool:
     """Whole, and owing nothing to a failure of the machine."""
     trailer = _trailer(path)
-    return trailer is not None and not trailer[2]
+    return trailer is not None and not trailer[1]
 
 
 class Record:
@@ -69,74 +78,59 @@ class Record:
         trailer = _trailer(path)
         if trailer is None:
             raise DamagedError(path)
-        self.spans: dict[Any, tuple[int, int]] = self._decode(self._bytes(*trailer[:2]))
+        self.spans: dict[Any, Span] = self._decode(trailer[0])
 
     def get(self, key: Hashable) -> Any:
         return self[key] if key in self.spans else None
 
     def __getitem__(self, key: Hashable) -> Any:
-        return self._decode(self.encoded(key))
+        return self._decode(self.spans[key])
 
     def encoded(self, key: Hashable) -> bytes:
-        return self._bytes(*self.spans[key])
-
-    def verified(self, key: Hashable) -> bytes:
         """The stored bytes, for copying to another record."""
-        encoded = self.encoded(key)
-        self._decompress(encoded)
-        return encoded
+        return self._read(*self.spans[key])
 
-    def _bytes(self, start: int, end: int) -> bytes:
+    def _decode(self, span: Span) -> Any:
+        return pickle.loads(zstd.decompress(self._read(*span)))
+
+    def _read(self, start: int, end: int, digest: bytes) -> bytes:
         with self.path.open("rb") as file:
             file.seek(start)
-            return file.read(end - start)
-
-    def _decode(self, encoded: bytes) -> Any:
-        return pickle.loads(self._decompress(encoded))
-
-    def _decompress(self, encoded: bytes) -> bytes:
-        try:
-            return zstd.decompress(encoded)
-        except zstd.ZstdError:
+            encoded = file.read(end - start)
+        if hashlib.sha256(encoded).digest() != digest:
             self.path.unlink(missing_ok=True)
-            raise DamagedError(self.path) from None
+            raise DamagedError(self.path)
+        return encoded
 
 
+@dataclass
 class RecordWriter:
-    """Writes under a temporary name, and renames only once the record is whole."""
-
-    def __init__(self, path: Path, scratch: Path | None = None, provisional: bool = False) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self.path = path
-        self.provisional = provisional
-        self.temporary = (scratch or path.parent) / f"{uuid.uuid4().hex}.tmp"
-        self.file = self.temporary.open("wb")
-        self.spans: dict[Hashable, tuple[int, int]] = {}
+    file: BinaryIO
+    provisional: bool
+    spans: dict[Hashable, Span] = field(default_factory=dict)
 
     def add_encoded(self, key: Hashable, encoded: bytes) -> None:
+        self.spans[key] = self.append(encoded)
+
+    def append(self, encoded: bytes) -> Span:
         start = self.file.tell()
-        self.file.write(encoded)
-        self.spans[key] = (start, start + len(encoded))
+        return start, start + self.file.write(encoded), hashlib.sha256(encoded).digest()
 
-    def __enter__(self) -> Self:
-        return self
 
-    def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
-        try:
-            with self.file:
-                if error is not None:
-                    return
-                start = self.file.tell()
-                self.file.write(encode(self.spans))
-                self.file.write(TRAILER.pack(start, self.file.tell(), self.provisional, MAGIC))
-            self.temporary.replace(self.path)
-        finally:
-            self.temporary.unlink(missing_ok=True)
+@contextmanager
+def writing_record(
+    path: Path, scratch: Path | None = None, provisional: bool = False
+) -> Iterator[RecordWriter]:
+    with replacing(path, scratch) as file:
+        writer = RecordWriter(file, provisional)
+        yield writer
+        index = writer.append(encode(writer.spans))
+        file.write(_signed(TRAILER.pack(*index, writer.provisional)))
 
 
 def write_record(
     path: Path, values: Mapping[Any, object], scratch: Path | None = None, provisional: bool = False
 ) -> None:
-    with RecordWriter(path, scratch, provisional) as writer:
+    with writing_record(path, scratch, provisional) as writer:
         for key, value in values.items():
             writer.add_encoded(key, encode(value))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
+from bakeoff import usercode
 from bakeoff.cache.stamps import Stamp
 
 # It only maps kinds to classes, and the class that it picks is hashed.
@@ -60,7 +61,7 @@ class Sources:
                 self._absent.add(package)
             place = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
             home = Path(place).parent if place else None
-            installed = home and {"site-packages", "dist-packages"} & set(home.parts)
+            installed = home and usercode.is_library(home)
             self._homes[package] = None if installed and package != "bakeoff" else home
         return self._homes[package]
 

@@ -21,6 +21,7 @@ from bakeoff.running.session import complete
 from bakeoff.scenarios.file import File
 from bakeoff.study import Case, Entry, Study
 from bakeoff.summary.csv import NEEDS_GUARD, csv_bytes, for_excel
+from bakeoff.writing import write_whole
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,8 @@ def write_decisions(order: Order) -> Iterator[str]:
     _check_paths(order)
     plan = make_plan(order.config)
     case, file = _file_case(plan.study, order.scenario)
-    for path in filter(None, (order.new, order.config, file.file, file.test_file)):
-        if order.output.exists() and order.output.samefile(path):
+    for path in (order.new, *plan.publication.inputs):
+        if order.output.resolve().is_relative_to(path.resolve()):
             raise BakeoffError(f"the output would overwrite {path.name}. Choose another with -o.")
     new = _new_rows(order, case, file)
     if order.model is not None and not case.entry(order.model).model.predicts:
@@ -77,7 +78,7 @@ def write_decisions(order: Order) -> Iterator[str]:
 
     table = decision_list(new, fit, refits, study.decision, case.seeds[0])
     try:
-        order.output.write_bytes(for_excel(csv_bytes(table)))
+        write_whole(order.output.resolve(), for_excel(csv_bytes(table)))
     except OSError as error:
         raise BakeoffError(f"can't write {order.output}: {error.strerror}.") from None
     if verdict:
@@ -87,12 +88,20 @@ def write_decisions(order: Order) -> Iterator[str]:
 
 
 def _check_paths(order: Order) -> None:
-    if not order.new.is_file():
+    if not order.new.exists():
         raise BakeoffError(f"can't find {order.new}, the file of rows to decide on.")
     if order.output.suffix.lower() != ".csv":
         raise BakeoffError(f"the decision list is a CSV file, so {order.output} must end in .csv.")
     if not order.output.parent.is_dir():
         raise BakeoffError(f"can't write {order.output}: its folder doesn't exist.")
+    if order.output.exists() and not _is_replaceable(order.output):
+        raise BakeoffError(f"{order.output} is not a decision list. Delete it, or change -o.")
+
+
+def _is_replaceable(path: Path) -> bool:
+    with path.open("rb") as file:
+        header = file.readline(10_000)
+    return not header or b",effect,net_gain,action,stability,caution\n" in header
 
 
 def _file_case(study: Study, name: str | None) -> tuple[Case, File]:

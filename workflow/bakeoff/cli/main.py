@@ -1,5 +1,6 @@
 """The `bakeoff` command. Each subcommand imports its own heavy parts."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -98,10 +99,14 @@ def clean(
 def main() -> None:
     use_one_thread()
     collect_less_garbage()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # as standard error does
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:]
     split = arguments.index("--") if arguments[:1] == ["run"] and "--" in arguments else None
     passed_on = [] if split is None else arguments[split + 1 :]
     try:
         app(arguments[:split], prog_name="bakeoff", obj=passed_on)
-    except (BakeoffError, OSError, MemoryError) as error:
+    except Exception as error:
+        if not (machine_message(error) or isinstance(error, BakeoffError | OSError)):
+            raise
         sys.exit(f"error: {machine_message(error) or error}")

@@ -1,7 +1,6 @@
 """A validated config as YAML again, with every default written out."""
 
 import io
-import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,16 +12,24 @@ from bakeoff import registry
 from bakeoff.config.schema import Config
 from bakeoff.config.seeds import format_seeds
 from bakeoff.parts import Part
+from bakeoff.privacy import nearby_path
 
 KIND_OF = {target: kind for kind, target in (registry.MODELS | registry.SCENARIOS).items()}
 
 
+def _is_on_disk(path: Path) -> bool:
+    return path.is_absolute() and len(path.parts) > 2 and Path(*path.parts[:2]).is_dir()
+
+
 def resolved_yaml(config: Config, folder: Path) -> str:
-    """It runs as it is, from the config's folder. Each cell of a grid is its own scenario."""
+    """It runs from the config's folder, once any file from far away is copied there.
+
+    Each cell of a grid is its own scenario.
+    """
 
     def user_target(kind: type) -> str:
         file = sys.modules[kind.__module__].__file__
-        return f"{os.path.relpath(str(file), folder)}:{kind.__name__}"
+        return f"{plain(Path(str(file)))}:{kind.__name__}"
 
     def plain(value: Any) -> Any:
         if isinstance(value, Part):
@@ -39,8 +46,8 @@ def resolved_yaml(config: Config, folder: Path) -> str:
             return {str(key): plain(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [plain(item) for item in value]
-        if isinstance(value, Path):
-            return os.path.relpath(value, folder)
+        if isinstance(value, Path | str) and _is_on_disk(path := Path(value)):
+            return nearby_path(path, folder) or path.name
         return value if value is None or isinstance(value, bool | int | float) else str(value)
 
     built_in = registry.load(registry.METRICS)

@@ -1,5 +1,6 @@
 """Score one model on one seed, and say why wherever there is no number."""
 
+import logging
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -7,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
+from bakeoff.privacy import public_cause
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,8 @@ def _attempt(metric: Metric, answers: Answers, reference: Reference) -> Score:
     except MemoryError:
         raise
     except Exception as error:  # a user's metric may raise anything
-        return _failed(f"the metric raised {type(error).__name__}: {error}")
+        logging.getLogger(__name__).info("%s failed", type(metric).__name__, exc_info=True)
+        return _failed(f"the metric raised {public_cause(error, not reference.fresh_rows)}")
     if score.status != "ok":
         return Score(math.nan, status=score.status, cause=score.cause)
     if not math.isfinite(value) or (rows is not None and not np.isfinite(rows).all()):

@@ -14,16 +14,13 @@ from bakeoff.limits import MAX_JOBS
 from bakeoff.planning.sizes import Size
 from bakeoff.stages.job import Job, Task
 from bakeoff.stages.publish import Publication
+from bakeoff.stages.watched import watched
 from bakeoff.study import Case, Entry, Study
 
 UNSPLIT: Partition = {WHOLE: ()}
 
 RunCheck = Callable[[Callable[[], Any], Key], Any]
 """Gives the result of a check that pickles. The key is that of the part which it checks."""
-
-
-def run_here(check: Callable[[], Any], subject: Key) -> Any:
-    return check()
 
 
 def relative_path(blocks: Blocks, block: str) -> str:
@@ -38,7 +35,7 @@ def outputs_of(stages: Iterable[Blocks | None]) -> list[str]:
 class Jobs:
     """Identical work has one path, so it is added once however often it is asked for."""
 
-    run_check: RunCheck = run_here
+    run_check: RunCheck = watched
     hasher: Hasher = field(default_factory=lambda: Hasher(unchanging=object))
     """Planning never changes a value that it has hashed."""
     by_output: dict[str, Job] = field(default_factory=dict)
@@ -77,6 +74,12 @@ class Jobs:
                 "Raise seeds_per_job."
             )
         return stage
+
+    def watched_key(self, group: str) -> Key:
+        """Presenting imports every part of a study, but what it reads then is no one part's."""
+        key = self.keys[group]
+        is_one_parts = Path(group).parent.name in ("data", "truth", "fit", "score")
+        return key if is_one_parts else replace(key, readers=frozenset())
 
     def only(self, stage: Blocks) -> Job:
         """The job of a stage that has one block."""

@@ -1,6 +1,5 @@
 """From a config file to a plan. Everything that can be refused is refused here."""
 
-import os
 import platform
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,11 +13,12 @@ from bakeoff.config.resolved import resolved_yaml
 from bakeoff.locations import PACKAGE
 from bakeoff.planning import sizes
 from bakeoff.planning.cases import CasePlanner, StudyPlanner
-from bakeoff.planning.plan import Jobs, Plan, RunCheck, outputs_of, run_here
+from bakeoff.planning.plan import Jobs, Plan, RunCheck, outputs_of
 from bakeoff.stages.compile import CompileTask
 from bakeoff.stages.present import PlotTask, ReportTask
 from bakeoff.stages.publish import Publication
 from bakeoff.stages.summarise import SummariseTask
+from bakeoff.stages.watched import watched
 from bakeoff.study import Case, Entry, Study
 
 TABULATED = ("score", "select")
@@ -29,7 +29,7 @@ PAGE_FILES = {".css", ".html", ".j2", ".jinja", ".js"}
 def make_plan(
     config_path: Path,
     overrides: Mapping[str, Any] | None = None,
-    run_check: RunCheck = run_here,
+    run_check: RunCheck = watched,
 ) -> Plan:
     config, document = load_config(config_path, overrides)
     built_in = registry.load(registry.METRICS)
@@ -59,7 +59,7 @@ def make_plan(
 
     read = {config_path, *(stamp.path for key in jobs.keys.values() for stamp in key.files)}
     inputs = frozenset(path.resolve() for path in read)
-    publication = Publication(study.name, os.path.relpath(config_path), records, inputs)
+    publication = Publication(study.name, config_path, records, inputs)
     return Plan(config_path, study, jobs, publication, records, fit_on_all_rows)
 
 

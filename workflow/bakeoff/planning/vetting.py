@@ -15,6 +15,7 @@ from bakeoff.models.base import Model
 from bakeoff.models.vetting import adjustment_of, check_model
 from bakeoff.planning.plan import Jobs
 from bakeoff.scenarios.base import Scenario
+from bakeoff.stages.watched import watched
 from bakeoff.stored.samples import setup_parts
 
 
@@ -33,14 +34,18 @@ def once(jobs: Jobs, kind: str, inputs: Any, part: str, make: Callable[[], Any])
 def prepare(jobs: Jobs, scenario: Scenario) -> tuple[Path, Design]:
     """Where the scenario's setup is stored, and its design."""
 
+    key = jobs.hasher.key(scenario)
+
     def make() -> dict[str, Any]:
-        setup = scenario.prepare()
+        setup = watched(scenario.prepare, key)
         _check_size(setup.design)
-        for stamp in jobs.hasher.key(scenario).files:
+        for stamp in key.files:
             stamp.verify()
         return setup_parts(setup)
 
-    path, design = once(jobs, "setup", (scenario, setup_parts), "design", make)
+    # A design's notes name its files, though nothing else depends on what they are called.
+    names = [value.name for _, value in scenario if isinstance(value, Path)]
+    path, design = once(jobs, "setup", (scenario, names, setup_parts), "design", make)
     return path, design
 
 

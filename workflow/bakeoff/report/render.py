@@ -2,10 +2,8 @@
 
 import io
 import json
-import multiprocessing
 import re
 from collections.abc import Mapping
-from concurrent.futures import ProcessPoolExecutor
 
 import matplotlib.figure
 import pandas as pd
@@ -14,6 +12,7 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from PIL import Image
 
 from bakeoff import registry
+from bakeoff.processes import forks
 from bakeoff.report.figure import CAPTIONS, Figure, illustrated
 from bakeoff.report.style import DPI, house_style, short
 from bakeoff.study import Study
@@ -75,7 +74,7 @@ def _paths(figures: list[Figure], several: bool) -> list[str]:
 def _draw_all(workers: int) -> list[bytes]:
     if workers < 2:
         return [_draw(i) for i in range(len(_queue))]
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
+    with forks(workers) as pool:
         return list(pool.map(_draw, range(len(_queue))))
 
 

@@ -1,10 +1,13 @@
 """Freeing the cache that no study in this folder uses."""
 
+import re
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from bakeoff.cache.layout import CACHE, LOGS, STUDIES, USAGE
 from bakeoff.cache.memo import USES
+from bakeoff.cache.reads import READS
 from bakeoff.cache.records import Record, is_final
 from bakeoff.config.document import is_study
 from bakeoff.errors import BakeoffError
@@ -25,7 +28,7 @@ def clean(dry_run: bool = False) -> tuple[int, list[Path]]:
             clear_earlier_runs()
             for path in unused:
                 path.unlink()
-            for folder in CACHE.glob("*/*"):
+            for folder in {path.parent for path in unused}:
                 if not any(folder.iterdir()):
                     folder.rmdir()
                     shutil.rmtree(LOGS / folder.relative_to(CACHE), ignore_errors=True)
@@ -50,6 +53,14 @@ def _in_use() -> tuple[list[Path], set[Path]]:
     return sorted(configs), set(map(Path, used))
 
 
+def _cached() -> Iterator[Path]:
+    for path in CACHE.glob("*/*/*"):
+        # A link in a folder that someone sent must not lead out of the cache. Notes of what was
+        # read are tiny, and a result that outlived its note could go stale.
+        if re.fullmatch("[0-9a-f]{24}", path.parent.name) and not path.is_relative_to(READS):
+            yield path
+
+
 def _unused(used: set[Path]) -> list[Path]:
     live = {path.parent for path in used}
     # Until a task's own blocks exist, its other blocks may hold seeds that they will reuse.
@@ -57,7 +68,7 @@ def _unused(used: set[Path]) -> list[Path]:
     whole |= {CACHE / "shared" / mark.stem for folder in live for mark in folder.glob(f"*{USES}")}
     return [
         path
-        for path in CACHE.glob("*/*/*")
+        for path in _cached()
         if path.suffix == UNFINISHED
         or not (
             path in used or path.parent in whole or (path.suffix == USES and path.parent in live)

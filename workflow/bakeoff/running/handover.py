@@ -1,8 +1,10 @@
 """How a Snakemake process gets its plan: from `bakeoff run`, from its parent, or by planning."""
 
 import atexit
+import json
 import os
 import sys
+import tempfile
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -22,15 +24,24 @@ def receive_plan(snakemake: Invocation) -> tuple[FrozenPlan, bool]:
     """The plan, and whether anyone may look at the graph of the jobs that are finished."""
     shows_whole_graph = True
     try:
-        if os.environ.pop(LAUNCH_VARIABLE, None):
+        if launch := os.environ.pop(LAUNCH_VARIABLE, None):
+            _restore(json.loads(launch))
             shows_whole_graph = _wait_for_plan(snakemake)
         elif snakemake.is_main_process:
             os.environ[RUN_VARIABLE] = str(_plan_here(snakemake).folder)
     except (BakeoffError, OSError, MemoryError) as error:
         # An exception would be shown as a fault in the Snakefile, with a traceback.
         print(f"{JOB_PREFIX}{machine_message(error) or error}", file=sys.stderr, flush=True)
-        os._exit(1)
+        sys.exit(1)
     return FrozenPlan(Path(os.environ[RUN_VARIABLE])), shows_whole_graph
+
+
+def _restore(variables: dict[str, str | None]) -> None:
+    for name, value in variables.items():
+        os.environ.pop(name)
+        if value is not None:
+            os.environ[name] = value
+    tempfile.tempdir = None
 
 
 def _wait_for_plan(snakemake: Invocation) -> bool:

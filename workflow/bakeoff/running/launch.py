@@ -1,17 +1,20 @@
 """Snakemake as a child process, with its chatter kept for the log."""
 
+import json
+import math
 import os
 import re
 import subprocess
 import sys
-import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
+from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Self
 
 from bakeoff.cache.layout import LAUNCH_VARIABLE, LOGS, RUN_VARIABLE
-from bakeoff.errors import DISK_FULL, JOB_PREFIX
+from bakeoff.errors import DISK_FULL, JOB_PREFIX, NO_MEMORY_LEFT, OUT_OF_MEMORY
 from bakeoff.locations import ROOT, SNAKEFILE
 from bakeoff.processes import kill_tree
 from bakeoff.running.leftovers import ON_CLUSTER, cancel_leftover_jobs
@@ -32,17 +35,19 @@ class Snakemake:
         command += ["--snakefile", str(SNAKEFILE)]
         command += ["--workflow-profile", str(ROOT / "profiles" / "default")]
         command += ["--cores", str(cores or "all"), *_with_shipped_profiles(extra)]
+        # Snakemake's own scratch files go with the run's, so that no kill leaves them behind.
+        (scratch := run.resolve() / "snakemake").mkdir(parents=True)
+        lent = dict.fromkeys(("TMPDIR", "XDG_CACHE_HOME"), str(scratch))
+        to_restore = json.dumps({name: os.environ.get(name) for name in lent})
         self.process = subprocess.Popen(
             command,
-            env=os.environ | {RUN_VARIABLE: str(run), LAUNCH_VARIABLE: "1"},
+            env=os.environ | lent | {RUN_VARIABLE: str(run), LAUNCH_VARIABLE: to_restore},
             stdin=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
         )
         # Without arguments nothing shows the graph, so Snakemake needn't build its finished part.
         self.shows_whole_graph = bool(extra)
-        self.lines: list[str] = []
+        self.heard = bytearray()
 
     def __enter__(self) -> Self:
         return self
@@ -54,17 +59,15 @@ class Snakemake:
 
     def run(self) -> bool:
         """Tell it that the plan is ready, and say whether it succeeds."""
-        assert self.process.stdin and self.process.stderr
+        assert self.process.stdin
         with suppress(BrokenPipeError):  # it has refused its arguments, and will say why
             os.write(self.process.stdin.fileno(), bytes([self.shows_whole_graph]))
-        reader = threading.Thread(target=self.lines.extend, args=[self.process.stderr], daemon=True)
-        reader.start()
         try:
-            reader.join()
+            self._listen(math.inf)
         except KeyboardInterrupt:
             # Local jobs can be killed at any moment. Cluster jobs need Snakemake to cancel them.
             if ON_CLUSTER.exists():
-                reader.join(SECONDS_TO_CANCEL)
+                self._listen(SECONDS_TO_CANCEL)
             kill_tree(self.process.pid)
             # It misses those that it was submitting or polling just then.
             cancel_leftover_jobs()
@@ -72,23 +75,36 @@ class Snakemake:
         self.write_log()
         return self.process.wait() == 0
 
+    def _listen(self, seconds: float) -> None:
+        """Until Snakemake ends. Its pipe may outlive it, in a killed job's orphans."""
+        assert self.process.stderr
+        deadline, pipe = time.monotonic() + seconds, self.process.stderr
+        while time.monotonic() < deadline:
+            has_ended = self.process.poll() is not None
+            heard = os.read(pipe.fileno(), 1 << 16) if wait([pipe.fileno()], 0.1) else None
+            if heard == b"" or (has_ended and not heard):
+                return
+            self.heard += heard or b""
+
     def write_log(self) -> None:
-        write_whole(LOG, self.output.encode())
+        write_whole(LOG, bytes(self.heard))
 
     @property
     def output(self) -> str:
-        return "".join(self.lines)
+        return self.heard.decode(errors="replace")
 
     def reason(self, complaints: str) -> str:
         """Why it failed: in the jobs' own words, if they had any."""
-        lines = [*self.lines, *complaints.splitlines(keepends=True)]
+        lines = (self.output + complaints).splitlines(keepends=True)
         own = [x.removeprefix(JOB_PREFIX) for x in lines if x.startswith(JOB_PREFIX)]
         if own:
             return "".join(dict.fromkeys(own)).rstrip()
         if "No space left on device" in self.output:
             return DISK_FULL
+        if NO_MEMORY_LEFT.search(self.output):
+            return OUT_OF_MEMORY
         said = [f"rule {rule}: {text}\n" for rule, text in EXECUTOR_MESSAGE.findall(self.output)]
-        last = said[-1:] or self.lines[-15:]
+        last = said[-1:] or lines[-15:]
         return "".join(["Snakemake stopped:\n", *last, f"The whole log is {LOG}."])
 
 

@@ -16,10 +16,11 @@ from bakeoff.errors import BakeoffError
 from bakeoff.planning.plan import Jobs
 from bakeoff.stages.frozen import FrozenPlan
 from bakeoff.stages.job import Job
+from bakeoff.stages.watched import watched
 
 # These start no thread when imported, so a fork is safe. A user's own library might.
 FORK_SAFE = {
-    "bakeoff", "cmdstanpy", "econml", "filelock", "formulaic", "lightgbm", "numpy", "pandas",
+    "bakeoff", "cmdstanpy", "econml", "formulaic", "lightgbm", "numpy", "pandas",
     "psutil", "pydantic", "scipy", "sklearn", *sys.stdlib_module_names,
 }  # fmt: skip
 
@@ -79,7 +80,7 @@ class WarmProcess(ExitStack):
         return self.enter_context(ours)
 
     def run_check[T](self, check: Callable[[], T], subject: Key) -> T:
-        """Here, if it would bring the user's code into the warm process, or if that has died."""
+        """Apart, if it would bring the user's code into the warm process, or if that has died."""
         if all(map(_is_fork_safe, subject.imports)):
             with suppress(EOFError, ConnectionError):
                 self._connection.send(check)
@@ -87,7 +88,7 @@ class WarmProcess(ExitStack):
                 if isinstance(answer, BakeoffError):
                     raise answer
                 return answer
-        return check()
+        return watched(check, subject)
 
     def serve(self) -> None:
         """Some file systems can't hold a socket. Each job then starts its own interpreter."""

@@ -4,45 +4,38 @@ import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-lazy from filelock import FileLock, Timeout
-
 from bakeoff import usercode
 from bakeoff.cache.blocks import set_aside
-from bakeoff.cache.layout import LOCK, PUBLISHED, RUNS, USAGE
+from bakeoff.cache.layout import FINISHED, LOCK, PUBLISHED, RUNS, USAGE
 from bakeoff.cache.records import write_record
-from bakeoff.errors import BakeoffError
 from bakeoff.planning.plan import Plan, RunCheck
 from bakeoff.planning.sizes import require_disk
-from bakeoff.running.leftovers import cancel_leftover_jobs
+from bakeoff.running.leftovers import ON_CLUSTER, cancel_leftover_jobs
 from bakeoff.running.warming import WarmProcess, imports_by_group
 from bakeoff.stages.frozen import FrozenPlan
 from bakeoff.stages.job import Job
+from bakeoff.writing import locked
 
 
-@contextmanager
-def folder_lock() -> Iterator[None]:
-    """The system frees this lock however its holder dies, so it is never stale."""
-    lock = FileLock(LOCK)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise BakeoffError(
-            "another Bakeoff run is using this folder. Wait for it to finish, or stop it."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
+def folder_lock() -> AbstractContextManager[None]:
+    return locked(
+        LOCK, "another Bakeoff run is using this folder. Wait for it to finish, or stop it."
+    )
 
 
-def clear_earlier_runs() -> None:
+def clear_earlier_runs(but: Path | None = None) -> None:
     cancel_leftover_jobs()
+    if RUNS.is_symlink():  # as in a folder that someone sent, where it could lead anywhere
+        RUNS.unlink()
     # A job that outlived its run has nowhere to write after this.
-    shutil.rmtree(RUNS, ignore_errors=True)
+    for path in set(RUNS.glob("*")) - {but}:
+        shutil.rmtree(path, ignore_errors=True)
+    for mark in (PUBLISHED, FINISHED, ON_CLUSTER):
+        mark.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -52,7 +45,7 @@ def prepared_run(
     """Plan, freeze, and give the pending jobs. Snakemake may run until this ends."""
     with folder_lock(), WarmProcess(frozen) as warm:
         plan = planner(warm.run_check)
-        clear_earlier_runs()
+        clear_earlier_runs(but=frozen.folder)
         pending = plan.pending()
         results, is_published = plan.publication.survey() if plan.publishes else ([], False)
         require_disk(pending)
@@ -77,7 +70,8 @@ def _freeze(plan: Plan, pending: list[Job], frozen: FrozenPlan, values: dict[Any
     values |= {("job", output): job for output, job in jobs.by_output.items()}
     for group, task in jobs.tasks.items():
         values["task", group] = task
-        values["stamps", group] = jobs.keys[group].files
+        key = jobs.watched_key(group)
+        values["sources", group] = key.files, key.readers
     write_record(frozen.path, values)
     config = plan.config_path.resolve()
     config = config.relative_to(Path.cwd()) if config.is_relative_to(Path.cwd()) else config

@@ -17,7 +17,11 @@ def ask_warm_process(arguments: list[str]) -> int | None:
         server.connect(f"{arguments[0]}/warm.socket")
         server.sendmsg(["\0".join(arguments).encode()], [standard_error])
         # One byte accepts the job. The next is its exit code, unless it is killed.
-        return (server.recv(1) or b"\1")[0] if server.recv(1) else None
+        if not server.recv(1):
+            return None
+        if not (code := server.recv(1)):
+            posix.write(2, b"bakeoff: a job's process died, perhaps for lack of memory.\n")
+        return code[0] if code else 1
     except OSError:
         return None
 

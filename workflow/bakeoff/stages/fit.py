@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from bakeoff.cache.blocks import RETRY
+from bakeoff.cache.records import Record
 from bakeoff.data import FitReport
 from bakeoff.models.base import Context, Model
 from bakeoff.processes import cpu_seconds
@@ -52,9 +53,10 @@ class FitTask:
         def compute(seed: int) -> dict[str, Any]:
             return self.replicate(replace(context, seed=seed))
 
-        output.write_stream(lambda seeds: isolated(compute, seeds, _failed, self.time_limit))
+        def failed(failure: Failure) -> dict[str, Any]:
+            is_private = not Record(self.samples.setup_path)["design"].fresh_rows
+            cause = (is_private and failure.discreet_cause) or failure.cause
+            report = FitReport(cause, diagnostics=failure.diagnostics)
+            return {"report": report, "cause": failure.cause, RETRY: failure.from_machine or None}
 
-
-def _failed(failure: Failure) -> dict[str, Any]:
-    report = FitReport(failure.cause, diagnostics=failure.diagnostics)
-    return {"report": report, RETRY: failure.from_machine or None}
+        output.write_stream(lambda seeds: isolated(compute, seeds, failed, self.time_limit))

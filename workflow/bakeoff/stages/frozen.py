@@ -66,8 +66,10 @@ class FrozenPlan:
         """Those of all the jobs to be run, roughly in the order of need."""
         return list(dict.fromkeys(name for names in self._imports.values() for name in names))
 
-    def stamps(self, job: Job) -> list[Stamp]:
-        return list(self._record["stamps", job.group])
+    def sources(self, job: Job) -> tuple[frozenset[Stamp], frozenset[str]]:
+        """The `files` and `readers` of its key."""
+        files, readers = self._record["sources", job.group]
+        return files, readers
 
     def task(self, job: Job) -> Task:
         for folder in self._record["user_folders"]:

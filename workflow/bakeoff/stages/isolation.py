@@ -14,8 +14,9 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from bakeoff.cache.records import DamagedError
-from bakeoff.errors import BakeoffError, FitError, MachineError
-from bakeoff.processes import die_with_parent, kill_tree
+from bakeoff.errors import NO_MEMORY_LEFT, BakeoffError, MachineError
+from bakeoff.privacy import public_cause
+from bakeoff.processes import die_with_parent, is_memory_capped, kill_tree
 from bakeoff.stages.job import Encoded, encode_parts
 
 Compute = Callable[[int], Mapping[str, Any]]
@@ -31,6 +32,8 @@ class Failure:
     cause: str
     from_machine: bool
     diagnostics: dict[str, float] = field(default_factory=dict)
+    discreet_cause: str | None = None
+    """What to publish on the user's own rows, if `cause` may quote one."""
 
 
 def isolated(
@@ -91,12 +94,10 @@ def _work(compute: Compute, seeds: list[int], sender: Connection) -> None:
 
 
 def _failure(error: Exception) -> Failure:
-    text = " ".join(str(error).split())[:500]
-    if isinstance(error, FitError | MachineError):
-        cause = text
-    else:
-        cause = f"{type(error).__name__}: {text}".removesuffix(": ")
-    return Failure(cause, _from_machine(error), getattr(error, "diagnostics", {}))
+    diagnostics = getattr(error, "diagnostics", {})
+    return Failure(
+        public_cause(error, False), _from_machine(error), diagnostics, public_cause(error, True)
+    )
 
 
 def _from_machine(error: BaseException | None) -> bool:
@@ -104,7 +105,7 @@ def _from_machine(error: BaseException | None) -> bool:
         if (
             isinstance(error, MachineError | MemoryError | ImportError | TimeoutError)
             or getattr(error, "errno", None) in MACHINE_ERRNOS
-            or "bad_alloc" in str(error)
+            or NO_MEMORY_LEFT.search(str(error))
         ):
             return True
         error = error.__cause__ or error.__context__
@@ -113,9 +114,10 @@ def _from_machine(error: BaseException | None) -> bool:
 
 
 def _death(exit_code: int) -> Failure:
+    # Past a cap on memory, a library may exit or crash in any way.
     if exit_code >= 0:
-        return Failure(f"its process exited with code {exit_code}", False)
+        return Failure(f"its process exited with code {exit_code}", is_memory_capped())
     name = signal.Signals(-exit_code).name
     if -exit_code in OWN_FAULT_SIGNALS:
-        return Failure(f"its process crashed ({name})", False)
+        return Failure(f"its process crashed ({name})", is_memory_capped())
     return Failure(f"its process was killed ({name}), perhaps for lack of memory", True)

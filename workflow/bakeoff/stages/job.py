@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from bakeoff.cache.blocks import RETRY, earlier_results
-from bakeoff.cache.records import RecordWriter, encode, is_final, write_record
+from bakeoff.cache.records import encode, is_final, write_record, writing_record
 
 Encoded = dict[str, bytes]
 
@@ -35,6 +35,10 @@ def encode_parts(parts: Mapping[str, Any]) -> Encoded:
     return {name: encode(value) for name, value in parts.items() if value is not None}
 
 
+def _nothing() -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Output:
     """Where a running job puts its result."""
@@ -42,8 +46,8 @@ class Output:
     job: Job
     scratch: Path
     threads: int = 1
-    on_seed: Callable[[], None] = lambda: None
-    verify: Callable[[], None] = lambda: None
+    on_seed: Callable[[], None] = _nothing
+    verify: Callable[[], None] = _nothing
     """Called before anything is kept. It raises if the result may not match its key."""
 
     @property
@@ -72,7 +76,7 @@ class Output:
             for seed, parts in compute(sorted(missing)):
                 yield seed, parts | inherited
 
-        with RecordWriter(self.path, self.scratch) as writer:
+        with writing_record(self.path, self.scratch) as writer:
             for seed, parts in results():
                 writer.provisional |= RETRY in parts
                 for name, encoded in parts.items():

@@ -11,9 +11,11 @@ from pathlib import Path
 from bakeoff.cache.layout import LOGS, RESULTS
 from bakeoff.cache.records import Record, is_final
 from bakeoff.errors import BakeoffError
+from bakeoff.privacy import nearby_path
 from bakeoff.writing import UNFINISHED, replacing, write_whole
 
 MANIFEST = ".published.json"
+FAR = ".../"
 LOCAL = "local/"
 """Starts the name of a table that holds single rows of the user's. It goes with the logs."""
 
@@ -43,8 +45,7 @@ def published(name: str) -> Path:
 @dataclass(frozen=True)
 class Publication:
     name: str
-    config: str
-    """Its path, from the folder that it runs in."""
+    config: Path
     records: tuple[str, ...]
     """The summary, then any figures and report."""
     inputs: frozenset[Path] = frozenset()
@@ -53,6 +54,12 @@ class Publication:
     @property
     def folder(self) -> Path:
         return published(self.name)
+
+    @property
+    def _owner(self) -> str:
+        """The config's path, or for one from far away, its name and a hash of its path."""
+        path = self.config.resolve()
+        return nearby_path(path, Path.cwd()) or f"{FAR}{_digest(bytes(path))[:8]}/{path.name}"
 
     def hopeless(self) -> list[str]:
         return list(Record(Path(self.records[0]))["hopeless"])
@@ -101,7 +108,7 @@ class Publication:
         return files
 
     def _manifest(self, files: dict[str, bytes]) -> bytes:
-        manifest = {"format": 2, "config": self.config, "sha256": _digests(files)}
+        manifest = {"format": 2, "config": self._owner, "sha256": _digests(files)}
         return json.dumps(manifest, indent=1, sort_keys=True).encode()
 
     def _has_manifest(self, files: dict[str, bytes]) -> bool:
@@ -142,9 +149,10 @@ class Publication:
         except FileNotFoundError, ValueError:
             return {}
         if isinstance(manifest, list):  # format 1
-            manifest = {"config": self.config, "sha256": dict.fromkeys(manifest)}
-        other = Path(manifest["config"])
-        if other.exists() and not (Path(self.config).exists() and other.samefile(self.config)):
+            manifest = {"config": self._owner, "sha256": dict.fromkeys(manifest)}
+        other = manifest["config"]
+        # A config that is gone has been renamed, most likely.
+        if other != self._owner and (other.startswith(FAR) or Path(other).exists()):
             raise BakeoffError(
                 f"{self.folder} holds the results of {other}, which has the same `name` as "
                 f"{self.config}. Give one of them another name, or delete that folder."

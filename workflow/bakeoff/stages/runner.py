@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bakeoff.cache.blocks import set_aside
+from bakeoff.cache.reads import ReadWatcher
 from bakeoff.cache.records import is_final
 from bakeoff.errors import JOB_PREFIX, BakeoffError, machine_message, unknown
 from bakeoff.processes import cpu_seconds
@@ -26,9 +27,13 @@ def run_job(plan: FrozenPlan, job: Job, threads: int) -> None:
         with suppress(OSError), plan.progress.open("a") as file:
             file.write(f"{job.group} {clock - started:.4f}\n")
 
+    stamps, readers = plan.sources(job)
+    watcher = ReadWatcher(readers, stamps)
+
     def verify_sources() -> None:
-        for stamp in plan.stamps(job):
+        for stamp in stamps:
             stamp.verify()
+        watcher.verify()
 
     verify_sources()
     with tempfile.TemporaryDirectory(dir=plan.folder) as scratch:

@@ -33,16 +33,16 @@ def make_tables(study: Study) -> dict[str, Any]:
 
 
 def _hopeless(study: Study) -> Iterator[str]:
-    """A message for each model that failed on every seed of a scenario."""
+    """A message for each model that failed on every seed of a scenario. It isn't published."""
     for case in study.cases:
         fits: dict[str, Blocks | None] = {f"model '{e.name}'": e.fit_blocks for e in case.entries}
         fits["the nuisance model"] = case.references.nuisance
         for who, blocks in fits.items():
             causes: Counter[str] = Counter()
-            for _, report in blocks.each("report") if blocks else ():
-                if report.failure is None:
+            for _, cause in blocks.each("cause") if blocks else ():
+                if cause is None:
                     break
-                causes[report.failure] += 1
+                causes[cause] += 1
             if causes.total() == len(case.seeds):
                 cause = causes.most_common(1)[0][0]
                 yield f"{who} failed on every seed of scenario '{case.name}': {cause}"

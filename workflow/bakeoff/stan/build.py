@@ -10,12 +10,13 @@ from pathlib import Path
 lazy import asyncio
 
 lazy import rattler
-lazy from filelock import FileLock
 lazy from rattler.shell import ActivationVariables, Shell, activate
 
 from bakeoff.cache.records import DamagedError, Record, write_record
 from bakeoff.errors import BakeoffError
-from bakeoff.stan.installation import Installation, specification, user_cache
+from bakeoff.home import bakeoff_home
+from bakeoff.stan.installation import Installation, specification
+from bakeoff.writing import locked
 
 
 def machine_of(cmdstan: Installation) -> str:
@@ -24,9 +25,9 @@ def machine_of(cmdstan: Installation) -> str:
 
 def executable_bytes(source: str, cmdstan: Installation) -> bytes:
     name = hashlib.sha256(f"{machine_of(cmdstan)}\n{source}".encode()).hexdigest()[:24]
-    path = user_cache() / "programs" / f"{name}.rec"
+    path = bakeoff_home() / "programs" / f"{name}.rec"
     # One lock for all programs, since make also builds files inside CmdStan's own folder.
-    with FileLock(user_cache() / "build.lock"):
+    with locked(bakeoff_home() / "build.lock"):
         if not cmdstan.is_ready:
             _install(cmdstan)
         try:
@@ -38,7 +39,7 @@ def executable_bytes(source: str, cmdstan: Installation) -> bytes:
 
 
 def _install(cmdstan: Installation) -> None:
-    prefix, wanted = cmdstan.prefix, specification()
+    prefix, wanted, downloads = cmdstan.prefix, specification(), bakeoff_home() / "downloads"
     assert prefix is not None
     if " " in str(prefix):
         raise BakeoffError(
@@ -47,11 +48,13 @@ def _install(cmdstan: Installation) -> None:
         )
 
     async def install() -> None:
-        machine = rattler.VirtualPackage.detect()
+        machine, gateway = rattler.VirtualPackage.detect(), rattler.Gateway(downloads / "repodata")
         records = await rattler.solve(
-            wanted["channels"], wanted["dependencies"], virtual_packages=machine
+            wanted["channels"], wanted["dependencies"], gateway, virtual_packages=machine
         )
-        await rattler.install(records, prefix, show_progress=False, execute_link_scripts=False)
+        await rattler.install(
+            records, prefix, downloads / "packages", show_progress=False, execute_link_scripts=False
+        )
 
     shutil.rmtree(prefix, ignore_errors=True)
     try:

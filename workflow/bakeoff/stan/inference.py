@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import signal
 import subprocess
 import tempfile
@@ -120,7 +121,9 @@ def _reason(error: RuntimeError, folder: Path) -> str:
     consoles = [text for text in map(Path.read_text, paths) if "Elapsed Time" not in text]
     if not consoles or not all(consoles):
         raise MachineError("Stan's process couldn't start") from error
-    return consoles[-1].strip().splitlines()[-1].partition(" (in '")[0].strip()
+    reason = consoles[-1].strip().splitlines()[-1].partition(" (in '")[0].strip()
+    # As in "Random variable[7] is 98.6, but must be ...": this is published.
+    return re.sub(r"(\[[\d, ]+\])? (is|=) -?\d[\d.e+-]*", " is out of range", reason)
 
 
 def _advi(program: Program, options: dict[str, Any]) -> Posterior:

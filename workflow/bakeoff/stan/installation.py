@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-lazy from platformdirs import user_cache_path
 lazy from ruamel.yaml import YAML
 
 from bakeoff.errors import BakeoffError
+from bakeoff.home import bakeoff_home
 from bakeoff.locations import ROOT
 
 OLDEST = (2, 37)
@@ -31,10 +31,6 @@ class Installation:
         return (self.prefix or self.home) / ".installed"
 
 
-def user_cache() -> Path:
-    return Path(os.environ.get("BAKEOFF_HOME") or user_cache_path("bakeoff")).resolve()
-
-
 def specification() -> dict[str, list[str]]:
     return dict(YAML(typ="safe").load(SPECIFICATION))
 
@@ -54,7 +50,7 @@ def find_cmdstan() -> Installation:
     if version >= OLDEST:
         return Installation(_dotted(version), home)
     pinned = specification()["dependencies"][0].partition("==")[2]
-    prefix = user_cache() / f"cmdstan-{pinned}"
+    prefix = bakeoff_home() / f"cmdstan-{pinned}"
     return Installation(pinned, prefix / "bin" / "cmdstan", prefix)
 
 
