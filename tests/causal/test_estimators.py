@@ -219,7 +219,7 @@ def test_empty_strata_fail_or_are_counted():
     rows = simulated(discrete=True)
     corner = ((rows.covariates.a == -1) & (rows.covariates.b == 0)).to_numpy()
     gappy = rows.take(~corner | (rows.treatment == 0))
-    with pytest.raises(FitError, match=r"empty strata: 1 of 9 .* a = -1, b = 0"):
+    with pytest.raises(FitError, match=r"^empty strata: 1 of 9 strata lack an arm\. \D+$"):
         fitted(Stratification(), gappy)
     rest, dropped = rows.take(~corner), fitted(Stratification(empty_strata="drop"), gappy)
     assert dropped.diagnostics()["dropped"] == len(gappy) - len(rest)

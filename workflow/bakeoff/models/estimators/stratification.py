@@ -37,7 +37,7 @@ class Stratification(Estimator):
         empty = (wanted > 0) & (sizes.min(axis=1) == 0)
         counts = {"strata": len(sizes), "empty_strata": empty.sum(), "dropped": wanted[empty].sum()}
         if empty.any() and (self.empty_strata == "fail" or not wanted[~empty].any()):
-            raise FitError(self._why_empty(rows, stratum, empty, not wanted[~empty].any()), counts)
+            raise FitError(self._why_empty(empty, not wanted[~empty].any()), counts)
         wanted[empty] = 0
         share, divisor = wanted / wanted.sum(), np.maximum(sizes, 1)
 
@@ -71,16 +71,11 @@ class Stratification(Estimator):
             stratum = np.unique(stratum * (codes.max() + 1) + codes, return_inverse=True)[1]
         return stratum
 
-    def _why_empty(self, rows: Rows, stratum: NDArray[np.intp], empty: Mask, all_: bool) -> str:
-        example = rows.covariates.iloc[int(np.argmax(stratum == empty.argmax()))]
-        values = ", ".join(
-            f"{name} = {f'{value:.4g}' if isinstance(value, float) else value}"
-            for name, value in list(example.items())[:4]
-        )
+    def _why_empty(self, empty: Mask, all_: bool) -> str:
         cures = (
             "Use fewer covariates or bins" if self.bins else "Set bins for continuous covariates"
         )
         return (
-            f"empty strata: {empty.sum():,} of {len(empty):,} strata lack an arm, such as the one "
-            f"with {values}. {cures}{'' if all_ else ', or set empty_strata: drop'}."
+            f"empty strata: {empty.sum():,} of {len(empty):,} strata lack an arm. "
+            f"{cures}{'' if all_ else ', or set empty_strata: drop'}."
         )
