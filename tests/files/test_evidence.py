@@ -122,9 +122,9 @@ def test_uplift_is_the_gain_of_the_best_ranked_rows():
     effect, gain = np.random.default_rng(0).normal(size=(2, 100))
     whole = [np.ones(100, bool)]
     naive = [gain[np.argsort(-effect)][: round(100 * share)].sum() / 100 for share in SHARES]
-    np.testing.assert_allclose(uplift_curve(effect, gain, whole), naive, atol=1e-12)
+    np.testing.assert_allclose(uplift_curve(effect, gain, whole, FREE), naive, atol=1e-12)
     first = np.arange(100) < 50
-    per_fold = uplift_curve(first.astype(float), gain, [first, ~first])
+    per_fold = uplift_curve(first.astype(float), gain, [first, ~first], FREE)
     np.testing.assert_allclose(per_fold, SHARES * gain.mean(), atol=1e-12)
 
 

@@ -6,7 +6,9 @@ from sklearn import metrics as sk
 
 from bakeoff.data import Estimate, Population, Predictions
 from bakeoff.decision import Decision
-from bakeoff.metrics.averages import sort_with_order
+from bakeoff.evidence.choosing import Trial
+from bakeoff.evidence.uplift import uplift_curve
+from bakeoff.metrics.averages import Ranking, sort_with_order
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
 from bakeoff.metrics.builtin import METRICS
 from bakeoff.metrics.scoring import NEEDS, score_all
@@ -202,3 +204,53 @@ def test_a_constant_effect_has_a_qini_of_exactly_zero():
     score = METRICS["qini"].score(Answers(effect=np.full(1001, 0.3)), reference)
     assert score.value == 0
     assert not score.rows.any()
+
+
+@pytest.mark.parametrize("level", [1, 1e9])
+@pytest.mark.parametrize("effects", [[0.3], [0], [0.1], [-0.2, 0, 0.1, 0.7]])
+@pytest.mark.parametrize("decision", [FREE, Decision(3, 0.3), Decision(-2, -0.5, 0.4)])
+def test_rounding_in_the_effects_changes_no_decision(level, effects, decision):
+    _, reference = world(7, decision=decision)
+    reference = replace(reference, outcome=level * reference.outcome)
+    exact, outcome = np.resize(np.array(effects, float), 400), level * np.linspace(0.1, 1, 400)
+    noisy = (outcome + 0.37 * level + exact) - 0.37 * level - outcome
+    assert len(np.unique(noisy)) > len(effects)
+
+    wanted, found = (scored(Answers(effect=effect), reference) for effect in (exact, noisy))
+    for name in (name for name in wanted if METRICS[name].question == "decision"):
+        assert found[name].value == pytest.approx(wanted[name].value, abs=1e-14), name
+    rule, whole = reference.decision, [np.ones(400, bool)]
+    assert np.array_equal(rule.policy(noisy), rule.policy(exact))
+    curves = [uplift_curve(effect, reference.gain, whole, rule) for effect in (exact, noisy)]
+    np.testing.assert_allclose(*curves, atol=1e-14)
+    chosen = Trial(reference.true_effect, whole, {"m": noisy}, rule).choose().model
+    assert chosen == ("m" if len(effects) > 1 else None)
+
+
+def test_an_effect_that_just_covers_its_cost_does_not_pay():
+    decision, effect = Decision(3, 0.3), np.array([0.1, 0.1000001])
+    assert 3 * effect[0] > 0.3
+    assert decision.policy(effect).tolist() == [0, 1]
+    assert not Trial(np.full(4, 0.1), [], {}, decision).choose().everyone
+
+
+def test_close_but_real_differences_are_still_ranked():
+    crowded = 1 + np.arange(1000) * 1e-10
+    scores = np.concatenate([[0.5, 0.5 + 1e-13], crowded, [2, 2, 2 + 1e-13, 1e12]])
+    assert np.diff(Ranking(scores, FREE.rounding).edges).tolist() == [2, *[1] * 1000, 3, 1]
+
+
+def test_the_first_of_two_models_that_differ_by_rounding_is_chosen():
+    effect = np.linspace(-1, 1, 100)
+    effects = {"first": effect, "second": effect * (1 + 1e-14)}
+    assert Trial(2 * effect, [np.ones(100, bool)], effects, FREE).choose().model == "first"
+
+
+def test_the_uplift_curve_starts_with_the_lowest_effects_when_the_outcome_is_a_harm():
+    effect, harm = np.array([-1.0, 1.0]), Decision(value=-1)
+    assert uplift_curve(effect, harm.net_gain(effect), [np.ones(2, bool)], harm)[25] == 0.5
+
+
+def test_auc_takes_chances_that_differ_by_rounding_for_tied():
+    reference = Reference(np.array([0.0, 1.0]), True)
+    assert METRICS["auc"].score(Answers(np.array([0.3, 0.1 + 0.2])), reference).value == 0.5

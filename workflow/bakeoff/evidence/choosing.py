@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bakeoff.data import Arms, Floats, Folds, LeftOut, Mask, Predictions
-from bakeoff.decision import Decision
+from bakeoff.decision import OF_EFFECT, Decision
 from bakeoff.evidence.intervals import policy_contrast
 from bakeoff.metrics.base import Reference
 
@@ -42,13 +42,17 @@ class Trial:
             policy[fold] = self.decision.policy(self.effects[model][fold])
         return policy
 
+    def pays(self, rows: Mask | slice = slice(None)) -> bool:
+        """Whether treating all these rows beats treating none."""
+        return bool(self.decision.net_gain(self.scores[rows].mean()) > 0)
+
     def choose(self) -> Choice:
         """Of the models whose policies can't be told from the best, the one with the least loss.
 
         Policy values are noisy, and the loss separates models with far fewer rows.
         """
         gain = self.gain
-        untargeted = float(self.scores.mean()), bool(gain.mean() > 0)
+        untargeted = float(self.scores.mean()), self.pays()
         policies = {name: self.policy(name) for name in self.effects if self._varies(name)}
         if not policies:
             return Choice(None, *untargeted)
@@ -59,12 +63,13 @@ class Trial:
         tied = [
             name for name, own in policies.items() if policy_contrast(best, own, gain).lower <= 0
         ]
-        return Choice(min(tied, key=loss.__getitem__), *untargeted)
+        # Of models that differ only by rounding, the first.
+        least = min(loss[name] for name in tied) * (1 + OF_EFFECT)
+        return Choice(next(name for name in tied if loss[name] <= least), *untargeted)
 
     def _varies(self, model: str) -> bool:
-        # A difference of two predictions is constant only up to rounding.
-        noise = 1e-9 * np.abs(self.scores).mean()
-        return any(np.ptp(self.effects[model][fold]) > noise for fold in self.folds)
+        gains = (self.decision.net_gain(self.effects[model][fold]) for fold in self.folds)
+        return any(np.ptp(gain) > self.decision.rounding(gain.min()) for gain in gains)
 
 
 def trial_inside(

@@ -74,7 +74,7 @@ def select(
         inside = trial_inside(label, folds, observed, nuisance, inner, decision)
         choices.append(chosen := inside.choose())
         untargeted[fold] = targeted[fold] = decision.budget * chosen.everyone
-        flips = [(inside.gain[~own].mean() > 0) != chosen.everyone for own in inside.folds]
+        flips = [inside.pays(~own) != chosen.everyone for own in inside.folds]
         untargeted_flips[fold] = targeted_flips[fold] = decision.budget**2 * np.mean(flips)
         if chosen.model is not None:
             targeted[fold] = policies[chosen.model][fold]
@@ -102,7 +102,9 @@ def select(
         everyone=valued(everyone),
         models={name: valued(policy) for name, policy in policies.items()},
         behind_choice={name: policy_contrast(leader, own, gain) for name, own in policies.items()},
-        curves={name: uplift_curve(effect, gain, held_out) for name, effect in effects.items()},
+        curves={
+            name: uplift_curve(effect, gain, held_out, decision) for name, effect in effects.items()
+        },
         effect=Interval.of(scores),
         overlap=Overlap.of(reference.nuisance.propensity, reference.treatment),
     )

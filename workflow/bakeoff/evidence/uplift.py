@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from bakeoff.data import Floats, Mask
+from bakeoff.decision import Decision
+from bakeoff.metrics.averages import Ranking
 
 SHARES = np.arange(51) / 50
 
 
-def uplift_curve(effect: Floats, gain: Floats, folds: Sequence[Mask]) -> Floats:
+def uplift_curve(effect: Floats, gain: Floats, folds: Sequence[Mask], decision: Decision) -> Floats:
     """Net gain per row at each of `SHARES`.
 
     Rows are ranked within their fold, since different fits predicted different folds. Tied rows
@@ -17,8 +19,8 @@ def uplift_curve(effect: Floats, gain: Floats, folds: Sequence[Mask]) -> Floats:
     """
     curve = np.zeros(len(SHARES))
     for fold in folds:
-        _, rank, counts = np.unique(-effect[fold], return_inverse=True, return_counts=True)
-        taken = np.append(0, np.cumsum(counts)) / counts.sum()
-        gained = np.append(0, np.cumsum(np.bincount(rank, gain[fold])))
+        ranking = Ranking(decision.net_gain(effect[fold]), decision.rounding)
+        taken = 1 - ranking.edges[::-1] / ranking.edges[-1]
+        gained = np.append(0, np.cumsum(ranking.totals(gain[fold])[::-1]))
         curve += np.interp(SHARES, taken, gained)
     return curve / len(gain)

@@ -1,5 +1,7 @@
 """Scores that are means over rows, with each row's contribution where that is wanted."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -45,14 +47,30 @@ def sort_with_order(scores: Floats) -> tuple[NDArray[np.intp], Floats]:
     return keys, ranked
 
 
-class Ranking:
-    """Rows grouped by equal scores, lowest first, so that their order in the table is moot."""
+def _group_edges(ranked: Floats, rounding: Callable[[Floats], Floats]) -> NDArray[np.intp]:
+    """Where each group of sorted scores that are equal up to rounding starts, and the end."""
+    gaps = np.diff(ranked)
+    is_edge = np.concatenate(([True], gaps > 0, [True]))
+    near = np.flatnonzero(is_edge[1:-1] & (gaps <= rounding(ranked[[0, -1]]).max()))
+    near = near[gaps[near] <= rounding(ranked[near])]
+    if len(near):
+        # Small steps that add up to more than rounding are real differences, closely packed.
+        low, high = ranked[near], ranked[near + 1]
+        starts = np.append(True, low[1:] != high[:-1])
+        is_wide = high[np.roll(starts, -1)] - low[starts] > rounding(low[starts])
+        is_edge[near + 1] = is_wide[np.cumsum(starts) - 1]
+    return np.flatnonzero(is_edge)
 
-    def __init__(self, scores: Floats) -> None:
+
+class Ranking:
+    """Rows grouped by equal scores, lowest first, so that their order in the table is moot.
+
+    `rounding` gives how far from each score another may be, and still count as equal to it.
+    """
+
+    def __init__(self, scores: Floats, rounding: Callable[[Floats], Floats]) -> None:
         self.order, ranked = sort_with_order(scores)
-        self.edges: NDArray[np.intp] = np.flatnonzero(
-            np.concatenate(([True], ranked[1:] != ranked[:-1], [True]))
-        )
+        self.edges = _group_edges(ranked, rounding)
 
     def count_below(self) -> Floats:
         """For each group, the rows with a lower score, and half of its own."""

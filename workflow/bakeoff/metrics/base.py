@@ -33,6 +33,9 @@ class Reference:
     fold: NDArray[np.int8] | None = None
     """Each row's fold, if several fits made the predictions. Rows are ranked within folds."""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "decision", self.decision.for_outcomes(self.outcome))
+
     @cached_property
     def pseudo_effect(self) -> Floats | None:
         """Doubly robust scores: unbiased, noisy stand-ins for each row's effect."""

@@ -48,7 +48,7 @@ def _uplift_area(answers: Answers, reference: Reference) -> Score:
     area = 0.0
     contributions = None if reference.fresh_rows else np.empty(len(expected))
     for rows in _folds(reference):
-        gain, ranking = reference.gain[rows], Ranking(expected[rows])
+        gain, ranking = reference.gain[rows], Ranking(expected[rows], reference.decision.rounding)
         totals, size = ranking.totals(gain), len(gain)
         own = mean_product(totals, ranking.count_below()) * len(totals) / size**2
         area += own * size / len(expected)

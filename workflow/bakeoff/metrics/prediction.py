@@ -7,6 +7,8 @@ from bakeoff.metrics.averages import Ranking, mean, mean_product, root_mean_squa
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
 
 SMALLEST_PROBABILITY = 1e-15
+# Narrow, because a confident model's chances crowd just under 1.
+ROUNDING = 1e-15
 
 
 def _errors(answers: Answers, reference: Reference) -> Floats:
@@ -66,7 +68,7 @@ class AUC(Metric):
     def score(self, answers: Answers, reference: Reference) -> Score:
         assert answers.outcome is not None
         positive, negative = reference.outcome, 1 - reference.outcome
-        ranking = Ranking(answers.outcome)
+        ranking = Ranking(answers.outcome, lambda chance: ROUNDING * np.abs(chance))
         share = float(positive.mean())
         outranks = ranking.total_below(negative) / negative.sum()
         auc = mean_product(positive, outranks) / share
