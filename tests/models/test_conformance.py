@@ -58,3 +58,20 @@ def test_it_finds_the_effect_repeats_itself_and_reloads(twice, kind):
         reloaded = entry.fits(1)[sample.folds.main].predict(wider, test.treatment)
         assert np.array_equal(reloaded.effect, stored.effect)
         assert np.array_equal(again.predictions(1).effect, stored.effect)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_row_is_predicted_alike_in_any_company(twice, kind):
+    entry, sample = twice[0].entry(kind), twice[0].samples.sample(1)
+    if not entry.model.predicts:
+        pytest.skip("it gives only an average effect")
+    fit, stored = entry.fits(1)[sample.folds.main], entry.predictions(1)
+    test, rng = sample.rows.take(sample.folds.test), np.random.default_rng(0)
+    # These predict through another library's matrix products, which round a row by its place.
+    slack = 1e-14 if kind in ("stack", "econml") else 0
+    for size in [1] * 15 + [2, 3, 5, 17, 64, 100]:
+        chosen = rng.permutation(len(test))[:size]
+        batch = test.take(chosen)
+        for name, values in vars(fit.predict(batch.covariates, batch.treatment)).items():
+            if values is not None:
+                np.testing.assert_allclose(values, getattr(stored, name)[chosen], 0, slack)

@@ -10,6 +10,7 @@ from bakeoff.models.base import Context, Fit, Model
 from bakeoff.models.learners.committees import Committee, convex_weights, fit_committee
 from bakeoff.models.learners.crossfit import HeldOut, both_arms, default_clip, labels_for
 from bakeoff.models.learners.overlap import refuse_separation
+from bakeoff.models.precision import weighted_sum
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,7 +58,7 @@ def _mix(guesses: Floats, rows: Rows, which: Mask) -> Floats:
 
 
 def _mixed(mix: Floats, means: Floats) -> Floats:
-    return np.asarray(np.einsum("la,lar->ar", mix, means))
+    return weighted_sum(mix[..., None], means)
 
 
 def _with_level(covariates: pd.DataFrame, stacked: Floats) -> pd.DataFrame:
@@ -97,7 +98,9 @@ class Stack:
         means = self.outcomes.means(covariates)
         stacked = _mixed(self.mix, means)
         direct = self.effects.means(_with_level(covariates, stacked))
-        return stacked, self.constant + self.weights @ _candidates(means, stacked, direct)
+        return stacked, self.constant + weighted_sum(
+            self.weights, _candidates(means, stacked, direct)
+        )
 
 
 @dataclass(frozen=True)

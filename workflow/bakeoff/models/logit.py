@@ -12,6 +12,7 @@ from bakeoff.errors import FitError, SettingError
 from bakeoff.models.aliasing import independent
 from bakeoff.models.base import Context, Model, OutcomeFit, Target, check_covariates
 from bakeoff.models.formula import MainEffects, Terms, parse, terms_for
+from bakeoff.models.precision import weighted_sum
 from bakeoff.numerics import expit
 
 if TYPE_CHECKING:
@@ -103,11 +104,7 @@ class LogitFit(OutcomeFit):
         return _standardised(self.terms.matrix(covariates, arm), self.centre, self.scale, self.used)
 
     def chances(self, design: Floats) -> Floats:
-        log_odds = np.zeros(len(design))
-        # Column by column: BLAS may round equal rows differently, which would break their tie.
-        for column, coefficient in zip(design.T, self.coefficients, strict=True):
-            log_odds += column * coefficient
-        return expit(log_odds)
+        return expit(weighted_sum(self.coefficients, design.T))
 
     def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:
         return self.chances(self.design(covariates, arm))

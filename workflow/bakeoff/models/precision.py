@@ -1,8 +1,10 @@
-"""Keeping values that vary little, for their size, from being rounded away by tree libraries."""
+"""Keeping the rounding of libraries out of predictions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from bakeoff.data import Floats, Rows
 from bakeoff.models.base import OutcomeFit
@@ -12,6 +14,14 @@ if TYPE_CHECKING:
 
 # Single precision has seven digits. An SD under this share of the mean would keep only three.
 FINE = 1e-4
+
+
+def weighted_sum(weights: Floats, terms: Floats) -> Floats:
+    """Over the first axis of both. BLAS and einsum round a row by its place among the others."""
+    total = np.zeros(np.broadcast_shapes(weights.shape[1:], terms.shape[1:]))
+    for weight, term in zip(weights, terms, strict=True):
+        total += weight * term
+    return total
 
 
 def centred_if_needed(fit: Callable[[Rows], OutcomeFit], rows: Rows) -> OutcomeFit:

@@ -11,6 +11,7 @@ from bakeoff.errors import FitError, SettingError
 from bakeoff.limits import MAX_SEED
 from bakeoff.models.base import Context, Model, OutcomeFit, check_covariates
 from bakeoff.models.formula import Terms, parse, terms_for
+from bakeoff.models.precision import weighted_sum
 from bakeoff.numerics import expit
 from bakeoff.stan.inference import Posterior
 
@@ -72,7 +73,7 @@ class RegressionFit(OutcomeFit):
     has_treatment: bool
 
     def _expected(self, matrix: Floats) -> Floats:
-        predictor = matrix @ self.coefficients.mean
+        predictor = weighted_sum(self.coefficients.mean, matrix.T)
         return expit(predictor) if self.logistic else predictor
 
     def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from bakeoff.data import Floats
 from bakeoff.models.encoding import category_codes, levels_of
+from bakeoff.models.precision import weighted_sum
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,8 +42,7 @@ class Term:
             return table.take(category_codes(column, self.levels), axis=1)
         assert self.knots is not None
         values = column.to_numpy(np.float64)
-        # Not BLAS, which may round equal rows differently.
-        found: Floats = np.einsum("fk,kr->fr", np.diff(table[:, :-1]), _ramps(values, self.knots))
+        found = weighted_sum(np.diff(table[:, :-1]).T[..., None], _ramps(values, self.knots))
         found += table[:, :1]
         found[:, np.isnan(values)] = table[:, -1:]
         return found
