@@ -46,7 +46,6 @@ def tuned(model, metric="auto", **grid):
             for base in (
                 LIGHTGBM | {"objective": "binary"},
                 LIGHTGBM | {"objective": "poisson"},
-                FOREST | {"criterion": "gini"},
                 stack(FOREST, sklearn("svm.SVC")),
                 tuned(FOREST, "auc", max_depth=[2, 3]),
             )
@@ -57,7 +56,6 @@ def tuned(model, metric="auto", **grid):
             "effect_model.estimator",
             "no row weights",
         ),
-        (BOOSTING | {"loss": "huber"}, "loss", "GradientBoostingClassifier"),
         *(
             (stack(FOREST, base), "bases.1", "only effects")
             for base in ("x_learner", "constant", "ipw", {"kind": "dr_learner", "select": 1})

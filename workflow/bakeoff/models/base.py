@@ -32,6 +32,8 @@ class Context:
     memo: Memo | None = None
     toolchain: Any = None
     """What else a Stan fit depends on: its programs and CmdStan's version."""
+    runs_stan: bool = True
+    """False in a trial fit, where a plain regression stands in for Stan's."""
 
     def rng(self, purpose: str) -> np.random.Generator:
         return stream(self.seed, "fit", purpose)
@@ -166,6 +168,14 @@ class Model(Part):
     def inner_targets(self, target: Target) -> Iterable[tuple[Place, Model, Target]]:
         """Each model inside this one: its key, itself, and what it will learn."""
         return ()
+
+    def free_settings(self) -> list[Place]:
+        """Those that only a library can judge. A built-in model with any gets a trial fit."""
+        return []
+
+    def trial_versions(self, quick: bool) -> list[Model]:
+        """Models that fail only if this one would or, if `quick`, that are likely to."""
+        return [self]
 
     def shared_work(self) -> object:
         """What decides its costly call of `Context.shared`. Models with the same take turns."""

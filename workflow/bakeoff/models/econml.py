@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, ValidationError, ValidationInfo, field_validator
 
 from bakeoff.data import Arms, Design, Predictions, Rows
-from bakeoff.errors import FitError, SettingError, unknown
+from bakeoff.errors import FitError, Place, SettingError, unknown
 from bakeoff.models.base import Context, Fit, Model, inside
 from bakeoff.models.encoding import Encoder
 from bakeoff.models.learners.crossfit import both_arms
@@ -113,6 +113,9 @@ class EconML(Estimator, Model):
             if any(self._classifies(name)):
                 message = f"EconML would use this classifier's labels. Give {name} a regressor."
                 raise SettingError(message, "params", name)
+
+    def free_settings(self) -> list[Place]:
+        return [*(("params", name) for name in self.params), ("estimator",)]
 
     def fit(self, rows: Rows, context: Context) -> EconMLFit:
         overlap = require_overlap(rows, context)

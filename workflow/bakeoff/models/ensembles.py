@@ -13,8 +13,8 @@ lazy from sklearn.ensemble import (
 )
 
 from bakeoff.data import Design, Floats, Rows
-from bakeoff.errors import SettingError
-from bakeoff.models.base import Context, OutcomeFit, Target
+from bakeoff.errors import Place, SettingError
+from bakeoff.models.base import Context, Model, OutcomeFit, Target
 from bakeoff.models.precision import FINE, centred_if_needed
 from bakeoff.models.sklearn import EstimatorModel
 
@@ -40,6 +40,12 @@ class Ensemble(EstimatorModel):
     def check_target(self, target: Target) -> None:
         if self.parameters():
             self.check_parameters(target.binary)
+
+    def free_settings(self) -> list[Place]:
+        return [(name,) for name in self.parameters()]
+
+    def trial_versions(self, quick: bool) -> list[Model]:
+        return [self.model_construct(**{"n_estimators": 2, **dict(self)}) if quick else self]
 
     def scaling(self, features: Floats) -> tuple[Floats, Floats] | None:
         """These trees round features to single precision, and take gaps under 1e-7 for ties."""

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import ConfigDict, ValidationInfo, model_validator
 lazy import lightgbm
-lazy import pandas as pd
 
 from bakeoff.data import Design, Floats, Rows
-from bakeoff.errors import FitError, SettingError
+from bakeoff.errors import FitError, Place, SettingError
 from bakeoff.models import lightgbm_parameters as names
 from bakeoff.models.base import Context, Model, OutcomeFit, Target
 from bakeoff.models.lightgbm_booster import StoredBooster
@@ -20,6 +19,9 @@ from bakeoff.models.lightgbm_inputs import REPRODUCIBLE, FeatureLayout
 from bakeoff.models.precision import centred_if_needed
 from bakeoff.models.tree_cells import Cells
 from bakeoff.parts import existing_file
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class LightGBM(Model):
@@ -50,18 +52,16 @@ class LightGBM(Model):
             raise SettingError("early stopping needs validation rows. Tune num_iterations.")
         if self.parameters().get("num_class", 1) != 1:
             raise SettingError("an outcome is binary or a number. Remove num_class and objective.")
-        rng = np.random.default_rng(0)
-        toy = Rows(pd.DataFrame({"x": rng.random(50)}), np.resize([0.0, 1.0], 50), True)
-        # Lists and files speak of particular features, so they can't be tried on a toy table.
-        scalars = {k: v for k, v in self.parameters().items() if not isinstance(v, list | Path)}
-        trees = scalars.get("num_iterations", 1)
+        trees = self.parameters().get("num_iterations", 1)
         if not isinstance(trees, int) or trees < 1:
             raise SettingError(f"the number of trees must be 1 or more, but is {trees}.")
-        try:
-            LightGBM(**{**scalars, "num_iterations": 1, "num_threads": 1}).fit(toy, Context(1))
-        except (lightgbm.basic.LightGBMError, TypeError, ValueError) as error:
-            reason = str(error).partition(" at /")[0].strip()
-            raise SettingError(f"LightGBM refuses these parameters: {reason}") from error
+
+    def free_settings(self) -> list[Place]:
+        return [(name,) for name in self.model_extra or ()]
+
+    def trial_versions(self, quick: bool) -> list[Model]:
+        few_trees = self.parameters() | {"num_iterations": 2}
+        return [LightGBM(covariates=self.covariates, **few_trees) if quick else self]
 
     def check_target(self, target: Target) -> None:
         objective = self.objective(target.binary)

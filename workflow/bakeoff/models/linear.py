@@ -12,7 +12,7 @@ lazy import pandas as pd
 from bakeoff.data import Floats, Rows
 from bakeoff.errors import FitError, SettingError
 from bakeoff.locations import ROOT
-from bakeoff.models.base import Context, Target
+from bakeoff.models.base import Context, OutcomeFit, Target
 from bakeoff.models.formula import Terms
 from bakeoff.models.least_squares import (
     exact_posterior,
@@ -77,9 +77,11 @@ class Linear(Regression):
     def _is_exact(self, logistic: bool) -> bool:
         return self.inference in (None, "exact") and self.prior == "flat" and not logistic
 
-    def fit(self, rows: Rows, context: Context) -> RegressionFit:
-        terms, matrix = self.design_matrix(rows)
+    def fit(self, rows: Rows, context: Context) -> OutcomeFit:
         logistic = self._is_logistic(rows.binary_outcome)
+        if not (context.runs_stan or self._is_exact(logistic)):
+            return without_stan(self.formula, logistic).fit(rows, context)
+        terms, matrix = self.design_matrix(rows)
         if logistic and self.inference == "exact":
             raise FitError(NO_CLOSED_FORM)
         factor = triangle(matrix, rows.outcome, rows.weights)
@@ -160,6 +162,14 @@ class Linear(Regression):
 
 
 NO_CLOSED_FORM = "only a Gaussian model with a flat prior has a closed form. Use nuts or laplace."
+
+
+def without_stan(formula: str | None, logistic: bool) -> Linear | Logit:
+    return (
+        Logit(formula=formula, penalty=1)
+        if logistic
+        else Linear(formula=formula, family="gaussian")
+    )
 
 
 def _prior_sd(prior: str) -> float:

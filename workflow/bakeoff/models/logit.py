@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from bakeoff.data import Design, Floats, Mask, Rows
-from bakeoff.errors import FitError, SettingError
+from bakeoff.errors import FitError, Place, SettingError
 from bakeoff.models.aliasing import independent
 from bakeoff.models.base import Context, Model, OutcomeFit, Target, check_covariates
 from bakeoff.models.formula import MainEffects, Terms, parse, terms_for
@@ -59,6 +59,9 @@ class Logit(Model):
     def check_target(self, target: Target) -> None:
         if not target.binary:
             raise SettingError(f"logit classifies, but {target.name} isn't 0 or 1. Use linear.")
+
+    def free_settings(self) -> list[Place]:
+        return [("formula",)] if self.formula and parse(self.formula).products is None else []
 
     def fit(self, rows: Rows, context: Context) -> LogitFit:
         target = rows.outcome

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from bakeoff.data import Design, Estimand, Estimate, Floats, Rows
-from bakeoff.errors import FitError, SettingError
+from bakeoff.errors import FitError, Place, SettingError
 from bakeoff.limits import MAX_SEED
 from bakeoff.models.base import Context, Model, OutcomeFit, check_covariates
 from bakeoff.models.formula import Terms, parse, terms_for
@@ -51,6 +51,9 @@ class Regression(Model):
                 f"the formula uses [{', '.join(used)}], which differs. Keep just the formula.",
                 "covariates",
             )
+
+    def free_settings(self) -> list[Place]:
+        return [("formula",)] if self.formula and parse(self.formula).products is None else []
 
     def design_matrix(self, rows: Rows) -> tuple[Terms, Floats]:
         terms = terms_for(self.formula, rows)

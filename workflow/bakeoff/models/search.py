@@ -81,6 +81,10 @@ class Search(Part):
             )
         return self
 
+    def landmarks(self) -> dict[str, tuple[Any, ...]]:
+        """For each setting, its listed values or the ends of its range."""
+        return {k: (v.low, v.high) if isinstance(v, Range) else v for k, v in self.grid.items()}
+
     def size(self) -> float:
         return math.prod(math.inf if isinstance(v, Range) else len(v) for v in self.grid.values())
 

@@ -11,7 +11,7 @@ lazy from sklearn.dummy import DummyRegressor
 lazy from sklearn.utils.validation import has_fit_parameter
 
 from bakeoff.data import Design, Floats, Rows
-from bakeoff.errors import FitError, SettingError, unknown
+from bakeoff.errors import FitError, Place, SettingError, unknown
 from bakeoff.models.base import Context, Model, OutcomeFit, Target
 from bakeoff.models.encoding import Encoder
 from bakeoff.models.sklearn_classes import (
@@ -58,12 +58,9 @@ class EstimatorModel(Model):
                 message = unknown(f"{cls.__name__} parameter", name, known if place else choices)
                 raise SettingError(message, *place, name)
         try:
-            estimator = self.build(binary, Context(1))
-            if hasattr(estimator, "_parameter_constraints"):
-                estimator._validate_params()
+            self.build(binary, Context(1))
         except (TypeError, ValueError) as error:
-            named = [name for name in self.parameters() if f"'{name}'" in str(error)]
-            raise SettingError(str(error), *place, *named[:1]) from error
+            raise SettingError(f"can't make a {cls.__name__}: {error}", *place) from error
 
     def fit(self, rows: Rows, context: Context) -> OutcomeFit:
         encoder = Encoder.learn(rows.covariates)
@@ -112,6 +109,9 @@ class Sklearn(EstimatorModel):
             message = f"{cls.__name__} ignores the outcome. Use a regressor or a classifier."
             raise SettingError(message, "estimator")
         self.check_parameters(design.binary_outcome, "params")
+
+    def free_settings(self) -> list[Place]:
+        return [*(("params", name) for name in self.params), ("estimator",)]
 
     def check_target(self, target: Target) -> None:
         if problem := _why_unsuited(self.build(target.binary, Context(1)), target):

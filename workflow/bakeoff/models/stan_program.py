@@ -7,7 +7,8 @@ from pydantic import Field
 
 from bakeoff.data import Design, Rows
 from bakeoff.errors import FitError, SettingError
-from bakeoff.models.base import Context, Target
+from bakeoff.models.base import Context, OutcomeFit, Target
+from bakeoff.models.linear import without_stan
 from bakeoff.models.regression import Regression, RegressionFit
 from bakeoff.parts import InputFile
 from bakeoff.stan.inference import Inference, Program
@@ -44,9 +45,11 @@ class StanProgram(Regression):
         if target.weighted:
             raise SettingError(f"{NO_WEIGHTS}. Use another model for {target.name}.")
 
-    def fit(self, rows: Rows, context: Context) -> RegressionFit:
+    def fit(self, rows: Rows, context: Context) -> OutcomeFit:
         if rows.weights is not None:
             raise FitError(NO_WEIGHTS)
+        if not context.runs_stan:
+            return without_stan(self.formula, rows.binary_outcome).fit(rows, context)
         terms, matrix = self.design_matrix(rows)
         outcome = rows.outcome.astype(int) if rows.binary_outcome else rows.outcome
         data = {**self.data, "N": len(rows), "K": matrix.shape[1], "X": matrix, "y": outcome}

@@ -10,10 +10,10 @@ from pydantic import Field, ValidationError
 lazy from sklearn import metrics
 
 from bakeoff.data import Arms, Design, Estimate, Floats, Predictions, Rows
-from bakeoff.errors import FitError, SettingError, unknown
+from bakeoff.errors import FitError, Place, SettingError, unknown
 from bakeoff.models.base import Context, Fit, Model, Target, inside
 from bakeoff.models.resampling import held_out_masks
-from bakeoff.models.search import Candidate, Range, Search
+from bakeoff.models.search import Candidate, Search
 from bakeoff.models.wrapper import Wrapper
 from bakeoff.parts import Part
 lazy from bakeoff.models.nuisance import Nuisance
@@ -41,8 +41,8 @@ class Tuned(Wrapper):
     def variants(self) -> list[tuple[str, Model]]:
         """The base with each listed value, and each end of a range, one at a time."""
         found = []
-        for key, values in self.tune.grid.items():
-            for value in (values.low, values.high) if isinstance(values, Range) else values:
+        for key, values in self.tune.landmarks().items():
+            for value in values:
                 try:
                     found.append((key, with_settings(self.base, {key: value})))
                 except ValidationError as error:
@@ -77,6 +77,21 @@ class Tuned(Wrapper):
         for key, variant in self.variants():
             with inside("tune", "grid", key):
                 variant.check_target(target)
+
+    def free_settings(self) -> list[Place]:
+        return [("tune", "grid", key) for key in self.tune.grid]
+
+    def trial_versions(self, quick: bool) -> list[Model]:
+        """As few candidates as hold every value. A random search may never draw them."""
+        axes = self.tune.landmarks()
+        turns = range(max(map(len, axes.values()), default=1))
+        tried = [{key: axis[i % len(axis)] for key, axis in axes.items()} for i in turns]
+        if quick:
+            return [with_settings(self.base, c).trial_versions(quick)[0] for c in tried]
+        if self.tune.method == "random":
+            return [self]
+        grids = ({key: [value] for key, value in c.items()} for c in tried)
+        return [self.changed(tune=self.tune.changed(grid=grid)) for grid in grids]
 
     def adjusts_for(self, design: Design) -> set[str]:
         return set.intersection(*(variant.adjusts_for(design) for _, variant in self.variants()))

@@ -1,6 +1,6 @@
 """The jobs of one scenario: data, then fits, then scores, selections and explanations."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from bakeoff import registry
 from bakeoff.cache.blocks import Blocks, partition
@@ -14,6 +14,7 @@ from bakeoff.models.base import Model
 from bakeoff.planning import sizes
 from bakeoff.planning.plan import Jobs
 from bakeoff.planning.stan import toolchain_for
+from bakeoff.planning.trial import Trial, try_out
 from bakeoff.planning.vetting import prepare, vet
 from bakeoff.stages.data import DataTask, TruthTask
 from bakeoff.stages.explain import ExplainTask
@@ -36,6 +37,8 @@ class StudyPlanner:
     jobs: Jobs
     metric_groups: list[dict[str, Metric]]
     """Each group is scored by its own jobs, so that editing one leaves the others alone."""
+    alike: dict[object, list[CasePlanner]] = field(default_factory=dict)
+    """The cells of a scenario that differ only in their numbers. They share a trial fit."""
 
 
 class CasePlanner:
@@ -45,6 +48,9 @@ class CasePlanner:
         within = f" (in {self.name})" if cell.varied else ""
         with blaming(study.document, "scenarios", family, context=within):
             self.setup_path, self.design = prepare(self.jobs, cell.scenario)
+        shape = replace(self.design, n_rows=0, n_test=None, edges=None, notes=())
+        self.alike = study.alike.setdefault((family, shape), [])
+        self.alike.append(self)
         if self.config.explain:
             with blaming(study.document, "explain"):
                 self.config.explain.check(self.design)
@@ -102,6 +108,9 @@ class CasePlanner:
         self.first_to_fit = dict.fromkeys(shared, fits) | self.first_to_fit
         return fits
 
+    def trial(self, model: Model, columns: tuple[str, ...]) -> Trial:
+        return Trial(model, columns, self.cell.scenario, self.design, self.setup_path, self.seeds)
+
     def _models(self) -> dict[str, Model]:
         """Without the truth, a constant effect is always a candidate."""
         models = dict(self.config.models)
@@ -121,6 +130,9 @@ class CasePlanner:
         within = f" (in scenario {self.family})" if several else ""
         with blaming(self.study.document, "models", name, context=within):
             columns, adjustment = vet(self.jobs, model, self.design)
+            if self is self.alike[0]:
+                trials = [cell.trial(model, columns) for cell in self.alike]
+                try_out(self.jobs, trials, self.config.time_limit)
         fits = self.fit(name, model, columns, "outer")
         after = [fits, self.samples.blocks, references.truth, references.nuisance]
         label, size = f"scoring {name} on {self.name}", sizes.of_score(self.design)

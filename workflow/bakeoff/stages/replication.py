@@ -19,11 +19,13 @@ def on_outer_folds(model: Model, rows: Rows, folds: Folds, context: Context) -> 
     fits, predictions = {}, {}
     for left_out in dict.fromkeys([main, *splits]):
         training = rows.take(~folds.mask(left_out)) if left_out else rows
-        fits[left_out] = _train(model, training, context)
+        fits[left_out] = checked_fit(model, training, context)
         if left_out == main:
             report = _report(fits[main], training)
         if left_out in splits:
-            predictions[left_out] = _predict(fits[left_out], rows.take(folds.mask(left_out)))
+            predictions[left_out] = checked_predictions(
+                fits[left_out], rows.take(folds.mask(left_out))
+            )
     return {"report": report, "fits": fits, "predictions": _in_row_order(predictions, folds)}
 
 
@@ -31,8 +33,8 @@ def on_inner_folds(model: Model, rows: Rows, folds: Folds, context: Context) -> 
     fits, predictions = {}, {}
     for left_out in folds.inner:
         held = folds.mask(left_out)
-        fit = _train(model, rows.take(~held), context)
-        predictions[left_out] = _predict(fit, rows.take(held))
+        fit = checked_fit(model, rows.take(~held), context)
+        predictions[left_out] = checked_predictions(fit, rows.take(held))
         # With a single outer fit, only these can show how stable a decision is.
         if len(folds.held_out) == 1:
             fits[left_out] = fit
@@ -40,11 +42,11 @@ def on_inner_folds(model: Model, rows: Rows, folds: Folds, context: Context) -> 
 
 
 def on_all_rows(model: Model, rows: Rows, folds: Folds, context: Context) -> dict[str, Any]:
-    fit = _train(model, rows, context)
+    fit = checked_fit(model, rows, context)
     return {"report": _report(fit, rows), "fits": {NOTHING: fit}}
 
 
-def _train(model: Model, rows: Rows, context: Context) -> Fit:
+def checked_fit(model: Model, rows: Rows, context: Context) -> Fit:
     if rows.treatment is not None and rows.treatment.min() == rows.treatment.max():
         who = "every" if rows.treatment[0] else "no"
         raise FitError(f"one arm only: {who} training row is treated")
@@ -62,7 +64,7 @@ def _report(fit: Fit, training: Rows) -> FitReport:
     return FitReport(None, estimates, diagnostics)
 
 
-def _predict(fit: Fit, rows: Rows) -> Predictions:
+def checked_predictions(fit: Fit, rows: Rows) -> Predictions:
     given = fit.predict(rows.covariates, rows.treatment)
     checked = {}
     for name, values in vars(given).items():
