@@ -19,8 +19,9 @@ FINE = 1e-4
 def weighted_sum(weights: Floats, terms: Floats) -> Floats:
     """Over the first axis of both. BLAS and einsum round a row by its place among the others."""
     total = np.zeros(np.broadcast_shapes(weights.shape[1:], terms.shape[1:]))
+    product = np.empty_like(total)
     for weight, term in zip(weights, terms, strict=True):
-        total += weight * term
+        total += np.multiply(weight, term, out=product)
     return total
 
 
