@@ -14,6 +14,7 @@ from stacking_helpers import BOOSTING, FOREST, LIGHTGBM, RIDGE
 
 BINARY = WORLD | {"variables": WORLD["variables"] | {"y": "bernoulli(expit(z - x / 9))"}}
 BAD_TREES = LIGHTGBM | {"num_leaves": 1}
+ISOTONIC = RIDGE | {"estimator": "sklearn.isotonic.IsotonicRegression"}
 OWN = """
 import os, random, time
 import numpy as np
@@ -63,7 +64,8 @@ def folder(tmp_path):
         (BOOSTING | {"loss": "huber"}, BINARY, "loss", "GradientBoostingClassifier"),
         (FOREST | {"oob_score": True, "bootstrap": False}, WORLD, "bootstrap", "Out of bag"),
         (neighbours(301), WORLD, "params.n_neighbors", "n_samples_fit = 300"),
-        (RIDGE | {"estimator": "sklearn.isotonic.IsotonicRegression"}, WORLD, "", "1 feature"),
+        (ISOTONIC, WORLD, "", "1 feature"),
+        (ISOTONIC | {"tune": {"grid": {"increasing": [True]}}}, WORLD, "", "1 feature"),
         ({"kind": "linear", "formula": "bs(x, df=2) + z"}, WORLD, "formula", "`df`"),
         ({"kind": "linear", "formula": "minimum(x) + z"}, BINARY, "formula", "minimum"),
         ({"kind": "stack", "bases": ["linear", BAD_TREES]}, BINARY, "bases[1].num_leaves", "> (1)"),

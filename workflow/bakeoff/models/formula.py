@@ -70,6 +70,11 @@ def parse(text: str) -> ParsedFormula:
     )
 
 
+def has_transforms(text: str | None) -> bool:
+    """Read off the text, since every plan asks, and formulaic is slow to import."""
+    return bool(re.search(r"\w\s*\(|\{", text or ""))
+
+
 def _alias(name: str) -> str:
     """Python changes the width of letters in a name, and formulaic confuses `a b` with `a-b`."""
     is_safe = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)

@@ -11,7 +11,7 @@ from bakeoff.data import Design, Floats, Mask, Rows
 from bakeoff.errors import FitError, Place, SettingError
 from bakeoff.models.aliasing import independent
 from bakeoff.models.base import Context, Model, OutcomeFit, Target, check_covariates
-from bakeoff.models.formula import MainEffects, Terms, parse, terms_for
+from bakeoff.models.formula import MainEffects, Terms, has_transforms, parse, terms_for
 from bakeoff.models.precision import weighted_sum
 from bakeoff.numerics import expit
 
@@ -61,7 +61,7 @@ class Logit(Model):
             raise SettingError(f"logit classifies, but {target.name} isn't 0 or 1. Use linear.")
 
     def free_settings(self) -> list[Place]:
-        return [("formula",)] if self.formula and parse(self.formula).products is None else []
+        return [("formula",)] if has_transforms(self.formula) else []
 
     def fit(self, rows: Rows, context: Context) -> LogitFit:
         target = rows.outcome

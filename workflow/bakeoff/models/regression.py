@@ -10,7 +10,7 @@ from bakeoff.data import Design, Estimand, Estimate, Floats, Rows
 from bakeoff.errors import FitError, Place, SettingError
 from bakeoff.limits import MAX_SEED
 from bakeoff.models.base import Context, Model, OutcomeFit, check_covariates
-from bakeoff.models.formula import Terms, parse, terms_for
+from bakeoff.models.formula import Terms, has_transforms, parse, terms_for
 from bakeoff.models.precision import weighted_sum
 from bakeoff.numerics import expit
 from bakeoff.stan.inference import Posterior
@@ -53,7 +53,7 @@ class Regression(Model):
             )
 
     def free_settings(self) -> list[Place]:
-        return [("formula",)] if self.formula and parse(self.formula).products is None else []
+        return [("formula",)] if has_transforms(self.formula) else []
 
     def design_matrix(self, rows: Rows) -> tuple[Terms, Floats]:
         terms = terms_for(self.formula, rows)

@@ -14,7 +14,7 @@ from bakeoff.models.base import Model
 from bakeoff.planning import sizes
 from bakeoff.planning.plan import Jobs
 from bakeoff.planning.stan import toolchain_for
-from bakeoff.planning.trial import Trial, try_out
+from bakeoff.planning.trial import Tryout, try_out
 from bakeoff.planning.vetting import prepare, vet
 from bakeoff.stages.data import DataTask, TruthTask
 from bakeoff.stages.explain import ExplainTask
@@ -108,8 +108,8 @@ class CasePlanner:
         self.first_to_fit = dict.fromkeys(shared, fits) | self.first_to_fit
         return fits
 
-    def trial(self, model: Model, columns: tuple[str, ...]) -> Trial:
-        return Trial(model, columns, self.cell.scenario, self.design, self.setup_path, self.seeds)
+    def trial(self, model: Model, columns: tuple[str, ...]) -> Tryout:
+        return Tryout(model, columns, self.cell.scenario, self.design, self.setup_path, self.seeds)
 
     def _models(self) -> dict[str, Model]:
         """Without the truth, a constant effect is always a candidate."""

@@ -53,7 +53,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Tryout:
     model: Model
     columns: tuple[str, ...]
     scenario: Scenario
@@ -99,13 +99,13 @@ class Trial:
     def _culprit(self, split: Split, turn: int) -> Place:
         """The setting without which the model works, if there is one."""
         for path, place in _free_settings(self.model):
-            with suppress(SettingError):
+            with suppress(ValueError):  # It may be one that is required.
                 if split.error_of(_version(_without(self.model, path), turn, quick=True)) is None:
                     return place
         return ()
 
 
-def try_out(jobs: Jobs, cells: Sequence[Trial], time_limit: float) -> None:
+def try_out(jobs: Jobs, cells: Sequence[Tryout], time_limit: float) -> None:
     """Raise `SettingError` if the model fails in all these cells of a grid."""
     model = cells[0].model
     if not any(_free_settings(model)) or any(map(_is_users, model.walk())):
@@ -119,7 +119,7 @@ def _is_users(part: Part) -> bool:
     return not type(part).__module__.startswith("bakeoff.")
 
 
-def _tried(cells: Sequence[Trial], seconds: float) -> dict[str, Any]:
+def _tried(cells: Sequence[Tryout], seconds: float) -> dict[str, Any]:
     """In a fork, since a library may print, hang, crash or change global state."""
     # This imports the model's libraries, once for all forks.
     check_model(cells[0].model, cells[0].design)
