@@ -2,11 +2,14 @@
 
 import csv
 import datetime
+import gzip
 import io
+import json
 import os
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -48,6 +51,25 @@ def as_parquet(path):
         db.from_df(FRAME.astype({"顧客ID": object, "地域": object})).write_parquet(str(path))
 
 
+def as_folder(path):
+    path.mkdir()
+    for name, rows in (("part-0.parquet", FRAME[:2]), ("part-1", FRAME[2:])):
+        duckdb.from_df(rows).write_parquet(str(path / name))
+    for name in ("_SUCCESS", ".part-1.crc"):
+        (path / name).write_text("no rows")
+
+
+def as_json_lines(path):
+    rows = FRAME.astype(object).where(FRAME.notna(), None).to_dict("records")
+    lines = "".join(json.dumps(row, default=str) + "\n" for row in rows).encode()
+    path.write_bytes(gzip.compress(lines) if path.suffix == ".gz" else lines)
+
+
+def as_stata(path):
+    dated = FRAME.assign(joined=pd.to_datetime(FRAME["joined"]))
+    dated.to_stata(path, version=118, convert_dates={"joined": "td"})
+
+
 def as_workbook(path):
     with pd.ExcelWriter(path) as book:
         pd.DataFrame({"about": ["an export"]}).to_excel(book, sheet_name="cover")
@@ -69,6 +91,11 @@ def as_csv(**options):
         ("t.csv", as_csv(sep=";", decimal=","), {}),
         ("t [1].parquet", as_parquet, {}),
         ("t.parquet", as_parquet, {"decimal": ",", "date_format": "%d/%m/%Y"}),
+        ("t [1]", as_folder, {}),
+        ("t [1].jsonl", as_json_lines, {}),
+        ("t.ndjson.gz", as_json_lines, {"decimal": ","}),
+        ("t.dta", as_stata, {}),
+        ("t.dta.gz", as_stata, {"decimal": ","}),
         ("t.xlsx", as_workbook, {}),
         ("t.xlsx", as_workbook, {"decimal": ",", "sheet": "data"}),
     ],
@@ -160,6 +187,7 @@ def test_labels_stay_labels(column, cells):
         (["31/01/70", "31/01/65"], ",", r"line 3, .* two centuries"),
         (["2024-01-31", "2024-01-30", "45322"], ",", r"line 4, .* serial number"),
         (["45322", "45323", "2024-01-30"], ",", r"line 4, .* is a date, .* serial"),
+        (["east", "west", "#BUSY!"], ",", r"line 4, .* spreadsheet's error"),
         (["east", "west", "#REF!"], ",", r"line 4, .* spreadsheet's error"),
         (["#DIV/0!", "#DIV/0!", "1"], ",", r"line 2, .* spreadsheet's error"),
         ([*"?" * 3], ",", r"column 'v' is empty"),
@@ -263,6 +291,15 @@ def test_a_workbook_s_doubtful_cell_is_refused_until_settled(
     np.testing.assert_array_equal(values(Notation(**notation)), expected)
 
 
+def test_a_workbook_says_which_cells_are_errors(tmp_path):
+    book = workbook("#SALE!", "east", "#NEWER!")
+    book.active["B4"].data_type = "e"
+    book.save(tmp_path / "t.xlsx")
+    table = read_table(tmp_path / "t.xlsx", Request(("y",)), Notation())
+    with pytest.raises(BakeoffError, match="row 4, column 'y': '#NEWER!' is a spreadsheet's error"):
+        learn(table, "y", Notation())
+
+
 def test_a_workbook_s_text_may_have_thousands_points(tmp_path):
     workbook("1.234", "2,5").save(tmp_path / "t.xlsx")
     table = read_table(tmp_path / "t.xlsx", Request(("y",)), Notation())
@@ -311,6 +348,84 @@ def test_parquet_keeps_names_that_differ_in_case_and_text_stored_as_bytes(tmp_pa
     assert found == ["2", "3", "東京", "a"]
 
 
+def test_only_a_parquet_folder_s_own_partitions_are_columns(tmp_path):
+    path = tmp_path / "x=9" / "shop=above" / "t"
+    path.parent.mkdir(parents=True)
+    rows = "FROM (VALUES (1, '007'), (2, NULL), (3, '東/京 a+b')) AS t(x, shop)"
+    duckdb.sql(rows).write_parquet(str(path), partition_by=["shop"])
+    cells = read_table(path, Request(("x",), None), Notation()).cells
+    assert list(cells) == ["x", "shop"]
+    found = dict(zip(cells["x"], cells["shop"], strict=True))
+    assert found == {"1": "007", "2": "", "3": "東/京 a+b"}
+
+
+def test_a_later_part_s_fractions_are_not_rounded_to_the_first_s_type(tmp_path):
+    duckdb.sql("SELECT 1 AS x, 2 AS y").write_parquet(f"{tmp_path}/a.parquet")
+    duckdb.sql("SELECT 2.5::DOUBLE AS y, 1 AS x").write_parquet(f"{tmp_path}/b.parquet")
+    assert cells_of(tmp_path) == ["2", "2.5"]
+
+
+@pytest.mark.parametrize(
+    ("inside", "message"),
+    [("_SUCCESS", "no Parquet files"), ("t.csv", "t.csv.* Name one file"), ("_delta_log", "Delta")],
+)
+def test_a_folder_of_other_things_is_refused(tmp_path, inside, message):
+    (tmp_path / inside).write_text("x,y\n1,2\n" * 9)
+    with pytest.raises(BakeoffError, match=message):
+        cells_of(tmp_path)
+
+
+def test_json_lines_keep_their_text_their_digits_and_a_late_key(tmp_path):
+    last = '{"y": "01-02-2024", "x": 12345678901234567890123}'
+    (tmp_path / "t.jsonl").write_text('{"x": 1.0}\n' * 30_000 + last)
+    cells = read_table(tmp_path / "t.jsonl", Request(("x", "y")), Notation()).cells
+    assert cells["x"][-2:].tolist() == ["1", "12345678901234567890123"]
+    assert cells["y"][-2:].tolist() == ["", "01-02-2024"]
+
+
+def test_stata_gives_a_value_s_label_if_it_has_one(tmp_path):
+    frame = pd.DataFrame({"x": np.float32([0.1, 2, 3]), "y": [40, 99, NAN]})
+    frame.to_stata(tmp_path / "t.dta", value_labels={"y": {99: "refused"}})
+    assert cells_of(tmp_path / "t.dta") == ["40", "refused", ""]
+    cells = read_table(tmp_path / "t.dta", Request(("x",)), Notation()).cells
+    assert cells["x"].tolist() == ["0.1", "2", "3"]
+
+
+def test_a_sas_data_set_is_read():
+    # Three made-up rows, written by ReadStat.
+    path = Path(__file__).with_name("three_rows.sas7bdat.gz")
+    cells = read_table(path, Request(("x", "y")), Notation()).cells
+    assert cells["x"].tolist() == ["0", "-1.25", ""]
+    assert cells["y"].tolist() == ["007", "", "東京"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("t.SAV", "an SPSS file.* Save As"),
+        ("t.xpt", "a SAS transport file.* PROC EXPORT"),
+        ("t.RData", "an R file.* write.csv"),
+        ("t.pkl.gz", "a pickle.* to_csv"),
+        ("t.feather", "a Feather.* CSV or Parquet"),
+        ("t.json", "plain JSON.* named .jsonl"),
+        ("t.csv.tar.gz", "an archive.* Unpack"),
+    ],
+)
+def test_another_format_is_refused_by_name(tmp_path, name, message):
+    (tmp_path / name).write_bytes(b"\0")
+    with pytest.raises(BakeoffError, match=f"{name} is {message}"):
+        cells_of(tmp_path / name)
+
+
+def test_reading_leaves_the_csv_module_s_limit_alone(tmp_path):
+    (tmp_path / "t.csv").write_bytes(READABLE["long cell.csv"])
+    before = csv.field_size_limit()
+    cells_of(tmp_path / "t.csv")
+    with pytest.raises(BakeoffError):
+        cells_of(tmp_path / "t.csv", "absent")
+    assert csv.field_size_limit() == before < 200_000
+
+
 def test_parquet_times_do_not_depend_on_the_machine_s_zone(tmp_path):
     duckdb.sql("SELECT TIMESTAMPTZ '1880-01-01 00:00:00Z' AS y").write_parquet(f"{tmp_path}/t.pq")
     program = (
@@ -341,7 +456,7 @@ def test_parquet_times_do_not_depend_on_the_machine_s_zone(tmp_path):
         ("t.zip", zipped(method=9), "not supported.* Unzip it"),
         *(
             (f"t.{end}", b"x,y\n1,2\n" * 9, "can't read")
-            for end in ("gz", "zip", "xlsx", "pq", "zst")
+            for end in ("gz", "zip", "xlsx", "pq", "zst", "jsonl", "dta", "sas7bdat")
         ),
     ],
 )
@@ -370,6 +485,31 @@ def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
     (tmp_path / "t.csv").write_text("x\n1\n2\n3\n")
     with pytest.raises(BakeoffError, match="limit of 2 rows"):
         read_table(tmp_path / "t.csv", Request(("x",)), Notation())
+
+
+@pytest.mark.parametrize(
+    ("training", "new", "expected"),
+    [
+        (
+            ["New York", "Oslo"],
+            ["NEW YORK", "newyork", "Ｏｓｌｏ"],
+            ["New York", "New York", "Oslo"],
+        ),
+        (["1", "20.0"], ["1.0", "1,00", "20", "２０"], ["1", "1", "20.0", "20.0"]),
+        (["1", "07"], ["1,000", "10", "7"], [None, None, None]),
+        (["mS", "Ms", "kg"], ["mS", "Ms", "ms", "KG"], ["mS", "Ms", None, "kg"]),
+        (["1", "1.0"], ["1", "1.0", "1.00"], ["1", "1.0", None]),
+        ([f"shop {n:03}" for n in range(150)] * 2, ["SHOP 149"], ["(other)"]),
+    ],
+)
+def test_a_category_matches_its_one_training_spelling(tmp_path, training, new, expected):
+    for name, cells in (("old.csv", training), ("new.csv", new)):
+        pd.DataFrame({"v": cells}).to_csv(tmp_path / name, index=False)
+    table = read_table(tmp_path / "old.csv", Request(("v",)), Notation())
+    columns = {"v": learn(table, "v", Notation(), categorical=True)[0]}
+    rows = read_new_rows(tmp_path / "new.csv", columns, None, Notation())
+    assert rows.covariates["v"].tolist() == [level or np.nan for level in expected]
+    assert rows.cautions == ["" if level else "v has an unseen category" for level in expected]
 
 
 def test_new_rows_are_read_as_the_training_rows_were(tmp_path):

@@ -29,7 +29,7 @@ def init(
     study: Annotated[
         str | None, typer.Argument(help=f"A shipped study: {', '.join(shipped_studies())}.")
     ] = None,
-    data: Annotated[Path | None, _data("A CSV, TSV, Parquet or Excel file.")] = None,
+    data: Annotated[Path | None, _data("A table, such as a CSV, Excel or Parquet file.")] = None,
     treatment: Annotated[str | None, _data("The treatment's column.")] = None,
     outcome: Annotated[str | None, _data("The outcome's column.")] = None,
     covariates: Annotated[str | None, _data("Columns fixed before treatment, as A,B,C.")] = None,

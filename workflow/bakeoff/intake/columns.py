@@ -1,7 +1,7 @@
 """What a column holds, learnt from the training file and applied to every later file."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -20,7 +20,7 @@ from bakeoff.intake.dates import (
 )
 from bakeoff.intake.notation import Notation
 from bakeoff.intake.numbers import plain_numbers, written_numbers, zero_padded
-from bakeoff.intake.table import Cells, Table, tidy
+from bakeoff.intake.table import Cells, Table, folded, tidy
 
 MAX_CATEGORIES = 100
 POOLED = "(other)"
@@ -28,6 +28,8 @@ POOLED = "(other)"
 NUMERIC_GAPS = frozenset(
     ("", "na", "n/a", "n.a.", "nan", "nat", "<na>", "#n/a", "null", "none", "\\n", *"-–—.?")
 )
+# Not three zeros, as 1,000 may be a thousand.
+_ZERO_FRACTION = re.compile(r"(-?\d+)[.,](?:00?|0{4,})")
 _NEW_GAP = "is missing, as it never was in training"
 _CURE = (
     "Correct it, list it under `missing` if it marks a gap, "
@@ -67,16 +69,35 @@ class Labels:
         texts, codes = table.values(name)
         position = dict.fromkeys(self.seen, len(self.levels) - 1)
         position |= {level: at for at, level in enumerate(self.levels)}
-        known = np.array([position.get(tidy(text), -1) for text in texts])
+        alike = defaultdict(set)
+        for level, at in position.items():
+            alike[_any_spelling(level)].add(at)
+        # Where training tells two spellings apart, a third could be either, and stays unseen.
+        respelt = {key: min(found) for key, found in alike.items() if len(found) == 1}
+        known = np.array(
+            [position.get(tidy(text), respelt.get(_any_spelling(text), -1)) for text in texts]
+        )
         return pd.Categorical.from_codes(known[codes], pd.Index(self.levels))
 
     def doubts(self, cells: Cells, values: Any) -> Iterator[tuple[Mask, str]]:
-        yield values.isna() & (cells != ""), "has an unseen category"
+        yield unseen(cells, values), "has an unseen category"
         if not self.has_gaps:
             yield cells == "", _NEW_GAP
 
 
 Column = Quantity | Labels
+
+
+def unseen(cells: Cells, values: Any) -> Mask:
+    """The cells that `Labels` read as gaps, though they aren't empty."""
+    found: Mask = values.isna() & (cells != "")
+    return found
+
+
+def _any_spelling(label: str) -> str:
+    """The same whatever the case, the spaces and the letters' width, and for 1.0 as for 1."""
+    text = folded(label).replace(" ", "")
+    return whole[1] if (whole := _ZERO_FRACTION.fullmatch(text)) else text
 
 
 def blank_gaps(table: Table, names: Iterable[str], notation: Notation) -> None:
@@ -105,7 +126,10 @@ def learn(
 def _kind(cells: Cells, notation: Notation) -> Literal["number", "date", "category"]:
     """What most of the cells are. The rest are then refused, not turned into categories."""
     filled = cells[cells != ""]
-    spread = filled[:: len(filled) // 2_000 + 1].tolist()
+    if not notation.date_format and plain_numbers(filled) is not None:
+        return "category" if zero_padded(filled) else "number"
+    # Sorted, so that the sample is the same in any order of the rows.
+    spread = sorted(filled.tolist())[:: len(filled) // 2_000 + 1]
     counts = Counter(text for text in spread if text.casefold() not in NUMERIC_GAPS)
     texts, weights = list(counts), np.array(list(counts.values()))
 
@@ -141,7 +165,7 @@ def _labels(table: Table, name: str) -> Labels:
     if len(counts) > max(MAX_CATEGORIES / 2, 0.9 * counts.total()):
         raise BakeoffError(
             f"{table.source}: column '{name}' has a different text in nearly every row, such as "
-            f"'{texts[0][:60]}', so no model can learn from it. Leave it out, or make it the `id`."
+            f"'{texts[-1][:60]}', so no model can learn from it. Leave it out, or make it the `id`."
         )
     if len(counts) <= MAX_CATEGORIES:
         return Labels(tuple(sorted(counts)), frozenset(counts), has_gaps)
@@ -248,7 +272,8 @@ def _only_reading(
     readings = {style: parse(present, style) for style in likely or possible}
     best = min(readings, key=lambda style: int(np.isnan(readings[style]).sum()))
     if (bad := np.isnan(readings[best])).any():
-        raise table.refusal(name, spread(bad, False), unreadable(present[int(np.argmax(bad))]))
+        rows = spread(bad, False)
+        raise table.refusal(name, rows, unreadable(table.cells[name][np.argmax(rows)]))
     for style, values in readings.items():
         if not np.isnan(values).any() and (differ := values != readings[best]).any():
             raise table.refusal(name, spread(differ, False), ambiguous.format(best, style))

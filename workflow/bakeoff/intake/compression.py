@@ -21,6 +21,11 @@ def unpacked(path: Path) -> IO[bytes]:
     return stream
 
 
+def inner_suffix(path: Path) -> str:
+    """The ending that names the format: .csv for table.csv.gz."""
+    return (Path(path.stem) if path.suffix.lower() in _OPENERS else path).suffix.lower()
+
+
 def _only_member(path: Path, _mode: str) -> IO[bytes]:
     with zipfile.ZipFile(path) as archive:
         # macOS adds hidden files, such as .DS_Store and ._table.csv.

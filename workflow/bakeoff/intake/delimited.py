@@ -22,11 +22,10 @@ LONGEST_CELL = 2**24
 
 
 def read_delimited(path: Path, request: Request, notation: Notation) -> Table:
-    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
-
     def rank(separator: str) -> tuple[int, int]:
         return request.best_rank(csv.reader(top, delimiter=separator, skipinitialspace=True))
 
+    callers_limit = csv.field_size_limit(LONGEST_CELL)
     try:
         with io.TextIOWrapper(unpacked(path), notation.encoding, newline="") as text:
             lines = _without_nul(path, chain([text.readline().removeprefix("\ufeff")], text))
@@ -41,6 +40,8 @@ def read_delimited(path: Path, request: Request, notation: Notation) -> Table:
         ) from None
     except (*DAMAGED, csv.Error) as error:
         raise BakeoffError(f"can't read {path.name}: {error}. Export it again.") from None
+    finally:
+        csv.field_size_limit(callers_limit)
     return replace(table, european=separator == ";")
 
 

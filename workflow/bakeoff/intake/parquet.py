@@ -1,38 +1,55 @@
-"""Parquet files."""
+"""Parquet files, and folders of them."""
 
 import glob
 from pathlib import Path
-
-import numpy as np
-lazy import duckdb
+from urllib.parse import unquote
 
 from bakeoff.errors import BakeoffError
 from bakeoff.intake.notation import Notation
-from bakeoff.intake.table import TEXT, Request, Table, check_size, tidy
+from bakeoff.intake.relations import database, table_of
+from bakeoff.intake.table import Request, Table, folded
 
 
 def read_parquet(path: Path, request: Request, notation: Notation) -> Table:
-    pattern = glob.escape(str(path.resolve()))
-    try:
-        with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as db:
-            db.execute("SET TimeZone = 'UTC'")  # The default is the machine's.
-            stored = db.read_parquet(pattern, binary_as_string=True, hive_partitioning=False)
-            # DuckDB ignores case, and so renames the second of t and T to T_1.
-            written = db.execute("SELECT name FROM parquet_schema(?)", [pattern]).fetchall()
-            header = [n if (n,) in written else n.rpartition("_")[0] for n in stored.columns]
-            positions = request.positions(path.name, list(map(tidy, header)))
-            check_size(path.name, len(stored), len(positions))
-            if not len(stored):
-                raise BakeoffError(f"{path.name} has no rows.")
-            cells = {}
-            for name, at in positions.items():
-                text = f"coalesce(CAST(#{at + 1} AS VARCHAR), '')"
-                if stored.types[at].id in ("float", "double", "decimal"):
-                    text = rf"regexp_replace({text}, '\.0+$', '')"
-                    text = f"replace({text}, '.', '{notation.decimal or '.'}')"
-                column = stored.project(f"{text} AS cell").fetchnumpy()["cell"]
-                cells[name] = np.strings.strip(column.astype(TEXT))
-            return Table(path.name, cells, np.arange(len(stored)) + 1, "row")
-    except duckdb.Error as error:
-        cause = str(error).splitlines()[0]
-        raise BakeoffError(f"can't read {path.name} as Parquet: {cause}") from None
+    root = path.resolve()
+    parts = _parts(root) if root.is_dir() else [Path()]
+    patterns = [glob.escape(str(root / part)) for part in parts]
+    cure = "Name one file, or a folder of Parquet alone." if root.is_dir() else "Export it again."
+    with database(path, "Parquet", cure) as db:
+        stored = db.read_parquet(
+            patterns, binary_as_string=True, hive_partitioning=False, union_by_name=True
+        )
+        # DuckDB ignores case, and so renames the second of t and T to T_1.
+        written = set(db.execute("SELECT name FROM parquet_schema(?)", [patterns]).fetchall())
+        header = [n if (n,) in written else n.rpartition("_")[0] for n in stored.columns]
+        # Its own hive_partitioning would let a folder above this one overwrite a column.
+        keys = {key for part in parts for key in _partitions(part)}
+        added = sorted(key for key in keys if folded(key) not in map(folded, header))
+        stored = stored.project(", ".join(["*", *(_column(parts, key) for key in added)]))
+        return table_of(path, stored, [*header, *added], request, notation)
+
+
+def _parts(folder: Path) -> list[Path]:
+    """As in Spark, a name that starts with _ or . holds no rows."""
+    if (folder / "_delta_log").exists() or (folder / ".hoodie").exists():
+        raise BakeoffError(
+            f"{folder.name} is a Delta Lake or Hudi table, whose files still hold deleted rows. "
+            "Export it as plain Parquet."
+        )
+    inside = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    parts = sorted(p for p in inside if not any(name.startswith(("_", ".")) for name in p.parts))
+    if not parts:
+        raise BakeoffError(f"{folder.name} is a folder with no Parquet files. Name the table.")
+    return parts
+
+
+def _partitions(part: Path) -> dict[str, str]:
+    """What the names of a file's folders, such as region=east, say of its rows."""
+    pairs = (name.split("=", 1) for name in part.parent.parts if "=" in name)
+    return {unquote(k): unquote(v) for k, v in pairs if v != "__HIVE_DEFAULT_PARTITION__"}
+
+
+def _column(parts: list[Path], key: str) -> str:
+    """SQL for a partition's value in each row."""
+    values = (_partitions(part).get(key, "").replace("'", "''") for part in parts)
+    return f"['{"', '".join(values)}'][file_index::BIGINT + 1]"

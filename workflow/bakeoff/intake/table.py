@@ -23,7 +23,11 @@ HEADER_SEARCH = 50
 _CHUNK = 2_000
 _TOTALS = ("total", "totals", "total:", "grand total", "sum", "合計", "総計")
 _FORMULA_ERRORS = frozenset(
-    ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!")
+    (
+        *("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
+        *("#BLOCKED!", "#BUSY!", "#CONNECT!", "#EXTERNAL!", "#FIELD!", "#GETTING_DATA"),
+        *("#PYTHON!", "#TIMEOUT!", "#UNKNOWN!", "#ERROR!"),
+    )
 )
 
 
@@ -38,6 +42,8 @@ class Table:
     """Semicolons separate the cells, so a point in 1.234 may be a thousands mark."""
     stored_fractions: frozenset[str] = frozenset()
     """Cells such as 1.234 that were stored as numbers, so that their point is no thousands mark."""
+    errors: frozenset[str] = _FORMULA_ERRORS
+    """What a failed formula leaves in a cell. Only a workbook marks its own."""
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -56,10 +62,10 @@ class Table:
     def values(self, column: str) -> tuple[list[str], NDArray[np.intp]]:
         """A column's `distinct` cells. A failed formula is no value, not even a label."""
         texts, codes = distinct(self.cells[column])
-        if not _FORMULA_ERRORS.isdisjoint(texts):
+        if not self.errors.isdisjoint(texts):
             raise self.refusal(
                 column,
-                np.array([text in _FORMULA_ERRORS for text in texts])[codes],
+                np.array([text in self.errors for text in texts])[codes],
                 "is a spreadsheet's error. Correct the formula or, if it marks a gap, "
                 "list it in quotes under `missing`.",
             )
@@ -79,6 +85,8 @@ class Request:
     required: tuple[str, ...]
     optional: tuple[str, ...] | None = ()
     """None asks for every other column."""
+    skip_namesakes: bool = False
+    """Optional columns that share a name are passed over, not refused."""
 
     def rank(self, cells: list[str]) -> tuple[int, int]:
         """The header is the first line with the most wanted names, and then the most cells."""
@@ -100,6 +108,8 @@ class Request:
                 at for at, own in enumerate(header) if folded(own) == folded(name)
             ]
             if len(places) > 1:
+                if self.skip_namesakes and name not in self.required:
+                    continue
                 raise BakeoffError(f"{source} has two columns named '{name}'. Rename one.")
             if not places and name in self.required:
                 raise MissingColumn(f"{source}: {unknown('column', name, names)}", name)
@@ -137,10 +147,14 @@ def shortened(text: str) -> str:
 
 
 def distinct(cells: Cells) -> tuple[list[str], NDArray[np.intp]]:
-    """The different cells in order of appearance, and each cell's position among them."""
+    """The different cells, and each cell's position among them.
+
+    They are sorted, so that nothing learnt from the first few depends on the order of the rows.
+    """
     seen: dict[str, int] = {}
     codes = [seen.setdefault(cell, len(seen)) for cell in cells.tolist()]
-    return list(seen), np.array(codes, np.intp)
+    texts = sorted(seen)
+    return texts, np.argsort([seen[text] for text in texts])[codes]
 
 
 def check_size(source: str, n_rows: int, n_columns: int) -> None:

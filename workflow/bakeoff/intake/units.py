@@ -11,10 +11,13 @@ from bakeoff.data import Arms, Floats
 from bakeoff.errors import SettingError, unknown
 from bakeoff.intake.arms import NEITHER, assign, meaning
 from bakeoff.intake.columns import NUMERIC_GAPS, blank_gaps, numbers
-from bakeoff.intake.table import Table, distinct, shortened
+from bakeoff.intake.table import Cells, Table, shortened
 
 if TYPE_CHECKING:
     from bakeoff.scenarios.file import File
+
+# As pandas, Dask and R's readr name a column of row numbers that had no name.
+_SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__|__null_dask_index__|\.\.\.1")
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ def units_of(table: Table, file: File) -> Units:
     arms = None
     if file.treatment is not None:
         found = assign(table, file.treatment, file.treated, file.control)
-        for value, count in sorted(found.others.items(), key=lambda item: -item[1]):
+        for value, count in sorted(found.others.items(), key=lambda arm: (-arm[1], not arm[0])):
             reason = f"in the arm '{shortened(value)}'" if value else f"with no {file.treatment}"
             left_out[reason] = count
         table, arms = table.take(found.arms != NEITHER), found.arms[found.arms != NEITHER]
@@ -57,9 +60,21 @@ def units_of(table: Table, file: File) -> Units:
     return Units(table, outcome, arms, notes)
 
 
+def is_saved_index(table: Table, name: str) -> bool:
+    if name not in ("index", "level_0"):
+        return bool(_SAVED_INDEX.fullmatch(name))
+    # reset_index and to_stata use these names, but so may a price index.
+    cells = table.cells[name]
+    return bool(np.strings.isdigit(cells).all()) and _all_differ(cells)
+
+
 def looks_like_id(table: Table, name: str) -> bool:
     named_so = re.search(r"(?:^|[_ .-])(?i:id|no\.?|uuid)$|[a-z]Id$|ID$|番号$", name)
-    return bool(named_so) and len(distinct(table.cells[name])[0]) == len(table)
+    return is_saved_index(table, name) or (bool(named_so) and _all_differ(table.cells[name]))
+
+
+def _all_differ(cells: Cells) -> bool:
+    return len(set(cells.tolist())) == len(cells)
 
 
 def refuse_repeats(table: Table, name: str) -> None:

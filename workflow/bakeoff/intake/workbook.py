@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-lazy from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+lazy from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from bakeoff.errors import BakeoffError, unknown
 from bakeoff.intake.notation import Notation
@@ -29,7 +29,12 @@ def read_workbook(path: Path, request: Request, notation: Notation) -> Table:
     records = ((line, [_text(cell, decimal) for cell in row]) for line, row in rows.items())
     table = collect(f"{path.name}, sheet '{sheet}'", records, request, "row")
     numbers = (repr(cell) for row in rows.values() for cell in row if isinstance(cell, float))
-    return replace(table, stored_fractions=frozenset(n for n in numbers if n[-4:-3] == "."))
+    errors = {cell.value for row in rows.values() for cell in row if isinstance(cell, CellError)}
+    return replace(
+        table,
+        stored_fractions=frozenset(n for n in numbers if n[-4:-3] == "."),
+        errors=table.errors | errors,
+    )
 
 
 def _only_sheet(path: Path, book: CalamineWorkbook, request: Request) -> str:
@@ -70,6 +75,6 @@ def _rows(book: CalamineWorkbook, name: str, has_merges: bool) -> dict[int, list
 def _text(cell: object, decimal: str) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0").replace(".", decimal)
-    # Only an error cell has a `value`. #N/A is how a spreadsheet writes a gap.
-    error = getattr(cell, "value", None)
-    return "" if error == "#N/A" else str(error or cell)
+    if isinstance(cell, CellError):
+        return "" if cell.value == "#N/A" else cell.value  # #N/A is how a spreadsheet writes a gap.
+    return str(cell)

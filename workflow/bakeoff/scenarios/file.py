@@ -9,7 +9,7 @@ from bakeoff.data import Folds, Population, Sample, Setup
 from bakeoff.errors import SettingError
 from bakeoff.intake.notation import Notation
 from bakeoff.partition import fold_labels
-from bakeoff.parts import InputFile
+from bakeoff.parts import InputPath
 from bakeoff.randomness import stream
 from bakeoff.scenarios.base import Scenario
 lazy from bakeoff.intake.loading import load
@@ -20,8 +20,10 @@ _ABOUT_TREATMENT = ("treated", "control", "true_effect", "randomised", "assignme
 class File(Scenario, Notation):
     """A table with one row for each unit. A seed is one way to split its rows into folds."""
 
-    file: InputFile = Field(description="A CSV, TSV, compressed CSV, Parquet or Excel file.")
-    test_file: InputFile | None = Field(
+    file: InputPath = Field(
+        description="A CSV, Excel, Parquet, JSON Lines, Stata or SAS file, or a Parquet folder."
+    )
+    test_file: InputPath | None = Field(
         None, description="Rows to judge the models on. Without it, each fold takes a turn."
     )
     outcome: str = Field(description="The outcome's column: numbers, or true and false.")
