@@ -41,16 +41,18 @@ def test_seeds_share_the_rows_and_differ_in_folds(scenario):
     assert setup.design.needs_evidence
 
 
-def test_a_test_file_keeps_order_precision_and_truth(scenario):
+def test_a_test_file_keeps_its_places_precision_and_truth(scenario):
     train, test = frame(kind=["a", "b"]), frame(30, 1, kind=["b", "c"], tau=[1.0, 3.0])
     file = scenario(train, test, true_effect="tau", covariates=["x", "kind"])
     setup = file.prepare()
     sample = file.draw(1, setup)
-    assert sample.rows.covariates["x"].tolist() == [*train["x"], *test["x"]]
-    assert sample.rows.covariates["kind"].cat.codes.tolist()[58:62] == [0, 1, 1, -1]
+    as_written = sample.rows.take(sample.rows.file_order).covariates
+    assert as_written["x"].tolist() == [*train["x"], *test["x"]]
+    assert as_written["kind"].cat.codes.tolist()[58:62] == [0, 1, 1, -1]
     assert sample.folds.test.tolist() == [False] * 60 + [True] * 30
     assert set(sample.folds.label[:60]) == {1, 2, 3, 4, 5}
-    assert sample.true_effect.tolist() == test["tau"].tolist()
+    truth = dict(zip(sample.rows.covariates["x"][60:], sample.true_effect, strict=True))
+    assert truth == dict(zip(test["x"], test["tau"], strict=True))
     assert (file.population(setup).ate, file.population(setup).att) == (2, 3)
 
 
@@ -70,7 +72,7 @@ def test_a_test_file_keeps_order_precision_and_truth(scenario):
 )
 def test_arms_by_any_name(scenario, arms, settings):
     rows = scenario(frame(z=arms), **settings).prepare().rows
-    assert rows.treatment.tolist() == [0, 1] * 30
+    assert rows.treatment[rows.file_order].tolist() == [0, 1] * 30
 
 
 def test_rows_left_out_are_counted(scenario):
@@ -131,6 +133,30 @@ def test_without_a_treatment_every_column_but_the_id_predicts(scenario):
     setup = scenario(table, treatment=None, covariates=None, positive="won").prepare()
     assert setup.design.covariates == ("x", "z")
     assert setup.rows.binary_outcome and setup.rows.outcome.sum() == 20
+
+
+@pytest.mark.parametrize("name", ["Unnamed: 0", "Unnamed: 0.1", "__index_level_0__", "index"])
+def test_a_saved_index_is_neither_taken_nor_offered(scenario, name):
+    table = frame(**{name: range(60)})
+    design = scenario(table, treatment=None, covariates=None).prepare().design
+    assert design.covariates == ("x", "z")
+    assert f"{name} looks like an id, so no model sees it." in design.notes
+    with pytest.raises(SettingError, match=r"covariates: \[x\]"):
+        scenario(table, covariates=None).prepare()
+
+
+def test_a_price_index_is_a_covariate(scenario):
+    table = frame(index=np.linspace(99, 101, 60))
+    assert "index" in scenario(table, treatment=None, covariates=None).prepare().design.covariates
+
+
+def test_a_test_file_s_categories_are_matched_or_counted(scenario):
+    train, test = frame(x=["east", "west"]), frame(30, 1, x=["EAST", "West", "Atlantis"])
+    setup = scenario(train, test).prepare()
+    codes = setup.rows.covariates["x"].cat.codes[setup.rows.file_order[60:]]
+    assert codes.tolist() == [0, 1, -1] * 10
+    note = "test.csv: x has an unseen category, read as a gap, in 10 of its rows."
+    assert note in setup.design.notes
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,12 @@ class Design:
     randomised: bool = False
     assignment_probability: float | None = None
     notes: tuple[str, ...] = ()
-    """Sentences for `bakeoff check` and the report, such as the count of rows left out."""
+    """Sentences for `bakeoff check` and the report, such as the count of rows left out.
+
+    They are published, so they quote no cell but an arm's name.
+    """
+    private: bool = False
+    """The rows are the user's own, so nothing that is published may show a single one."""
 
     @property
     def needs_evidence(self) -> bool:
@@ -62,6 +67,8 @@ class Rows:
     treatment_name: str = ""
     weights: Floats | None = None
     assignment_probability: float | None = None
+    places: NDArray[np.intp] | None = None
+    """Sorting by these restores the order of the rows' file. None if no file ordered them."""
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -74,7 +81,13 @@ class Rows:
             outcome=self.outcome[index],
             treatment=None if self.treatment is None else self.treatment[index],
             weights=None if self.weights is None else self.weights[index],
+            places=None if self.places is None else self.places[index],
         )
+
+    @property
+    def file_order(self) -> NDArray[np.intp]:
+        """The rows' positions, in the order that their file had them."""
+        return np.arange(len(self)) if self.places is None else np.argsort(self.places)
 
     def with_columns(self, columns: Sequence[str]) -> Rows:
         if list(columns) == list(self.covariates.columns):
@@ -83,7 +96,8 @@ class Rows:
 
     def supervised(self, target: Floats, binary: bool, weights: Floats | None = None) -> Rows:
         """The task of predicting `target` from these covariates alone."""
-        return Rows(self.covariates, np.asarray(target, np.float64), binary, weights=weights)
+        outcome = np.asarray(target, np.float64)
+        return Rows(self.covariates, outcome, binary, weights=weights, places=self.places)
 
 
 @dataclass(frozen=True)

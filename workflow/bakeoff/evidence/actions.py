@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bakeoff.data import Floats, Mask
 from bakeoff.decision import Decision
@@ -17,10 +18,11 @@ def decision_list(
     new: NewRows, fit: Fit, refits: Sequence[Fit], decision: Decision, seed: int
 ) -> pd.DataFrame:
     """`refits` are the same model on parts of the training rows."""
-    tickets = lottery(new.ids, seed)
-    effect = _effects(fit, new)
+    tickets = lottery(new.keys, seed)
+    order = np.argsort(tickets)
+    effect = _effects(fit, new, order)
     treat = treated(effect, decision, tickets)
-    agree = [treated(_effects(refit, new), decision, tickets) == treat for refit in refits]
+    agree = [treated(_effects(refit, new, order), decision, tickets) == treat for refit in refits]
     table = pd.DataFrame(
         {
             "effect": effect,
@@ -34,9 +36,9 @@ def decision_list(
     return table
 
 
-def lottery(ids: Sequence[str], seed: int) -> Floats:
-    """A ticket for each id, the same whatever the order of the rows or the other ids."""
-    digests = (hashlib.sha256(f"{seed}:{name}".encode()).digest()[:6] for name in ids)
+def lottery(keys: Sequence[str], seed: int) -> Floats:
+    """A ticket for each key, the same whatever the order of the rows or the other keys."""
+    digests = (hashlib.sha256(f"{seed}:{key}".encode()).digest()[:6] for key in keys)
     return np.array([int.from_bytes(digest) for digest in digests], np.float64)
 
 
@@ -50,10 +52,13 @@ def treated(effect: Floats, decision: Decision, tickets: Floats) -> Mask:
     return treat
 
 
-def _effects(fit: Fit, new: NewRows) -> Floats:
-    effect = fit.predict(new.covariates).effect
-    if effect is None:
+def _effects(fit: Fit, new: NewRows, order: NDArray[np.intp]) -> Floats:
+    """Predicted in a fixed order, as a matrix product may round its last rows differently."""
+    predicted = fit.predict(new.covariates.take(order).reset_index(drop=True)).effect
+    if predicted is None:
         raise BakeoffError("this model gives no effect for each row. Name another with --model.")
+    effect = np.empty(len(order))
+    effect[order] = predicted
     if not (finite := np.isfinite(effect)).all():
         raise BakeoffError(
             f"the model gives no finite effect for {new.id_name} {new.ids[np.argmin(finite)]}. "

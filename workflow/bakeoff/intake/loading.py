@@ -1,6 +1,6 @@
 """Everything that a file scenario's seeds share, read and checked once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +11,9 @@ from bakeoff.data import Design, Floats, Population, Rows, Setup
 from bakeoff.errors import BakeoffError, SettingError, unknown
 from bakeoff.graph.adjustment import check_edges, default_covariates
 from bakeoff.intake.balance import imbalances, share_is_plausible
-from bakeoff.intake.columns import Column, Labels, learn, numbers
+from bakeoff.intake.columns import Column, Labels, learn, numbers, unseen
 from bakeoff.intake.formats import read_table
+from bakeoff.intake.order import content_order
 from bakeoff.intake.table import MissingColumn, Request, Table
 from bakeoff.intake.units import Units, looks_like_id, units_of
 
@@ -54,6 +55,7 @@ def load(file: File) -> Setup:
     if file.test_file is not None:
         parts.append(_read(file, file.test_file, names, has_truth=True))
         _check_test_rows(file, *parts)
+        notes += parts[1].notes
     _check_enough(file, training)
 
     columns: dict[str, Column] = {}
@@ -61,6 +63,8 @@ def load(file: File) -> Setup:
     for name in names:
         columns[name], first = learn(training.table, name, file, name in file.categorical)
         later = [columns[name].read(part.table, name, file) for part in parts[1:]]
+        if later and isinstance(columns[name], Labels):
+            notes += _unseen_in_test(parts[1].table, name, later[0])
         values[name] = pd.concat(map(pd.Series, [first, *later]), ignore_index=True)
         del training.table.cells[name]  # The text takes more memory than its values.
     outcome = np.concatenate([part.outcome for part in parts])
@@ -84,7 +88,7 @@ def load(file: File) -> Setup:
     if probability is not None:
         _check_randomised(rows.with_columns(adjusted), probability)
 
-    truths = [_truth(file, part) for part in parts]
+    rows, truths = _in_content_order(rows, parts, [_truth(file, part) for part in parts])
     design = Design(
         outcome=file.outcome,
         binary_outcome=rows.binary_outcome,
@@ -100,9 +104,10 @@ def load(file: File) -> Setup:
         hidden=file.hidden,
         randomised=probability is not None,
         assignment_probability=probability,
-        notes=(*notes, *(note for part in parts[1:] for note in part.notes), *_describe(columns)),
+        notes=(*notes, *_describe(columns)),
+        private=True,
     )
-    state = FileState(columns, len(training.table), _population(parts, truths))
+    state = FileState(columns, len(training.table), _population(rows, truths))
     return Setup(design, rows, truths[-1], state)
 
 
@@ -195,14 +200,36 @@ def _truth(file: File, units: Units) -> Floats | None:
     return values
 
 
-def _population(parts: list[Units], truths: list[Floats | None]) -> Population | None:
-    known = [(t, p.treatment) for t, p in zip(truths, parts, strict=True) if t is not None]
-    if not known:
+def _in_content_order(
+    rows: Rows, parts: list[Units], truths: list[Floats | None]
+) -> tuple[Rows, list[Floats | None]]:
+    """Each file's rows and their true effects. Training rows stay ahead of test rows."""
+    orders, ordered, start = [], [], 0
+    for part, truth in zip(parts, truths, strict=True):
+        covariates = rows.covariates.iloc[start : start + len(part.table)]
+        order = content_order(covariates, (part.treatment, part.outcome, truth))
+        orders.append(start + order)
+        ordered.append(None if truth is None else truth[order])
+        start += len(order)
+    places = np.concatenate(orders)
+    return replace(rows.take(places), places=places), ordered
+
+
+def _population(rows: Rows, truths: list[Floats | None]) -> Population | None:
+    known = [truth for truth in truths if truth is not None]
+    if not known or rows.treatment is None:
         return None
-    effect, treatment = (np.concatenate(arrays) for arrays in zip(*known, strict=True))
+    effect = np.concatenate(known)
+    treatment = rows.treatment[-len(effect) :]
     # Test rows alone are only a sample of the population that the models were fitted on.
-    error = 0.0 if len(known) == len(parts) else float(effect.std() / np.sqrt(len(effect)))
+    error = 0.0 if len(known) == len(truths) else float(effect.std() / np.sqrt(len(effect)))
     return Population(float(effect.mean()), float(effect[treatment == 1].mean()), error)
+
+
+def _unseen_in_test(test: Table, name: str, values: Any) -> list[str]:
+    count = np.count_nonzero(unseen(test.cells[name], values))
+    note = f"{test.source}: {name} has an unseen category, read as a gap, in {count:,} of its rows."
+    return [note] if count else []
 
 
 def _describe(columns: dict[str, Column]) -> list[str]:

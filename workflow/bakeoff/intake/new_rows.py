@@ -11,8 +11,9 @@ import pandas as pd
 from bakeoff.intake.columns import Column, blank_gaps
 from bakeoff.intake.formats import read_table
 from bakeoff.intake.notation import Notation
-from bakeoff.intake.table import Request
-from bakeoff.intake.units import refuse_repeats
+from bakeoff.intake.order import row_hashes
+from bakeoff.intake.table import Request, Table
+from bakeoff.intake.units import is_saved_index, refuse_repeats
 
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 
@@ -21,6 +22,8 @@ _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 class NewRows:
     id_name: str
     ids: list[str]
+    keys: list[str]
+    """What tells the rows apart in any order: the id or, without one, the content."""
     covariates: pd.DataFrame
     cautions: list[str]
     """Why each row is unlike the training rows; empty if it isn't."""
@@ -31,7 +34,9 @@ def read_new_rows(
     path: Path, columns: Mapping[str, Column], id_name: str | None, notation: Notation
 ) -> NewRows:
     """Without an id column, rows are numbered from 1."""
-    table = read_table(path, Request((*filter(None, [id_name]), *columns)), notation)
+    required = (*filter(None, [id_name]), *columns)
+    request = Request(required, () if id_name else None, skip_namesakes=True)
+    table = read_table(path, request, notation)
     if id_name is None:
         ids = [str(row) for row in range(1, len(table) + 1)]
     else:
@@ -49,4 +54,18 @@ def read_new_rows(
         for rows, reason in column.doubts(table.cells[name], values[name]):
             cautions[rows] += f"; {name} {reason}"
     reasons = [text.removeprefix("; ") for text in cautions]
-    return NewRows(id_name or "row", ids, pd.DataFrame(values), reasons, table.notes)
+    covariates = pd.DataFrame(values)
+    keys = ids if id_name else _content_keys(table, covariates)
+    return NewRows(id_name or "row", ids, keys, covariates, reasons, table.notes)
+
+
+def _content_keys(table: Table, covariates: pd.DataFrame) -> list[str]:
+    """Other columns count too: a name may be all that tells two people apart."""
+    others = [
+        n for n in sorted(table.cells) if n not in covariates and not is_saved_index(table, n)
+    ]
+    texts = pd.DataFrame({name: table.cells[name].astype(object) for name in others})
+    hashes = pd.Series(row_hashes(pd.concat([covariates, texts], axis=1)))
+    # Equal rows are numbered, or a tie would go to all of them or to none.
+    copies = hashes.groupby(hashes).cumcount()
+    return [f"{row}:{copy}" for row, copy in zip(hashes.tolist(), copies.tolist(), strict=True)]

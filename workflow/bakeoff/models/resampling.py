@@ -8,7 +8,7 @@ from bakeoff.errors import FitError
 from bakeoff.models.base import Fit
 from bakeoff.partition import fold_labels
 
-SHUFFLE = "If false, folds follow row order, as with scikit-learn's `cv=5`."
+SHUFFLE = "If false, folds follow the file's order, as with scikit-learn's `cv=5`."
 
 
 def held_out_masks(rows: Rows, folds: int, shuffle: bool, rng: np.random.Generator) -> list[Mask]:
@@ -18,8 +18,9 @@ def held_out_masks(rows: Rows, folds: int, shuffle: bool, rng: np.random.Generat
         labels = fold_labels(rows, folds, rng)
         return [labels == fold for fold in range(folds)]
     splitter = StratifiedKFold(folds) if rows.binary_outcome else KFold(folds)
-    splits = splitter.split(rows.outcome, rows.outcome)
-    return [np.isin(np.arange(len(rows)), held_out) for _, held_out in splits]
+    order = rows.file_order
+    splits = splitter.split(order, rows.outcome[order])
+    return [np.isin(np.arange(len(rows)), order[held_out]) for _, held_out in splits]
 
 
 def holdout_mask(rows: Rows, share: float, rng: np.random.Generator) -> Mask:

@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from bakeoff.data import Design, Floats, Mask, Rows
 from bakeoff.errors import FitError, Place, SettingError
 from bakeoff.models.base import TREATMENT, AnyModel, Context, Model, Target
-from bakeoff.models.encoding import Encoder
 from bakeoff.models.estimators.base import Estimator
 from bakeoff.models.learners.crossfit import held_out_propensity
 from bakeoff.models.learners.overlap import refuse_separation
@@ -84,9 +82,7 @@ class ScoreEstimator(Estimator):
         if isinstance(self.propensity, Logit):
             return self._logit_scores(self.propensity, rows, treated, context)
         # A flexible model would learn each row's own arm by heart, so it is cross-fitted.
-        order = canonical_order(rows)
-        values = np.empty(len(rows))
-        values[order] = held_out_propensity(self.propensity, rows.take(order), self.folds, context)
+        values = held_out_propensity(self.propensity, rows, self.folds, context)
         if values.min() < 0 or values.max() > 1:
             raise FitError("the propensity model gave values outside 0 to 1. Use a classifier.")
         return Scores(values)
@@ -131,10 +127,3 @@ class ScoreEstimator(Estimator):
             )
         refuse_separation(scores, treated.astype(np.int8))
         return kept, counts
-
-
-def canonical_order(rows: Rows) -> NDArray[np.intp]:
-    """An order that depends on the rows' values alone, so that shuffling changes no fold."""
-    assert rows.treatment is not None
-    matrix = Encoder.learn(rows.covariates).matrix(rows.covariates)
-    return np.lexsort(np.vstack([rows.outcome, rows.treatment, matrix.T]))
