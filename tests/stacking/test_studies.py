@@ -107,6 +107,26 @@ def test_known_importances_are_recovered(tmp_path, output, slopes):
         assert found.importance[name] == pytest.approx(known, rel=0.1, abs=0.03)
 
 
+def test_a_file_s_rows_are_explained_only_locally(tmp_path):
+    rows = table(100, 2).assign(y=lambda rows: 3 * rows.x000)
+    rows.to_csv(tmp_path / "t.csv", index=False)
+    scenarios = {"own": {"file": "t.csv", "outcome": "y"}, "bundled": {"dataset": "diabetes"}}
+    config = {"seeds": 2, "scenarios": scenarios, "models": {"m": "linear"}, "explain": True}
+    study = compute(config, tmp_path)
+    tables = tables_of(study)
+    assert set(tables["shapley_values"].scenario) == {"bundled"}
+    local = tables["local/shapley_values"].query("feature == 'x000'")
+    assert local.row.tolist() == list(range(1, 101))
+    assert local.value.tolist() == rows.x000.tolist()
+
+    (swarm,) = (f for f in figures(study, tables) if (f.scenario, f.name) == ("own", "beeswarm_m"))
+    swarm.draw(canvas := Figure())
+    dots = canvas.axes[0].collections[0].get_offsets()[:, 0]
+    tens = local.sort_values("value").shapley.to_numpy().reshape(10, 10)
+    assert len(dots) == 2 * 10
+    np.testing.assert_allclose(dots[:10], tens.mean(axis=1))
+
+
 def test_changing_the_explanation_refits_nothing(tmp_path):
     plain = {"scenarios": CANCER, "models": {"m": FOREST}}
     few, many = (plain | {"explain": {"rows": n}} for n in (5, 6))

@@ -14,7 +14,8 @@ IMPORTANCE += ["best_rank", "worst_rank", "output", "error"]
 
 def tables(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     asked = [(c, entry) for c in study.cases for entry in c.entries if entry.explain_blocks]
-    importance, methods, values, sentences = [], [], [], []
+    importance, methods, sentences = [], [], []
+    values: dict[str, list[pd.DataFrame]] = {}
     for case, entry in asked:
         explained = Explained.load(case, entry)
         text = _sentences(explained) if explained.fits else _why_not(explained)
@@ -22,7 +23,9 @@ def tables(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFr
         if not explained.fits:
             continue
         names = {"scenario": case.name, "model": entry.name}
-        values.append(_first_seed(explained, names))
+        # A table under local/ is never published.
+        table = "local/shapley_values" if case.design.private else "shapley_values"
+        values.setdefault(table, []).append(_first_seed(explained, names))
         for method in explained.first.values:
             about: dict[str, Any] = {
                 "output": explained.first.output,
@@ -38,8 +41,7 @@ def tables(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFr
     if importance:
         found["importance"] = pd.concat(importance, ignore_index=True)[IMPORTANCE]
         found["explanations"] = pd.DataFrame(methods)
-        found["shapley_values"] = pd.concat(values, ignore_index=True)
-    return found
+    return found | {name: pd.concat(lines, ignore_index=True) for name, lines in values.items()}
 
 
 def _how(explained: Explained, method: str) -> dict[str, object]:
@@ -60,8 +62,10 @@ def _first_seed(explained: Explained, names: dict[str, str]) -> pd.DataFrame:
     folds = explained.case.samples.folds(seed)
     # With a train and test split, a row is known by its place among the test rows.
     labels, found = folds.label[folds.test], []
+    places = explained.case.samples.observed(seed)["places"]
+    places = np.arange(len(labels)) if places is None else places[folds.test].argsort().argsort()
     for fit in (fit for (its_seed, _), fit in explained.fits.items() if its_seed == seed):
-        numbers = np.flatnonzero(labels == folds.held_out[fit.fold])[fit.rows] + 1
+        numbers = places[labels == folds.held_out[fit.fold]][fit.rows] + 1
         width = len(fit.features)
         columns = {
             "seed": seed,

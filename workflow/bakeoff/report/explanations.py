@@ -1,5 +1,6 @@
 """Figures of Shapley values: bars, a beeswarm, and the stability of ranks."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 SHOWN = 15
 MAX_DOTS = 1_000
+ROWS_IN_A_DOT = 10
+"""For a user's own rows, which no figure may show one by one."""
 
 
 def figures(study: Study, tables: dict[str, pd.DataFrame]) -> Iterator[Figure]:
@@ -50,10 +53,13 @@ def _figures(case: Case, entry: Entry, own: pd.DataFrame, colour: str) -> Iterat
         + (shortcut if len(own) > len(shapley) else ""),
         draw=partial(_bars, own, features, colour),
     )
+    dot = "one held-out row"
+    if case.design.private:
+        dot = f"the mean of {ROWS_IN_A_DOT} or more similar held-out rows"
     yield figure(
         name=f"beeswarm_{name}",
         title=f"How each feature moves the {what} of {name}",
-        caption=f"A dot is one held-out row. To the right, its value of the feature raises the "
+        caption=f"A dot is {dot}. To the right, its value of the feature raises the "
         f"{what} above the average. Grey dots are categories or missing values.",
         draw=lambda canvas: _beeswarm(Explained.load(case, entry), features, canvas),
     )
@@ -124,15 +130,26 @@ def _beeswarm(explained: Explained, features: list[str], canvas: Canvas) -> None
 
 def _dots(explained: Explained, feature: str) -> tuple[pd.Series[float], Floats]:
     """The feature's value (NaN for a category) and its Shapley value, in some explained rows."""
-    having = [
-        (f, f.features.index(feature)) for f in explained.fits.values() if feature in f.features
-    ]
-    inputs = np.concatenate([fit.inputs[:, at] for fit, at in having])
-    values = np.concatenate([fit.values["shapley"][:, at] for fit, at in having])
-    if feature in explained.case.design.categorical:
-        inputs = np.full(len(inputs), np.nan)
-    every = len(values) // MAX_DOTS + 1
-    return pd.Series(inputs[::every], dtype=float), values[::every]
+    design, by_seed = explained.case.design, defaultdict(list)
+    for (seed, _), fit in explained.fits.items():
+        if feature in fit.features:
+            at = fit.features.index(feature)
+            dots = np.column_stack([fit.inputs[:, at], fit.values["shapley"][:, at]])
+            if feature in design.categorical:
+                dots[:, 0] = np.nan
+            by_seed[seed].append(dots.astype(np.float64))
+    # Seeds explain the same rows again, so a mean over several might be of one row alone.
+    seeds = [np.concatenate(folds) for folds in by_seed.values()]
+    dots = np.concatenate(list(map(_means, seeds)) if design.private else seeds)
+    inputs, values = dots[:: len(dots) // MAX_DOTS + 1].T
+    return pd.Series(inputs), values
+
+
+def _means(dots: Floats) -> Floats:
+    """A dot for each group of rows with similar values of the feature."""
+    ranked = dots[np.lexsort(dots.T[::-1])]
+    groups = np.array_split(ranked, max(len(dots) // ROWS_IN_A_DOT, 1))
+    return np.array([group.mean(axis=0) for group in groups])
 
 
 def _swarm(values: Floats) -> Floats:
