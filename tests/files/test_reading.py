@@ -357,6 +357,9 @@ def test_only_a_parquet_folder_s_own_partitions_are_columns(tmp_path):
     assert list(cells) == ["x", "shop"]
     found = dict(zip(cells["x"], cells["shop"], strict=True))
     assert found == {"1": "007", "2": "", "3": "東/京 a+b"}
+    duckdb.sql("SELECT 4 AS x, 0 AS file_index").write_parquet(f"{path}/shop=007/more.parquet")
+    with pytest.raises(BakeoffError, match="rename the column file_index"):
+        cells_of(path, "shop")
 
 
 def test_a_later_part_s_fractions_are_not_rounded_to_the_first_s_type(tmp_path):

@@ -5,7 +5,7 @@ import unicodedata
 
 import numpy as np
 
-from bakeoff.data import Floats, Mask
+from bakeoff.data import Floats
 from bakeoff.intake.table import Cells
 
 TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
@@ -75,5 +75,6 @@ def _number(text: str, point: str) -> tuple[float, str] | None:
 
 def zero_padded(cells: Cells) -> bool:
     """Whole numbers such as 00123 are codes, not amounts."""
-    padded: Mask = np.strings.startswith(cells, "0") & (np.strings.str_len(cells) > 1)
-    return bool(padded.any() and np.strings.isdigit(cells).all())
+    if not np.strings.isdigit(cells).all():
+        return False
+    return bool((np.strings.startswith(cells, "0") & (np.strings.str_len(cells) > 1)).any())

@@ -25,6 +25,8 @@ def read_parquet(path: Path, request: Request, notation: Notation) -> Table:
         # Its own hive_partitioning would let a folder above this one overwrite a column.
         keys = {key for part in parts for key in _partitions(part)}
         added = sorted(key for key in keys if folded(key) not in map(folded, header))
+        if added and "file_index" in map(folded, header):
+            raise BakeoffError(f"{path.name}: rename the column file_index, which DuckDB needs.")
         stored = stored.project(", ".join(["*", *(_column(parts, key) for key in added)]))
         return table_of(path, stored, [*header, *added], request, notation)
 
