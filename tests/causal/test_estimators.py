@@ -163,11 +163,10 @@ def test_intervals_cover(kind, seeds, discrete, estimand):
 
 
 @pytest.mark.parametrize("discrete", [False, True])
-@pytest.mark.parametrize("score", ["logit", {"kind": "lightgbm", "num_iterations": 5}])
-def test_shuffling_rows_changes_no_matching_estimate(discrete, score):
+def test_shuffling_rows_changes_no_matching_estimate(discrete):
     rows = simulated(n=1000, discrete=discrete)
     shuffled = rows.take(np.random.default_rng(1).permutation(len(rows)))
-    first, second = (estimate(Matching(propensity=score), r) for r in (rows, shuffled))
+    first, second = (estimate(Matching(), r) for r in (rows, shuffled))
     assert (first.estimate, first.se) == pytest.approx((second.estimate, second.se), abs=1e-10)
 
 

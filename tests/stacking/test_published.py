@@ -52,7 +52,9 @@ def test_parameters_aucs_and_weights_are_scikit_learns(tmp_path, trees):
         "models": {**bases, "stack": {"kind": "stack", "bases": list(bases.values()), **folds}},
         "explain": {"models": ["stack"], "methods": ["shapley", "weighted_sum"], "rows": 10},
     }
-    entries = {entry.name: entry for entry in compute(config, tmp_path).cases[0].entries}
+    (case,) = compute(config, tmp_path).cases
+    entries = {entry.name: entry for entry in case.entries}
+    as_written = case.samples.rows(1).take(case.samples.folds(1).test).file_order
     fits = {name: entry.fits(1)[frozenset({0})] for name, entry in entries.items()}
 
     # scoring="roc_auc" would rank boosting's log-odds, where rounding errors break some ties.
@@ -68,7 +70,9 @@ def test_parameters_aucs_and_weights_are_scikit_learns(tmp_path, trees):
 
     aucs = {name: dict(entry.scores())[1]["auc"].value for name, entry in entries.items()}
     for name, entry in entries.items():
-        np.testing.assert_allclose(entry.predictions(1).outcome, chances[name], atol=1e-9)
+        np.testing.assert_allclose(
+            entry.predictions(1).outcome[as_written], chances[name], atol=1e-9
+        )
         assert aucs[name] == pytest.approx(roc_auc_score(y_test, chances[name]))
     meta = list(fits["stack"].diagnostics().values())
     np.testing.assert_allclose(meta, direct["stack"].final_estimator_.coef_[0], rtol=1e-8)

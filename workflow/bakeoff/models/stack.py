@@ -79,6 +79,7 @@ class Stack(Model):
                 raise SettingError(message, "meta", key)
 
     def fit(self, rows: Rows, context: Context) -> StackFit:
+        rows = rows if self.shuffle else rows.take(rows.file_order)
         bases = [settled(base, rows, context) for base in self.bases]
         rng = context.rng("stack folds")
         if self.method == "blend":
@@ -94,9 +95,9 @@ class Stack(Model):
             fits = [base.train(rows, context) for base in bases]
 
         used = np.any(masks, axis=0)
-        weights = None if rows.weights is None else rows.weights[used]
-        table = meta_table(list(predicted[:, used]))
-        lesson = Rows(table, rows.outcome[used], rows.binary_outcome, weights=weights)
+        kept = rows.take(used)
+        task = kept.supervised(kept.outcome, kept.binary_outcome, kept.weights)
+        lesson = replace(task, covariates=meta_table(list(predicted[:, used])))
         meta = self.meta.train(lesson, context) if self.meta else _default_meta(lesson, context)
         return StackFit(tuple(fits), meta, rows.treatment is not None)
 

@@ -106,7 +106,11 @@ class Tuned(Wrapper):
         if not self.stan_programs(may_be_binary=True):
             # Stan in another base of the same stack is no reason to search again.
             context = replace(context, toolchain=None)
-        return context.shared(search, self.inner, self.tune, rows)
+        return context.shared(search, self.inner, self.tune, self._ordered(rows))
+
+    def _ordered(self, rows: Rows) -> Rows:
+        """A forest draws rows by position, so matching scikit-learn takes more than its folds."""
+        return rows if self.tune.shuffle else rows.take(rows.file_order)
 
     def settle(self, rows: Rows, context: Context) -> Model:
         best = with_settings(self.inner, self.choose(rows, context).settings)
@@ -114,7 +118,8 @@ class Tuned(Wrapper):
 
     def fit(self, rows: Rows, context: Context) -> TunedFit:
         choice = self.choose(rows, context)
-        return TunedFit(with_settings(self.inner, choice.settings).train(rows, context), choice)
+        best = with_settings(self.inner, choice.settings)
+        return TunedFit(best.train(self._ordered(rows), context), choice)
 
 
 def _check_all(model: Model, design: Design) -> None:

@@ -36,7 +36,7 @@ def true_against_estimated(study: Study, case: Case) -> Figure | None:
         for name, found in predicted.items()
         if found is None or found.effect is not None
     }
-    if truth is None or all(effect is None for effect in effects.values()):
+    if truth is None or case.design.private or all(effect is None for effect in effects.values()):
         return None
     chance = case.scenario.true_propensity(seed, case.samples.setup())
     poor = None if chance is None else np.minimum(chance, 1 - chance) < POOR_OVERLAP

@@ -160,6 +160,7 @@ def _sections(tables: Tables, files: Mapping[str, bytes], by: list[str]) -> list
         return listing(title or name.replace("_", " ").capitalize(), frame, f"From {name}.csv.")
 
     extra = [n for n in tables if n not in OWN_TABLES.split() and len(tables[n]) <= MOST_EXTRA_ROWS]
+    extra = [name for name in extra if not name.startswith("local/")]
     shown = {
         "targeting": [listings.policies(tables["policies"], by)] if "policies" in tables else [],
         "comparison": [listings.means(tables["summary"], by)],
