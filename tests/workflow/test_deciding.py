@@ -56,3 +56,11 @@ def test_a_list_is_replaced_whole_and_the_results_and_their_cache_stay(project, 
     assert (out.read_bytes(), out.stat().st_mode & 0o777) == (first, 0o600)
     assert project.tables() == finished.tables()
     assert project.bakeoff("clean").stdout.startswith("Freed 0")
+
+
+def test_a_librarys_refusal_of_a_new_row_is_one_message(project):
+    line = {"kind": "linear", "formula": "bs(x, df=4, extrapolation='raise') * z"}
+    project.write(STUDY | {"models": {"line": line}})
+    (project.folder / "new.csv").write_text("x\n99\n")
+    done = project.bakeoff("decide", "new.csv", "--scenario", "a", "--model", "line", ok=False)
+    assert "can't predict these rows" in done.stderr

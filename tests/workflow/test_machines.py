@@ -113,7 +113,7 @@ def test_installing_stan_downloads_into_bakeoff_home_alone(tmp_path):
     script = f"""
 from bakeoff.stan import build, installation
 cmdstan = installation.find_cmdstan()
-build.specification = lambda: {{"channels": [{channel.parent.as_uri()!r}], "dependencies": ["tiny"]}}
+build.specification = lambda: dict(channels=[{channel.parent.as_uri()!r}], dependencies=["tiny"])
 build._install(cmdstan)
 """
     (home := tmp_path / "home").mkdir()

@@ -2,12 +2,17 @@
 
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from bakeoff.config.loading import load_config
 from bakeoff.config.resolved import resolved_yaml
+from bakeoff.data import Rows
 from bakeoff.errors import FitError
 from bakeoff.locations import ROOT
+from bakeoff.models.base import Context
+from bakeoff.models.estimators.difference import Difference
 from bakeoff.privacy import public_cause
 from small_study import small_study
 
@@ -65,3 +70,11 @@ def test_the_resolved_config_spells_out_no_far_path(project):
     project.write(config)
     loaded, _ = load_config(project.folder / "config.yaml")
     assert "program: gaussian.stan" in resolved_yaml(loaded, Path("/srv/studies/one"))
+
+
+def test_the_balance_figure_names_no_rare_category():
+    city = pd.Categorical(["Oslo", "Lima"] * 30 + ["Tinyville"])
+    arms = np.resize(np.int8([0, 0, 1, 1]), 61)
+    rows = Rows(pd.DataFrame({"city": city}), np.arange(61.0), treatment=arms)
+    labels = [row.feature for row in Difference().fit(rows, Context(1)).balance]
+    assert labels == ["city=Lima", "city=Oslo", "city (a rare category)"]

@@ -76,7 +76,8 @@ def write_decisions(order: Order) -> Iterator[str]:
             _SameForAll(effect) for s in selections.values() for effect in s.refitted_constants
         ]
 
-    table = decision_list(new, fit, refits, study.decision, case.seeds[0])
+    decision = study.decision.for_outcomes(case.samples.observed(case.seeds[0])["outcome"])
+    table = decision_list(new, fit, refits, decision, case.seeds[0])
     try:
         write_whole(order.output.resolve(), for_excel(csv_bytes(table)))
     except OSError as error:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bakeoff import usercode
 from bakeoff.data import Floats, Mask
 from bakeoff.decision import Decision
 from bakeoff.errors import BakeoffError
@@ -54,7 +55,13 @@ def treated(effect: Floats, decision: Decision, tickets: Floats) -> Mask:
 
 def _effects(fit: Fit, new: NewRows, order: NDArray[np.intp]) -> Floats:
     """Predicted in a fixed order, as a matrix product may round its last rows differently."""
-    predicted = fit.predict(new.covariates.take(order).reset_index(drop=True)).effect
+    try:
+        predicted = fit.predict(new.covariates.take(order).reset_index(drop=True)).effect
+    except Exception as error:  # a library's, or the user's own
+        raise BakeoffError(
+            f"the model can't predict these rows: {usercode.describe(error)}\n"
+            "Correct them, or name another model with --model."
+        ) from error
     if predicted is None:
         raise BakeoffError("this model gives no effect for each row. Name another with --model.")
     effect = np.empty(len(order))

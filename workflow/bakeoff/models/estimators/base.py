@@ -14,6 +14,7 @@ from bakeoff.models.encoding import Encoder
 from bakeoff.models.learners.crossfit import both_arms
 
 SCORE_BINS = 40
+RARE = 10
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,11 @@ def score_histogram(scores: Floats, treated: Mask) -> Floats:
 def _balance(rows: Rows, treated: Mask, weights: Floats) -> tuple[Balance, ...]:
     encoder = Encoder.learn(rows.covariates)
     matrix = encoder.matrix(rows.covariates)
+    # The figure is published, and a rare category may be one person's.
+    names = [
+        f"{column} (a rare category)" if column in encoder.levels and size < RARE else name
+        for (column, name), size in zip(encoder.features, matrix.sum(axis=0), strict=True)
+    ]
     matrix -= matrix[0].copy()  # so that a large offset costs the variances no digits
     shares = np.array([~treated, treated, ~treated * weights, treated * weights])
     shares /= shares.sum(axis=1, keepdims=True)
@@ -104,6 +110,6 @@ def _balance(rows: Rows, treated: Mask, weights: Floats) -> tuple[Balance, ...]:
     spreads = np.sqrt(np.maximum(variances.mean(axis=0), 0))
     return tuple(
         Balance(name, float((mean[1] - mean[0]) / spread), float((mean[3] - mean[2]) / spread))
-        for (_, name), mean, spread in zip(encoder.features, means.T, spreads, strict=True)
+        for name, mean, spread in zip(names, means.T, spreads, strict=True)
         if spread > 0
     )
