@@ -19,7 +19,7 @@ from bakeoff.locations import ROOT, shipped_studies
 from bakeoff.planning.planner import make_plan
 from bakeoff.running.inline import run_inline
 from bakeoff.summary.csv import read_csv
-from harness import PRESENTATION, write_config
+from harness import write_config
 
 DATA = ("init", "--data", "t.csv", "--treatment", "arm", "--outcome", "y")
 
@@ -118,8 +118,8 @@ def test_a_refused_init_writes_nothing(table, options, message):
 def decide(table, monkeypatch):
     """`bakeoff decide`, with the jobs run in this process. The tutorial goes through Snakemake."""
 
-    def run_here(plan, cores):
-        run_inline(plan, [job.output for job in plan.pending() if job.rule not in PRESENTATION])
+    def run_here(plan, stages, cores):
+        run_inline(plan, plan.wanting(stages).targets)
 
     def run(new, *options, decision=None, **settings):
         file = {"file": "t.csv", "treatment": "arm", "treated": "007", "control": "no", "folds": 3}

@@ -61,7 +61,7 @@ def test_a_disk_without_flock_is_named(code, tmp_path, monkeypatch):
         pass
 
 
-@pytest.mark.parametrize("megabytes", [130, 200])
+@pytest.mark.parametrize("megabytes", [100, 150])
 def test_a_tight_memory_cap_ends_the_run_and_is_not_remembered(megabytes, project):
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20,) * 2)

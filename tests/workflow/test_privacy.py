@@ -31,8 +31,8 @@ class AlsoBlabs(Metric):
 
 
 def test_a_failures_message_reaches_the_terminal_and_the_logs_alone(project):
-    rows = "".join(f"{i},{i % 3}\n" for i in range(30))
-    (project.folder / "staff.csv").write_text(f"salary,y\n{rows}98765.25,54321.75\n")
+    rows = "".join(f"{i % 7 or 98765.25},{i % 3 or 54321.75}\n" for i in range(30))
+    (project.folder / "staff.csv").write_text(f"salary,y\n{rows}")
     (project.folder / "own.py").write_text(OWN)
     scenario = {"file": str(project.folder / "staff.csv"), "outcome": "y"}
     models = {"blabs": "own.py:Blabs", "linear": "linear"}

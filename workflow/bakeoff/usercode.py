@@ -24,7 +24,9 @@ def is_library(path: Path) -> bool:
 
 def is_installed(path: Path) -> bool:
     """Part of a library, of Python or of Bakeoff."""
-    return is_library(path) or any(map(path.is_relative_to, (_STANDARD_LIBRARY, PACKAGE)))
+    if is_library(path):
+        return True
+    return any(map(path.resolve().is_relative_to, (_STANDARD_LIBRARY, PACKAGE)))
 
 
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
@@ -42,11 +44,7 @@ class _FromSource(SourceFileLoader):
     ) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path, target)
         loader = spec and spec.loader
-        if (
-            spec
-            and type(loader) is SourceFileLoader
-            and not is_installed(Path(loader.path).resolve())
-        ):
+        if spec and type(loader) is SourceFileLoader and not is_installed(Path(loader.path)):
             spec.loader = cls(name, loader.path)
         return spec
 
@@ -76,7 +74,7 @@ def forget() -> None:
 
 
 def forget_all_but_libraries() -> None:
-    _drop(lambda name, file: name != "__main__" and not is_installed(file.resolve()))
+    _drop(lambda name, file: name != "__main__" and not is_installed(file))
 
 
 @contextmanager

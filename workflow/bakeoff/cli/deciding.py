@@ -52,6 +52,8 @@ def write_decisions(order: Order) -> Iterator[str]:
     for path in (order.new, *plan.publication.inputs):
         if order.output.resolve().is_relative_to(path.resolve()):
             raise BakeoffError(f"the output would overwrite {path.name}. Choose another with -o.")
+    if order.output.exists() and not _is_replaceable(order.output):
+        raise BakeoffError(f"{order.output} is not a decision list. Move it, or change -o.")
     new = _new_rows(order, case, file)
     if order.model is not None and not case.entry(order.model).model.predicts:
         raise BakeoffError(f"{order.model} gives only an average effect. Name another model.")
@@ -95,8 +97,6 @@ def _check_paths(order: Order) -> None:
         raise BakeoffError(f"the decision list is a CSV file, so {order.output} must end in .csv.")
     if not order.output.parent.is_dir():
         raise BakeoffError(f"can't write {order.output}: its folder doesn't exist.")
-    if order.output.exists() and not _is_replaceable(order.output):
-        raise BakeoffError(f"{order.output} is not a decision list. Delete it, or change -o.")
 
 
 def _is_replaceable(path: Path) -> bool:

@@ -6,11 +6,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from bakeoff.cache.layout import LOGS, RUNS
+from bakeoff.cache.layout import RUNS
 
 ON_CLUSTER = RUNS / "on-cluster"
-COMMENT = re.compile(r"rule_(\w+)_wildcards_([0-9a-f]{24})_")
-"""Snakemake's executor writes a job's rule and wildcards there."""
+"""It lists the keys of a run on a cluster. Snakemake writes a job's key in its comment."""
 
 
 def cancel_leftover_jobs() -> None:
@@ -20,12 +19,12 @@ def cancel_leftover_jobs() -> None:
     command = ["squeue", "--me", "--noheader", "--format=%i|%k|%Z"]
     queue = subprocess.run(command, capture_output=True, text=True, check=False).stdout
     jobs = [line.split("|", 2) for line in queue.splitlines() if line.count("|") >= 2]
+    keys = set(re.findall("[0-9a-f]{24}", ON_CLUSTER.read_text()))
     ours = [
         job
         for job, comment, folder in jobs
         if Path(folder) == Path.cwd() and job != os.environ.get("SLURM_JOB_ID")
-        # Another workflow in this folder has no log under one of Bakeoff's keys.
-        if (named := COMMENT.match(comment)) and LOGS.joinpath(*named.groups()).is_dir()
+        if not keys.isdisjoint(comment.split("_"))
     ]
     if ours:
         subprocess.run(["scancel", *ours], check=False)

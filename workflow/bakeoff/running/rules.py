@@ -17,6 +17,7 @@ from bakeoff.running.leftovers import ON_CLUSTER
 from bakeoff.running.snakemake_internals import Invocation
 from bakeoff.stages.job import Job
 from bakeoff.stages.publish import RESULT_NAME
+from bakeoff.writing import write_whole
 
 type InputFunction = Callable[[Any], list[str]]
 
@@ -95,7 +96,7 @@ class Rules:
         outputs = (job.output for job in self.jobs.values())
         self.snakemake.forget([*outputs, *self.published, str(PUBLISHED), str(FINISHED)])
         if self.snakemake.is_on_cluster:
-            ON_CLUSTER.touch()
+            write_whole(ON_CLUSTER, " ".join({key for key, _ in self.jobs}).encode())
             self.frozen.retries.write_text(str(self.snakemake.retries))
 
     @cached_property
