@@ -4,7 +4,7 @@
 # A {key} is the hash of all that determines an output, and a {block} is a range of seeds.
 # `plan.inputs_from("data")` gives the outputs of the rule `data` that one job reads.
 
-from bakeoff.running.rules import Rules
+from bakeoff.execution.running.rules import Rules
 
 plan = Rules(workflow)
 

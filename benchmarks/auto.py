@@ -15,10 +15,10 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from bakeoff.data import Rows
+from bakeoff.core.rows import Rows
 from bakeoff.models.auto import Auto
 from bakeoff.models.base import Context
-from bakeoff.models.econml import EconML
+from bakeoff.models.libraries.econml import EconML
 
 Problem = tuple[str, Rows, pd.DataFrame, np.ndarray]
 

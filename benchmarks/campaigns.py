@@ -18,17 +18,17 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import numpy as np
 import pandas as pd
 
-from bakeoff.data import Folds, Rows
-from bakeoff.decision import Decision
-from bakeoff.evidence.recommendation import recommend
-from bakeoff.evidence.selection import select
+from bakeoff.core.crossfit import Folds, fold_labels
+from bakeoff.core.rows import Rows
+from bakeoff.execution.stages.replication import on_inner_folds, on_outer_folds
 from bakeoff.metrics.base import Reference
 from bakeoff.models.base import Context
-from bakeoff.models.lightgbm import LightGBM
-from bakeoff.models.linear import Linear
+from bakeoff.models.lightgbm.model import LightGBM
 from bakeoff.models.nuisance import Nuisance
-from bakeoff.partition import fold_labels
-from bakeoff.stages.replication import on_inner_folds, on_outer_folds
+from bakeoff.models.regression.linear import Linear
+from bakeoff.policy.decision import Decision
+from bakeoff.policy.recommendation import recommend
+from bakeoff.policy.selection import select
 
 ROWS, POPULATION, FOLDS = 2_000, 50_000, 5
 MODELS = {

@@ -21,13 +21,13 @@ from pydantic import TypeAdapter
 from sklearn.datasets import make_classification
 from threadpoolctl import threadpool_limits
 
-from bakeoff.data import Rows
+from bakeoff.core.crossfit import fold_labels
+from bakeoff.core.rows import Rows
 from bakeoff.explain.run import explain
 from bakeoff.explain.settings import ExplainSettings
 from bakeoff.models.base import AnyModel, Context
-from bakeoff.models.features import EngineeredFit
-from bakeoff.models.lightgbm import LightGBMFit
-from bakeoff.partition import fold_labels
+from bakeoff.models.compose.features import EngineeredFit
+from bakeoff.models.lightgbm.model import LightGBMFit
 from bakeoff.scenarios.dataset import Dataset
 
 

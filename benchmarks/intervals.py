@@ -14,7 +14,7 @@ from bakeoff.models.base import Context
 from bakeoff.models.estimators.aipw import AIPW
 from bakeoff.models.estimators.ipw import IPW
 from bakeoff.models.estimators.matching import Matching
-from bakeoff.scenarios.simulated import Simulated
+from bakeoff.scenarios.simulated.scenario import Simulated
 
 SEEDS = range(1, 1001)
 ROWS = 2000

@@ -21,10 +21,10 @@ from threadpoolctl import threadpool_limits
 
 from bakeoff import registry
 from bakeoff.cache.memo import DiskMemo
-from bakeoff.data import Rows
+from bakeoff.core.rows import Rows
 from bakeoff.models.base import Context
-from bakeoff.models.learners.crossfit import labels_for
-from bakeoff.models.lightgbm_inputs import REPRODUCIBLE
+from bakeoff.models.learners.nuisances import labels_for
+from bakeoff.models.lightgbm.inputs import REPRODUCIBLE
 
 N_TRAIN, N_TEST, WIDTH = 50_000, 5_000, 10
 NAMES = ("s", "t", "x", "dr", "r")

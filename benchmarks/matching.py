@@ -19,10 +19,10 @@ import pandas as pd
 import rattler
 from threadpoolctl import threadpool_limits
 
-from bakeoff.data import Rows
+from bakeoff.core.rows import Rows
+from bakeoff.home import bakeoff_home
 from bakeoff.models.base import Context
 from bakeoff.models.estimators.matching import Matching
-from bakeoff.stan.installation import user_cache
 
 ROWS, COVARIATES, REPEATS = 1_000_000, 5, 2
 
@@ -65,7 +65,7 @@ def matchit(rscript: str, rows: Rows) -> tuple[float, float]:
 
 
 async def installed_rscript() -> str:
-    machine, prefix = rattler.VirtualPackage.detect(), user_cache() / "matchit"
+    machine, prefix = rattler.VirtualPackage.detect(), bakeoff_home() / "matchit"
     records = await rattler.solve(["conda-forge"], ["r-matchit"], virtual_packages=machine)
     await rattler.install(records, prefix, show_progress=False, execute_link_scripts=False)
     return str(prefix / "bin" / "Rscript")

@@ -25,8 +25,8 @@ from measuring import (
 )
 
 from bakeoff.locations import ROOT
-from bakeoff.stan.build import executable_bytes
-from bakeoff.stan.installation import find_cmdstan
+from bakeoff.models.stan.build import executable_bytes
+from bakeoff.models.stan.installation import find_cmdstan
 
 ROWS, SEEDS = 50_000, 1000
 ROW_BY_ROW = """

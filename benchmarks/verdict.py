@@ -11,8 +11,8 @@ import numpy as np
 from measuring import print_table
 
 from bakeoff.metrics.builtin import METRICS
-from bakeoff.summary.contest import contests, deciding_metrics
-from bakeoff.summary.scores import Scores
+from bakeoff.verdict.contest import contests, deciding_metrics
+from bakeoff.verdict.scoreboard import Scoreboard
 
 STUDIES = 1000
 DECIDING = ("pred_rmse", "effect_rmse", "average_abs_error", "regret")
@@ -25,7 +25,7 @@ def study(draws, rng):
         values = draw(rng)
         models = tuple(f"m{i}" for i in range(len(values)))
         status = np.full(values.shape, "ok", object)
-        scores[name] = Scores(name, METRICS[name], models, values, status, status)
+        scores[name] = Scoreboard(name, METRICS[name], models, values, status, status)
     return list(contests(scores, deciding_metrics(scores)).values())
 
 

@@ -1,7 +1,7 @@
+from bakeoff.execution.stages.fitting import Toolchain
 from bakeoff.models.base import Context
-from bakeoff.stages.fitting import Toolchain
-from bakeoff.stan.build import executable_bytes
-from bakeoff.stan.installation import find_cmdstan
+from bakeoff.models.stan.build import executable_bytes
+from bakeoff.models.stan.installation import find_cmdstan
 
 
 def context_with(sources, folder):

@@ -7,9 +7,9 @@ from pathlib import Path
 import lightgbm  # noqa: F401  (imported once here, rather than by each forked fit)
 from ruamel.yaml import YAML
 
-from bakeoff.planning.planner import make_plan
-from bakeoff.running.inline import run_inline
-from bakeoff.stages.summarise import make_tables
+from bakeoff.execution.planning.planner import make_plan
+from bakeoff.execution.running.inline import run_inline
+from bakeoff.execution.stages.summarise import make_tables
 
 PRESENTATION = ("summarise", "plot", "report")
 

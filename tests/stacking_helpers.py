@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 from sklearn.linear_model import RidgeClassifier
 
-from bakeoff.data import Rows
+from bakeoff.core.rows import Rows
 from bakeoff.explain.run import explain
 from bakeoff.explain.settings import ExplainSettings
 from bakeoff.models.base import AnyModel, Context

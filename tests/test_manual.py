@@ -8,8 +8,8 @@ import typer
 from ruamel.yaml import YAML
 
 from bakeoff.cli.main import app
+from bakeoff.execution.planning.planner import make_plan
 from bakeoff.locations import ROOT, shipped_studies
-from bakeoff.planning.planner import make_plan
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 MANUAL = "\n".join(page.read_text("utf-8") for page in PAGES)

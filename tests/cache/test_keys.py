@@ -91,12 +91,12 @@ def test_no_metric_or_report_code_is_in_a_fits_key(tmp_path):
         for p in key.files
     }
     assert "models" in folders
-    assert not folders & {"metrics", "summary", "report", "cli", "planning"}
+    assert not folders & {"metrics", "policy", "verdict", "summary", "report", "cli", "planning"}
 
 
 def test_planning_a_known_study_imports_no_heavy_library(tmp_path):
     script = (
-        "import sys, pathlib; from bakeoff.planning.planner import make_plan;"
+        "import sys, pathlib; from bakeoff.execution.planning.planner import make_plan;"
         f"make_plan(pathlib.Path({str(ROOT / 'config.yaml')!r})); print(*sys.modules)"
     )
     for _ in range(2):

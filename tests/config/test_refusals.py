@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from bakeoff.errors import BakeoffError
-from bakeoff.planning.planner import make_plan
-from bakeoff.planning.sizes import require_disk
+from bakeoff.execution.planning.planner import make_plan
+from bakeoff.execution.planning.sizes import require_disk
 
 CONFIG = """\
 name: test

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bakeoff.data import Design
+from bakeoff.core.design import Design
 from bakeoff.errors import BakeoffError, SettingError
 from bakeoff.explain import structure
 from bakeoff.explain.exactness import check_exact, sums_trees
 from bakeoff.explain.settings import ExplainSettings
-from bakeoff.models.aliasing import independent
+from bakeoff.models.regression.aliasing import independent
 from bakeoff.models.vetting import adjustment_of, check_model
 from harness import plan_of
 from small_study import WORLD, small_study

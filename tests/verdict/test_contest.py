@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bakeoff.summary import statistics
-from bakeoff.summary.contest import contests, deciding_metrics
-from bakeoff.summary.findings import answer
-from bakeoff.summary.pairs import paired_p_value
-from verdict.made_up import contest_of, scores_of
+from bakeoff.verdict import statistics
+from bakeoff.verdict.contest import contests, deciding_metrics
+from bakeoff.verdict.pairs import paired_p_value
+from bakeoff.verdict.sentences import answer
+from made_up import contest_of, scores_of
 
 STUDIES = 1000
 

@@ -4,14 +4,15 @@ Names load on first use, so that the command and each job import only what they 
 """
 
 lazy from bakeoff.api import Replication, Results, load, refit, run
-lazy from bakeoff.data import Estimate, Predictions, Rows
+lazy from bakeoff.core.fit import Estimate, Fit, OutcomeFit, Predictions
+lazy from bakeoff.core.rows import Rows
 lazy from bakeoff.errors import BakeoffError, FitError
 lazy from bakeoff.locations import SNAKEFILE
 lazy from bakeoff.metrics.base import Metric, Score
-lazy from bakeoff.models.base import Context, Fit, Model, OutcomeFit
+lazy from bakeoff.models.base import Context, Model
 lazy from bakeoff.parts import InputFile
 lazy from bakeoff.scenarios.base import Scenario
-lazy from bakeoff.scenarios.simulation import Simulation
+lazy from bakeoff.scenarios.simulated.simulation import Simulation
 
 __version__ = "0.2.0"
 

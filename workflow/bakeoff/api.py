@@ -8,25 +8,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bakeoff.cache.layout import WORK
-from bakeoff.data import FitReport, Predictions, Sample
+from bakeoff.core.design import Sample
+from bakeoff.core.fit import FitReport, Predictions
 from bakeoff.errors import BakeoffError, unknown
+from bakeoff.execution.stages.publish import published
 from bakeoff.randomness import global_generators_restored
-from bakeoff.stages.publish import published
 from bakeoff.usercode import imports_restored
+lazy from bakeoff.execution.planning.planner import make_plan
+lazy from bakeoff.execution.running.inline import run_inline
+lazy from bakeoff.execution.running.session import run_study
+lazy from bakeoff.execution.stages.fit import FitTask
+lazy from bakeoff.execution.stages.fitting import base_context
 lazy from bakeoff.metrics.base import Answers
 lazy from bakeoff.metrics.scoring import score_all
-lazy from bakeoff.planning.planner import make_plan
-lazy from bakeoff.running.inline import run_inline
-lazy from bakeoff.running.session import run_study
-lazy from bakeoff.stages.fit import FitTask
-lazy from bakeoff.stages.fitting import base_context
 lazy from bakeoff.summary.csv import read_csv
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from bakeoff.core.fit import Fit
     from bakeoff.metrics.base import Score
-    from bakeoff.models.base import Fit
 
 PathLike = str | os.PathLike[str]
 

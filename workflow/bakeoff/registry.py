@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import Any
 
 SCENARIOS = {
-    "simulated": "bakeoff.scenarios.simulated:Simulated",
-    "file": "bakeoff.scenarios.file:File",
+    "simulated": "bakeoff.scenarios.simulated.scenario:Simulated",
+    "file": "bakeoff.scenarios.file.scenario:File",
     "dataset": "bakeoff.scenarios.dataset:Dataset",
 }
 
@@ -16,14 +16,14 @@ SCENARIOS = {
 SCENARIO_KEYS = {"variables": "simulated", "file": "file", "dataset": "dataset"}
 
 MODELS = {
-    "lightgbm": "bakeoff.models.lightgbm:LightGBM",
-    "linear": "bakeoff.models.linear:Linear",
-    "stan": "bakeoff.models.stan_program:StanProgram",
-    "sklearn": "bakeoff.models.sklearn:Sklearn",
-    "random_forest": "bakeoff.models.ensembles:RandomForest",
-    "gradient_boosting": "bakeoff.models.ensembles:GradientBoosting",
-    "stack": "bakeoff.models.stack:Stack",
-    "logit": "bakeoff.models.logit:Logit",
+    "lightgbm": "bakeoff.models.lightgbm.model:LightGBM",
+    "linear": "bakeoff.models.regression.linear:Linear",
+    "stan": "bakeoff.models.stan.program:StanProgram",
+    "sklearn": "bakeoff.models.libraries.sklearn:Sklearn",
+    "random_forest": "bakeoff.models.libraries.ensembles:RandomForest",
+    "gradient_boosting": "bakeoff.models.libraries.ensembles:GradientBoosting",
+    "stack": "bakeoff.models.compose.stack:Stack",
+    "logit": "bakeoff.models.regression.logit:Logit",
     "difference": "bakeoff.models.estimators.difference:Difference",
     "stratification": "bakeoff.models.estimators.stratification:Stratification",
     "matching": "bakeoff.models.estimators.matching:Matching",
@@ -34,15 +34,15 @@ MODELS = {
     "x_learner": "bakeoff.models.learners.x_learner:XLearner",
     "dr_learner": "bakeoff.models.learners.dr_learner:DRLearner",
     "r_learner": "bakeoff.models.learners.r_learner:RLearner",
-    "econml": "bakeoff.models.econml:EconML",
+    "econml": "bakeoff.models.libraries.econml:EconML",
     "constant": "bakeoff.models.constant:Constant",
     "auto": "bakeoff.models.auto:Auto",
 }
 
 # Any model may take these keys. They move to a wrapper, innermost first, whose `base` is the rest.
 MODEL_WRAPPERS = {
-    "bakeoff.models.tuning:Tuned": ("tune",),
-    "bakeoff.models.features:Engineered": ("interactions", "select"),
+    "bakeoff.models.compose.tuning:Tuned": ("tune",),
+    "bakeoff.models.compose.features:Engineered": ("interactions", "select"),
 }
 
 # Gives pseudo-outcomes where the truth is unknown. Fixed, whatever the candidates are.
@@ -55,7 +55,7 @@ METRICS = "bakeoff.metrics.builtin:METRICS"
 TABLES = (
     "bakeoff.summary.tables:tables",
     "bakeoff.summary.causal:tables",
-    "bakeoff.evidence.tables:tables",
+    "bakeoff.summary.policies:tables",
     "bakeoff.explain.tables:tables",
 )
 
@@ -63,7 +63,7 @@ TABLES = (
 FIGURES = (
     "bakeoff.report.comparison:figures",
     "bakeoff.report.causal:figures",
-    "bakeoff.report.evidence:figures",
+    "bakeoff.report.policies:figures",
     "bakeoff.report.explanations:figures",
 )
 

@@ -3,10 +3,10 @@
 import shutil
 from collections import Counter
 
+from bakeoff.execution.planning.plan import Plan
+from bakeoff.execution.planning.sizes import disk_needed, readable, require_disk
 from bakeoff.graph.describe import describe
-from bakeoff.planning.plan import Plan
-from bakeoff.planning.sizes import disk_needed, readable, require_disk
-from bakeoff.study import Case
+from bakeoff.study.results import Case
 
 
 def print_plan(plan: Plan) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-lazy from bakeoff.cli.deciding import Order, write_decisions
+lazy from bakeoff.execution.deciding import Order, write_decisions
 
 
 def decide(

@@ -13,14 +13,15 @@ from ruamel.yaml import YAML
 
 from bakeoff.config.schema import DecisionSettings
 from bakeoff.errors import BakeoffError, SettingError, unknown
-from bakeoff.intake.arms import UnclearArms
-from bakeoff.intake.balance import imbalances
-from bakeoff.intake.columns import learn
-from bakeoff.intake.formats import read_table
-from bakeoff.intake.table import Request, Table
-from bakeoff.intake.units import Units, looks_like_id, units_of
 from bakeoff.parts import Part
-from bakeoff.scenarios.file import File
+from bakeoff.scenarios.file.arms import UnclearArms
+from bakeoff.scenarios.file.balance import imbalances
+from bakeoff.scenarios.file.scenario import File
+from bakeoff.scenarios.file.units import Units, units_of
+from bakeoff.tables.columns import learn
+from bakeoff.tables.formats import read_table
+from bakeoff.tables.ids import looks_like_id
+from bakeoff.tables.table import Request, Table
 
 Settings = dict[str, Any]
 

@@ -14,10 +14,10 @@ from bakeoff.errors import BakeoffError, machine_message
 from bakeoff.processes import collect_less_garbage, use_one_thread
 lazy from bakeoff.cli.checking import print_plan
 lazy from bakeoff.cli.results import print_results
-lazy from bakeoff.planning.planner import make_plan
-lazy from bakeoff.planning.sizes import readable
-lazy from bakeoff.running import cleaning
-lazy from bakeoff.running.session import run_study
+lazy from bakeoff.execution.planning.planner import make_plan
+lazy from bakeoff.execution.planning.sizes import readable
+lazy from bakeoff.execution.running import cleaning
+lazy from bakeoff.execution.running.session import run_study
 
 # Plain help, because rich's takes longer to import than the rest of the command.
 app = typer.Typer(
@@ -28,7 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 DEFAULT_CONFIG = Path("config.yaml")
-Config = Annotated[Path, typer.Argument(help="The study's YAML file.")]
+ConfigPath = Annotated[Path, typer.Argument(help="The study's YAML file.")]
 Seeds = Annotated[
     str | None,
     typer.Option(metavar="N", help="Seeds 1 to N, or a list such as 123,200-250 or [123]."),
@@ -54,7 +54,7 @@ app.command()(init)
 
 
 @app.command()
-def check(config: Config = DEFAULT_CONFIG, seeds: Seeds = None) -> None:
+def check(config: ConfigPath = DEFAULT_CONFIG, seeds: Seeds = None) -> None:
     """Validate a config, and say what would run."""
     print_plan(make_plan(config, {} if seeds is None else {"seeds": seeds}))
 
@@ -62,7 +62,7 @@ def check(config: Config = DEFAULT_CONFIG, seeds: Seeds = None) -> None:
 @app.command(options_metavar="[OPTIONS]")
 def run(
     context: typer.Context,
-    config: Config = DEFAULT_CONFIG,
+    config: ConfigPath = DEFAULT_CONFIG,
     cores: Annotated[int | None, typer.Option(min=1, help="By default, all.")] = None,
     seeds: Seeds = None,
 ) -> None:

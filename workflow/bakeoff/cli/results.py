@@ -5,11 +5,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bakeoff.stages.publish import published
-from bakeoff.study import Case, Study
+from bakeoff.execution.stages.publish import published
+from bakeoff.study.results import Case, Study
 from bakeoff.summary.csv import read_records
 from bakeoff.summary.headlines import FIRST_TOPICS, headline_metrics
-from bakeoff.summary.wording import (
+from bakeoff.verdict.wording import (
     QUESTION_NAMES,
     SUSPECT,
     SUSPECT_NOTE,

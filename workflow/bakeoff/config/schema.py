@@ -15,7 +15,6 @@ from pydantic import (
 from bakeoff import registry, usercode
 from bakeoff.config.grid import Cell, expand
 from bakeoff.config.seeds import parse_seeds
-from bakeoff.decision import Decision
 from bakeoff.errors import SettingError, unknown
 from bakeoff.explain.settings import ExplainSettings
 from bakeoff.limits import MAX_MODELS, MAX_SCENARIOS
@@ -23,6 +22,7 @@ from bakeoff.metrics.base import Direction, Metric, Question
 from bakeoff.metrics.scoring import NEEDS
 from bakeoff.models.base import AnyModel
 from bakeoff.parts import Part, config_folder
+from bakeoff.policy.decision import Decision
 
 DEFAULT_SEEDS = 100
 

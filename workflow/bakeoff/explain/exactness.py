@@ -2,20 +2,20 @@
 
 from functools import singledispatch
 
-from bakeoff.data import Design
+from bakeoff.core.design import Design
 from bakeoff.errors import SettingError
 from bakeoff.explain.settings import MAX_ENUMERATED, ExplainSettings
 from bakeoff.models.base import Model
-from bakeoff.models.ensembles import GradientBoosting, RandomForest
-from bakeoff.models.features import Engineered
+from bakeoff.models.compose.features import Engineered
+from bakeoff.models.compose.stack import Stack
+from bakeoff.models.compose.tuning import Tuned
 from bakeoff.models.learners.meta import CrossFittedLearner
 from bakeoff.models.learners.s_learner import SLearner
 from bakeoff.models.learners.t_learner import TLearner
-from bakeoff.models.lightgbm import LightGBM
-from bakeoff.models.lightgbm_parameters import NOT_NEGATIVE
-from bakeoff.models.sklearn import Sklearn
-from bakeoff.models.stack import Stack
-from bakeoff.models.tuning import Tuned
+from bakeoff.models.libraries.ensembles import GradientBoosting, RandomForest
+from bakeoff.models.libraries.sklearn import Sklearn
+from bakeoff.models.lightgbm.model import LightGBM
+from bakeoff.models.lightgbm.parameters import NOT_NEGATIVE
 
 AVERAGED = ("DecisionTree", "ExtraTrees", "RandomForest")
 LEAST_SQUARES = ("LinearRegression", "Ridge", "RidgeCV")

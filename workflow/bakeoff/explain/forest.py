@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bakeoff.data import Floats, Mask
+from bakeoff.core.rows import Floats, Mask
 from bakeoff.explain.pairs import Index
-from bakeoff.models.tree_cells import ZERO
+from bakeoff.models.lightgbm.cells import ZERO
 
 type Sets = NDArray[np.uint64]
 """Sets of players as bits, with 64 to a word along the last axis."""

@@ -8,7 +8,7 @@ import pandas as pd
 lazy from scipy.special import stdtrit
 
 from bakeoff.explain.result import Explanation
-from bakeoff.study import Case, Entry
+from bakeoff.study.results import Case, Entry
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import comb
 
-from bakeoff.data import Floats
+from bakeoff.core.rows import Floats
 from bakeoff.explain.forest import Forest, Sets
 from bakeoff.explain.pairs import Index, Steps
 
@@ -43,7 +43,7 @@ class Leaves:
         self.words = self.sets[self.set].T.copy()
         self.values = sparse.csr_array((forest.value[forest.leaves][leaf], (way_of, row)))
 
-    def against(self, reference: Floats) -> Rules:
+    def against(self, reference: Floats) -> LeafRules:
         """The leaves that mixtures with one background row can reach."""
         unmet = self.forest.unmet(reference[None], self.owners)[:, 0]
         set_of, sets = _distinct(unmet)
@@ -57,7 +57,7 @@ class Leaves:
             (np.ones(len(reachable)), (rule_of, reachable)), shape=(len(rules), len(self.leaf))
         )
         present, absent = np.divmod(rules, len(self.sets))
-        return Rules(
+        return LeafRules(
             _members(sets, self.n_players)[present],
             self.members[absent],
             (merge @ self.values).tocsc(),
@@ -66,13 +66,13 @@ class Leaves:
 
 
 @dataclass(frozen=True)
-class Rules:
+class LeafRules:
     """Each adds a value to each row's output if some players are present and others absent."""
 
     present: Members
     absent: Members
     values: sparse.csc_array
-    """Rules by rows."""
+    """LeafRules by rows."""
     n_players: int
 
     def walk(self, which: Index, steps: Steps) -> Floats:

@@ -8,9 +8,9 @@ from functools import lru_cache, partial
 import numpy as np
 import pandas as pd
 
-from bakeoff.data import Floats, Mask
+from bakeoff.core.rows import Floats, Mask
 from bakeoff.explain.forest import Forest
-from bakeoff.explain.leaves import Leaves, Rules
+from bakeoff.explain.leaves import LeafRules, Leaves
 from bakeoff.explain.pairs import Index, Pairs, Steps
 
 VALUES_AT_ONCE = 2_000_000
@@ -73,7 +73,7 @@ class Opaque(Output):
 
 
 @dataclass(frozen=True)
-class Trees(Output):
+class TreeOutput(Output):
     forest: Forest
     features: Callable[[pd.DataFrame], Floats]
     owners: Sequence[str | None]
@@ -90,7 +90,7 @@ class Trees(Output):
     def is_sum_of_trees(self) -> bool:
         return True
 
-    def rules(self, pairs: Pairs) -> Callable[[int], Rules]:
+    def rules(self, pairs: Pairs) -> Callable[[int], LeafRules]:
         position = {name: i for i, name in enumerate([*pairs.players, None])}
         owners = np.array([position[name] for name in self.owners])
         leaves = Leaves(self.forest, self.features(pairs.rows), owners, len(pairs.players))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bakeoff.data import Floats, Mask
+from bakeoff.core.rows import Floats, Mask
 from bakeoff.models.encoding import category_codes, levels_of
 
 type Index = NDArray[np.intp]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bakeoff.data import Floats
+from bakeoff.core.rows import Floats
 
 MEAN_ERROR_IN_SDS = math.sqrt(2 / math.pi)
 

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bakeoff.data import Floats, Rows
+from bakeoff.core.fit import Fit
+from bakeoff.core.rows import Floats, Rows
 from bakeoff.explain import structure, weighted_sum
 from bakeoff.explain.outputs import Output
 from bakeoff.explain.pairs import Index, Pairs
 from bakeoff.explain.result import Explanation
 from bakeoff.explain.settings import ExplainSettings
 from bakeoff.explain.shapley import Shapley, shapley
-from bakeoff.models.base import Context, Fit
-from bakeoff.models.features import EngineeredFit
+from bakeoff.models.base import Context
+from bakeoff.models.compose.features import EngineeredFit
 
 
 def explain(
@@ -38,14 +39,14 @@ def _some(n: int, most: int, rng: np.random.Generator) -> Index:
 
 
 @dataclass(frozen=True)
-class Question:
+class Explained:
     """What to ask of a fit: its effect, or its outcome at the observed treatment."""
 
     output: str
     arm: structure.Arm
 
     @classmethod
-    def of(cls, settings: ExplainSettings, rows: Rows) -> Question:
+    def of(cls, settings: ExplainSettings, rows: Rows) -> Explained:
         if rows.treatment is None:
             return cls("outcome" if settings.output == "auto" else settings.output, structure.Arm())
         if settings.output == "outcome":
@@ -83,7 +84,7 @@ def _explain_fold(
     if settings.features == "terms" and isinstance(fit, EngineeredFit):
         background, held_out = fit.as_terms(background), fit.as_terms(held_out)
         fit = fit.inner
-    rows, question = held_out.take(which), Question.of(settings, training)
+    rows, question = held_out.take(which), Explained.of(settings, training)
     predictions = getattr(fit.predict(rows.covariates, rows.treatment), question.output)
     if predictions is None:
         return None
@@ -118,7 +119,7 @@ def _explain_fold(
 
 
 def _base_values(
-    base: Fit, question: Question, solve: Callable[[Output, Output], Shapley]
+    base: Fit, question: Explained, solve: Callable[[Output, Output], Shapley]
 ) -> Floats:
     read = question.read(base)
     own = weighted_sum.on_own_scale(read)

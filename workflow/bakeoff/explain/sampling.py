@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from bakeoff.data import Floats
+from bakeoff.core.rows import Floats
 from bakeoff.explain.outputs import VALUES_AT_ONCE, Output, Walk
 from bakeoff.explain.pairs import Index, Pairs
 from bakeoff.explain.result import MEAN_ERROR_IN_SDS
@@ -25,7 +25,7 @@ HEDGE = 0.3
 PATIENCE = 25
 
 
-class Tally:
+class RunningSums:
     """Running sums of each player's contributions: background rows by players by rows."""
 
     def __init__(self, output: Output, pairs: Pairs, rng: np.random.Generator) -> None:

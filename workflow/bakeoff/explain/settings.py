@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from bakeoff.data import Design
+from bakeoff.core.design import Design
 from bakeoff.errors import SettingError
 from bakeoff.parts import Part
 

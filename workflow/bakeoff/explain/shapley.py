@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import comb
 
-from bakeoff.data import Floats
+from bakeoff.core.rows import Floats
 from bakeoff.errors import BakeoffError
 from bakeoff.explain.outputs import Output
 from bakeoff.explain.pairs import Pairs
-from bakeoff.explain.sampling import Tally
+from bakeoff.explain.sampling import RunningSums
 from bakeoff.explain.settings import MAX_ENUMERATED, Algorithm
 
 # Up to here, enumeration takes no more predictions than sampling would.
@@ -56,7 +56,7 @@ def shapley(
         return _exact(in_batches(output.tree_shapley))
     if algorithm == "exact" or (algorithm == "auto" and n_players <= CHEAP_TO_ENUMERATE):
         return _exact(in_batches(lambda batch: enumerated(run, batch)))
-    values, errors = in_batches(lambda batch: Tally(output, batch, rng).sample_to(error))
+    values, errors = in_batches(lambda batch: RunningSums(output, batch, rng).sample_to(error))
     return Shapley(values.T, errors.T, exact=False)
 
 

@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 from sklearn import ensemble, linear_model, tree
 
-from bakeoff.data import Arms, Floats
+from bakeoff.core.fit import Fit, OutcomeFit
+from bakeoff.core.rows import Arms, Floats
 from bakeoff.explain.forest import Forest, LightGBMForest, SklearnForest
-from bakeoff.explain.outputs import Combined, Linked, Opaque, Output, Sum, Trees
-from bakeoff.models.base import Fit, OutcomeFit
-from bakeoff.models.features import EngineeredFit
+from bakeoff.explain.outputs import Combined, Linked, Opaque, Output, Sum, TreeOutput
+from bakeoff.models.compose.features import EngineeredFit
+from bakeoff.models.compose.stack import StackFit, outcome_in
+from bakeoff.models.compose.tuning import TunedFit
 from bakeoff.models.learners.meta import EffectRegression, MetaFit
 from bakeoff.models.learners.t_learner import ArmModels
-from bakeoff.models.lightgbm import LightGBMFit
+from bakeoff.models.libraries.sklearn import SklearnFit
+from bakeoff.models.lightgbm.model import LightGBMFit
 from bakeoff.models.precision import Shifted
-from bakeoff.models.sklearn import SklearnFit
-from bakeoff.models.stack import StackFit, outcome_in
-from bakeoff.models.tuning import TunedFit
 from bakeoff.numerics import expit
 
 # Past this, running the trees on each mixture is faster than reading every leaf.
@@ -196,4 +196,4 @@ def _lightgbm(fit: LightGBMFit, arm: Arm) -> Output:
 def _trees(
     forest: Forest, matrix: Callable[[pd.DataFrame, Any], Floats], columns: Sequence[str], arm: Arm
 ) -> Output:
-    return Trees(forest, lambda table: matrix(table, arm.of(table)), [*columns, *arm.owners])
+    return TreeOutput(forest, lambda table: matrix(table, arm.of(table)), [*columns, *arm.owners])

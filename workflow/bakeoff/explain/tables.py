@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.explain.importance import Explained
-from bakeoff.study import Study
+from bakeoff.study.results import Study
 
 IMPORTANCE = ["scenario", "model", "method", "feature", "importance", "lower", "upper"]
 IMPORTANCE += ["best_rank", "worst_rank", "output", "error"]

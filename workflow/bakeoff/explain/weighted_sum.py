@@ -6,13 +6,13 @@ correlations with the held-out labels. The meta-model plays no part.
 
 import numpy as np
 
-from bakeoff.data import Floats, Rows
+from bakeoff.core.fit import Fit
+from bakeoff.core.rows import Floats, Rows
 from bakeoff.explain.outputs import Linked, Output
-from bakeoff.models.base import Fit
-from bakeoff.models.features import EngineeredFit
-from bakeoff.models.resampling import predicted_outcome
-from bakeoff.models.stack import StackFit
-from bakeoff.models.tuning import TunedFit
+from bakeoff.models.compose.features import EngineeredFit
+from bakeoff.models.compose.resampling import predicted_outcome
+from bakeoff.models.compose.stack import StackFit
+from bakeoff.models.compose.tuning import TunedFit
 
 
 def bases_of(fit: Fit) -> tuple[Fit, ...]:

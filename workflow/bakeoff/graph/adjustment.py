@@ -6,13 +6,13 @@ outcome, and it blocks every other path between them.
 
 from collections.abc import Collection, Iterable, Sequence
 
-from bakeoff.data import Design
+from bakeoff.core.design import Design
 from bakeoff.errors import SettingError
 from bakeoff.graph.dag import Dag, Edge, causal_order
 from bakeoff.graph.roles import roles, with_article
 
 
-class Question:
+class CausalQuery:
     """The effect of one variable on another, in a graph of which `observed` can be adjusted for."""
 
     def __init__(
@@ -28,7 +28,7 @@ class Question:
         self.ancestral = (dag.ancestors(treatment, outcome) & self.observed) - self.forbidden
 
     @classmethod
-    def of(cls, design: Design) -> Question | None:
+    def of(cls, design: Design) -> CausalQuery | None:
         if design.treatment is None or design.edges is None:
             return None
         return cls(design.edges, design.treatment, design.outcome, design.covariates)
@@ -86,7 +86,7 @@ class Question:
 
 def mark(design: Design, columns: Sequence[str]) -> str:
     """The `adjustment` column of the result tables."""
-    question = Question.of(design)
+    question = CausalQuery.of(design)
     if question is None:
         return "" if design.treatment is None else "assumed"
     if not question.identified:
@@ -106,7 +106,7 @@ def default_covariates(
     visible = set(observed) - set(hidden) - {outcome}
     if treatment is None:
         return tuple(sorted(visible))
-    return Question(edges, treatment, outcome, visible).default_set()
+    return CausalQuery(edges, treatment, outcome, visible).default_set()
 
 
 def check_edges(edges: Iterable[Edge], treatment: str | None, outcome: str, *place: str) -> None:

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from bakeoff.data import Design
-from bakeoff.graph.adjustment import Question
+from bakeoff.core.design import Design
+from bakeoff.graph.adjustment import CausalQuery
 
 
 def names_or_nothing(names: Sequence[str]) -> str:
     return ", ".join(names) or "nothing"
 
 
-def variable_roles(design: Design, question: Question) -> dict[str, str]:
+def variable_roles(design: Design, question: CausalQuery) -> dict[str, str]:
     in_graph = {name for edge in question.dag.edges for name in edge}
     others = {*design.covariates, *design.hidden, *in_graph} - {design.treatment, design.outcome}
     return question.roles([question.treatment, question.outcome, *sorted(others)])
 
 
-def why_unidentified(question: Question) -> str:
+def why_unidentified(question: CausalQuery) -> str:
     walk = question.back_doors.open_walk(question.treatment, question.outcome, question.ancestral)
     assert walk is not None
     steps = (
@@ -34,7 +34,7 @@ def describe(design: Design) -> list[str]:
     if design.treatment is None:
         return []
     default = f"Default covariates: {names_or_nothing(design.default_covariates)}"
-    question = Question.of(design)
+    question = CausalQuery.of(design)
     if question is None:
         return [default, "There is no graph, so these are assumed to be a valid adjustment set."]
     by_role: dict[str, list[str]] = {}

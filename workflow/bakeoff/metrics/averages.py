@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from bakeoff.data import Floats
+from bakeoff.core.rows import Floats
 from bakeoff.metrics.base import Reference, Score
 
 

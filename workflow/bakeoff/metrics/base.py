@@ -8,8 +8,10 @@ from typing import ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bakeoff.data import Arms, Estimate, Floats, Population, Predictions
-from bakeoff.decision import Decision
+from bakeoff.core.design import Population
+from bakeoff.core.fit import Estimate, Predictions
+from bakeoff.core.rows import Arms, Floats
+from bakeoff.policy.decision import Decision
 
 type Question = Literal["prediction", "individual_effects", "average_effect", "decision"]
 type Direction = Literal["lower", "higher", "zero"]

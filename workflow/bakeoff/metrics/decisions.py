@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from bakeoff.data import Floats, Mask
+from bakeoff.core.rows import Floats, Mask
 from bakeoff.metrics.averages import Ranking, mean, mean_product
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
 

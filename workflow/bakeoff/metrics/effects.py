@@ -1,6 +1,6 @@
 """How well does the model estimate each row's effect, and the average effect?"""
 
-from bakeoff.data import Floats
+from bakeoff.core.rows import Floats
 from bakeoff.metrics.averages import mean, root_mean_square
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bakeoff.data import Floats
+from bakeoff.core.rows import Floats
 from bakeoff.metrics.averages import Ranking, mean, mean_product, root_mean_square
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
 

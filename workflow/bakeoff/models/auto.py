@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from bakeoff.data import Arms, Estimate, Floats, Mask, Predictions, Rows
-from bakeoff.models.base import Context, Fit, Model
-from bakeoff.models.learners.committees import Committee, convex_weights, fit_committee
-from bakeoff.models.learners.crossfit import HeldOut, both_arms, default_clip, labels_for
+from bakeoff.core.fit import Estimate, Fit, Predictions
+from bakeoff.core.rows import Arms, Floats, Mask, Rows
+from bakeoff.models.base import Context, Model
+from bakeoff.models.learners.nuisances import HeldOut, both_arms, default_clip, labels_for
 from bakeoff.models.learners.overlap import refuse_separation
 from bakeoff.models.precision import weighted_sum
+from bakeoff.models.regularised.fold_ensemble import Committee, convex_weights, fit_committee
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,7 +41,7 @@ class Auto(Model):
         task = replace(known.residual_task(), covariates=_with_level(rows.covariates, stacked))
         effects, direct = fit_committee(task, folds, context)
         constant, weights = _stack_effects(_candidates(means, stacked, direct), task)
-        stack = Stack(outcomes, mix, effects, constant, weights)
+        stack = EffectStack(outcomes, mix, effects, constant, weights)
         return AutoFit(stack, rows.binary_outcome, known.estimates(), known.n_clipped)
 
 
@@ -85,7 +86,7 @@ def _stack_effects(candidates: Floats, task: Rows) -> tuple[float, Floats]:
 
 
 @dataclass(frozen=True)
-class Stack:
+class EffectStack:
     outcomes: Committee
     mix: Floats
     """The weight of each outcome learner in each arm."""
@@ -105,7 +106,7 @@ class Stack:
 
 @dataclass(frozen=True)
 class AutoFit(Fit):
-    stack: Stack
+    stack: EffectStack
     binary_outcome: bool
     averages: tuple[Estimate, ...]
     n_clipped: int

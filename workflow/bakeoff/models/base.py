@@ -1,6 +1,6 @@
 """The model contract: training rows in, a reloadable fit out."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -11,13 +11,15 @@ import numpy as np
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator
 
 from bakeoff import registry
-from bakeoff.data import Arms, Design, Estimate, Floats, Predictions, Rows
+from bakeoff.core.design import Design
+from bakeoff.core.fit import Fit
+from bakeoff.core.rows import Rows
 from bakeoff.errors import Place, SettingError, unknown
 from bakeoff.parts import Part, build, in_key_order
 from bakeoff.randomness import stream
 
 if TYPE_CHECKING:
-    import pandas as pd
+    pass
 
 Memo = Callable[[Callable[..., Any], tuple[Any, ...], "Context"], Any]
 
@@ -50,48 +52,6 @@ class Context:
         """
         result: T = self.memo(function, args, self) if self.memo else function(*args, self)
         return result
-
-
-class Fit:
-    """A trained model. It must pickle, and must pick its own columns from wider tables."""
-
-    def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
-        """After training with a treatment: effects, and outcomes too if `treatment` is given.
-
-        After training without one: outcomes.
-        """
-        return Predictions()
-
-    def estimates(self, rows: Rows) -> tuple[Estimate, ...]:
-        """Average effects, given the training rows. By default, means of predicted effects."""
-        effect = None if rows.treatment is None else self.predict(rows.covariates).effect
-        if effect is None:
-            return ()
-        treated = effect[rows.treatment == 1]
-        return Estimate("ate", float(effect.mean())), Estimate("att", float(treated.mean()))
-
-    def diagnostics(self) -> dict[str, float]:
-        return {}
-
-
-class OutcomeFit(Fit, ABC):
-    """A fit of E[outcome | covariates, treatment]. Its effect is the difference between arms."""
-
-    has_treatment: bool
-
-    @abstractmethod
-    def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:
-        """Expected outcomes with everyone in `arm`, which is None without a treatment."""
-
-    def both_arms(self, covariates: pd.DataFrame) -> tuple[Floats, Floats]:
-        return self.expected(covariates, 0), self.expected(covariates, 1)
-
-    def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
-        if not self.has_treatment:
-            return Predictions(outcome=self.expected(covariates, None))
-        control, treated = self.both_arms(covariates)
-        outcome = None if treatment is None else np.where(treatment == 1, treated, control)
-        return Predictions(outcome=outcome, effect=treated - control)
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from bakeoff.data import Arms, Estimate, Predictions, Rows
-from bakeoff.models.base import Context, Fit, Model
-from bakeoff.models.learners.crossfit import HeldOut, both_arms, default_clip, splits
+from bakeoff.core.fit import Estimate, Fit, Predictions
+from bakeoff.core.rows import Arms, Rows
+from bakeoff.models.base import Context, Model
+from bakeoff.models.learners.nuisances import HeldOut, both_arms, default_clip, splits
 from bakeoff.models.learners.overlap import refuse_separation
 from bakeoff.models.nuisance import Nuisance
 

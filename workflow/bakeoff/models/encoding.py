@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bakeoff.data import Floats
+from bakeoff.core.rows import Floats
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from bakeoff.data import Arms, Floats, Predictions, Rows
-from bakeoff.models.base import Context, Fit, Model
-from bakeoff.models.learners.crossfit import both_arms, default_clip
-from bakeoff.models.learners.regularised import Regularised, fit_regularised
+from bakeoff.core.fit import Fit, Predictions
+from bakeoff.core.rows import Arms, Floats, Rows
+from bakeoff.models.base import Context, Model
+from bakeoff.models.learners.nuisances import both_arms, default_clip
+from bakeoff.models.regularised.boosted_additive import Regularised, fit_regularised
 
 if TYPE_CHECKING:
     import pandas as pd

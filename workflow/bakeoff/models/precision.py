@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bakeoff.data import Floats, Rows
-from bakeoff.models.base import OutcomeFit
+from bakeoff.core.fit import OutcomeFit
+from bakeoff.core.rows import Floats, Rows
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,10 +1,10 @@
 """What is checked, and said, of a whole model before any job."""
 
-from bakeoff.data import Design
+from bakeoff.core.design import Design
 from bakeoff.errors import SettingError
 from bakeoff.graph.adjustment import mark
 from bakeoff.models.base import Model, Target, check_covariates
-from bakeoff.models.selection import Selection
+from bakeoff.models.compose.selection import FeatureSelection
 
 
 def check_model(model: Model, design: Design) -> None:
@@ -25,7 +25,7 @@ def adjustment_of(model: Model, design: Design) -> str:
     found = mark(design, sorted(offered))
     if found not in ("valid", "assumed") or sure == offered:
         return found
-    if not any(isinstance(part, Selection) for part in model.walk()):
+    if not any(isinstance(part, FeatureSelection) for part in model.walk()):
         return mark(design, sorted(sure))
     if mark(design, sorted(sure)) != found or (found == "assumed" and not design.randomised):
         return "invalid: select may drop a confounder"

@@ -14,9 +14,9 @@ from bakeoff.report.figure import Figure, illustrated
 from bakeoff.report.panels import set_margins, text_width
 from bakeoff.report.propensities import balance_figure, overlap_figure
 from bakeoff.report.style import FAINT, INK, model_colours, model_labels, short
-from bakeoff.study import Case, Entry, Study
+from bakeoff.study.results import Case, Entry, Study
 from bakeoff.summary.causal import own_estimates
-from bakeoff.summary.wording import number, suspect
+from bakeoff.verdict.wording import number, suspect
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

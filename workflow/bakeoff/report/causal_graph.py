@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from matplotlib.path import Path
 
-from bakeoff.graph.adjustment import Question
+from bakeoff.graph.adjustment import CausalQuery
 from bakeoff.graph.dag import Dag
 from bakeoff.graph.describe import variable_roles, why_unidentified
 from bakeoff.graph.layout import Point, lay_out
 from bakeoff.report.figure import Figure
 from bakeoff.report.style import INK, MUTED, short
-from bakeoff.study import Case
+from bakeoff.study.results import Case
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Sheet
@@ -38,7 +38,7 @@ class Box:
 
 
 def graph_figure(case: Case) -> Figure | None:
-    question = Question.of(case.design)
+    question = CausalQuery.of(case.design)
     if question is None:
         return None
     boxes = _boxes(case, question)
@@ -91,7 +91,7 @@ def graph_figure(case: Case) -> Figure | None:
     return Figure("graph", "causal", "The causal graph", caption, draw, (width, height), case.name)
 
 
-def _boxes(case: Case, question: Question) -> dict[str, Box]:
+def _boxes(case: Case, question: CausalQuery) -> dict[str, Box]:
     alike: dict[tuple[str, bool, tuple[str, ...], tuple[str, ...]], list[str]] = {}
     for name, role in variable_roles(case.design, question).items():
         links = tuple(question.dag.parents[name]), tuple(question.dag.children[name])

@@ -9,7 +9,7 @@ from bakeoff.report.effects import true_against_estimated, zip_plot
 from bakeoff.report.figure import Figure, grids, illustrated
 from bakeoff.report.grids import trends, winner_map
 from bakeoff.report.wins import win_matrices
-from bakeoff.study import Case, Study
+from bakeoff.study.results import Case, Study
 from bakeoff.summary.headlines import headline_metrics
 
 Tables = Mapping[str, pd.DataFrame]

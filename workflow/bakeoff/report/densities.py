@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from bakeoff.data import Floats
+from bakeoff.core.rows import Floats
 from bakeoff.report.figure import Figure
 from bakeoff.report.panels import (
     Cast,
@@ -18,7 +18,7 @@ from bakeoff.report.panels import (
     usual_range,
 )
 from bakeoff.report.style import FAINT, MUTED
-from bakeoff.study import Case, Study
+from bakeoff.study.results import Case, Study
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,12 +9,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from bakeoff.data import Floats
+from bakeoff.core.rows import Floats
 from bakeoff.report.figure import Figure
 from bakeoff.report.panels import Cast, Panels, columns_for, usual_range
 from bakeoff.report.style import FAINT, INK, MUTED, short
-from bakeoff.study import Case, Study
-from bakeoff.summary.wording import percent
+from bakeoff.study.results import Case, Study
+from bakeoff.verdict.wording import percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

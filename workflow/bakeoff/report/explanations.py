@@ -10,11 +10,11 @@ import pandas as pd
 lazy from matplotlib import colormaps
 lazy from matplotlib.ticker import MaxNLocator
 
-from bakeoff.data import Floats
+from bakeoff.core.rows import Floats
 from bakeoff.explain.importance import Explained
 from bakeoff.report import style
 from bakeoff.report.figure import Figure
-from bakeoff.study import Case, Entry, Study
+from bakeoff.study.results import Case, Entry, Study
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

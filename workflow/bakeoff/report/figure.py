@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     import matplotlib.figure
 
-    from bakeoff.study import Case, Study
+    from bakeoff.study.results import Case, Study
 
 CAPTIONS = ".captions.json"
 

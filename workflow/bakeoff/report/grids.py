@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from bakeoff.data import Floats
+from bakeoff.core.rows import Floats
 from bakeoff.report.figure import Figure
 from bakeoff.report.panels import (
     Cast,
@@ -23,8 +23,8 @@ from bakeoff.report.panels import (
 )
 from bakeoff.report.style import FAINT, MUTED, short
 from bakeoff.report.tiles import draw_tiles
-from bakeoff.study import Case, Study
-from bakeoff.summary.wording import QUESTION_NAMES
+from bakeoff.study.results import Case, Study
+from bakeoff.verdict.wording import QUESTION_NAMES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from bakeoff.summary.wording import (
+from bakeoff.verdict.wording import (
     SUSPECT,
     SUSPECT_NOTE,
     mean_cell,

@@ -14,9 +14,9 @@ from bakeoff.report import listings
 from bakeoff.report.figure import CAPTIONS, grids
 from bakeoff.report.listings import Listing, crossed, listing
 from bakeoff.report.style import model_colours
-from bakeoff.study import Case, Study
+from bakeoff.study.results import Case, Study
 from bakeoff.summary.headlines import FIRST_TOPICS
-from bakeoff.summary.wording import SUSPECT, SUSPECT_NOTE, counted, suspect
+from bakeoff.verdict.wording import SUSPECT, SUSPECT_NOTE, counted, suspect
 
 Tables = Mapping[str, pd.DataFrame]
 

@@ -11,10 +11,10 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Patch
 from matplotlib.textpath import text_to_path
 
-from bakeoff.data import Floats
+from bakeoff.core.rows import Floats
 from bakeoff.report.style import model_colours, model_labels, short
-from bakeoff.study import Case, Study
-from bakeoff.summary.wording import SUSPECT, SUSPECT_NOTE
+from bakeoff.study.results import Case, Study
+from bakeoff.verdict.wording import SUSPECT, SUSPECT_NOTE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from bakeoff.data import Floats
+from bakeoff.core.rows import Floats
 from bakeoff.graph.describe import names_or_nothing
 from bakeoff.models.estimators.base import SCORE_BINS, EstimatorFit, score_histogram
 from bakeoff.report.figure import Figure
 from bakeoff.report.panels import set_margins, text_width
 from bakeoff.report.style import FAINT, INK, MUTED, model_colours, model_labels, short
-from bakeoff.study import Case, Entry, Study
+from bakeoff.study.results import Case, Entry, Study
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

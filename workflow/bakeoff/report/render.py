@@ -15,7 +15,7 @@ from bakeoff import registry
 from bakeoff.processes import forks
 from bakeoff.report.figure import CAPTIONS, Figure, illustrated
 from bakeoff.report.style import DPI, house_style, short
-from bakeoff.study import Study
+from bakeoff.study.results import Study
 
 _queue: list[tuple[Figure, str]] = []
 """Figures hold closures, which don't pickle, so forked workers find them here."""

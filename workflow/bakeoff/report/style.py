@@ -12,9 +12,9 @@ lazy import matplotlib_fontja
 lazy from matplotlib.colors import to_rgb
 lazy from matplotlib.font_manager import fontManager
 
-from bakeoff.study import Case, Study
-from bakeoff.summary.wording import SUSPECT, suspect
-from bakeoff.summary.wording import short as short
+from bakeoff.study.results import Case, Study
+from bakeoff.verdict.wording import SUSPECT, suspect
+from bakeoff.verdict.wording import short as short
 
 INK = "#222222"
 MUTED = "#777777"

@@ -9,7 +9,7 @@ from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
-from bakeoff.data import Floats
+from bakeoff.core.rows import Floats
 from bakeoff.report.style import ink_on
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from bakeoff.report.figure import Figure
 from bakeoff.report.panels import Cast, Panels, columns_for, text_width
 from bakeoff.report.style import short
 from bakeoff.report.tiles import draw_tiles
-from bakeoff.study import Case, Study
+from bakeoff.study.results import Case, Study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Sheet

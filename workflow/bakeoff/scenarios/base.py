@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 
-from bakeoff.data import Floats, Population, Sample, Setup
+from bakeoff.core.design import Population, Sample, Setup
+from bakeoff.core.rows import Floats
 from bakeoff.parts import Part
 
 

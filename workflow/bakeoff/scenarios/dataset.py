@@ -6,9 +6,10 @@ import numpy as np
 from pydantic import Field
 lazy from sklearn import datasets
 
-from bakeoff.data import Design, Floats, Folds, Rows, Sample, Setup
+from bakeoff.core.crossfit import Folds, fold_labels
+from bakeoff.core.design import Design, Sample, Setup
+from bakeoff.core.rows import Floats, Rows
 from bakeoff.errors import SettingError, unknown
-from bakeoff.partition import fold_labels
 from bakeoff.randomness import stream
 from bakeoff.scenarios.base import Scenario
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bakeoff.graph.adjustment import Question
+from bakeoff.graph.adjustment import CausalQuery
 from bakeoff.graph.describe import names_or_nothing, variable_roles, why_unidentified
-from bakeoff.study import Case, Study
-from bakeoff.summary.wording import listed, number, suspect
+from bakeoff.study.results import Case, Study
+from bakeoff.verdict.wording import listed, number, suspect
 
 ROLE_COLUMNS = ["scenario", "variable", "role", "hidden", "default_covariate"]
 ADJUSTMENT_COLUMNS = [
@@ -35,7 +35,7 @@ def tables(study: Study, tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.Dat
     roles, adjustments, said = [], [], []
     for case in study.cases:
         design, own = case.design, []
-        if question := Question.of(design):
+        if question := CausalQuery.of(design):
             roles += [
                 (case.name, name, role, name in design.hidden, name in design.default_covariates)
                 for name, role in variable_roles(design, question).items()

@@ -6,11 +6,11 @@ import pandas as pd
 from scipy import special
 
 from bakeoff.metrics.base import Question
-from bakeoff.study import Case, Entry
-from bakeoff.summary.contest import FALSE_CALLS, Contest
-from bakeoff.summary.findings import Finding
-from bakeoff.summary.scores import Scores
-from bakeoff.summary.wording import QUESTION_NAMES, counted, listed, number, percent
+from bakeoff.study.results import Case, Entry
+from bakeoff.verdict.contest import FALSE_CALLS, Contest
+from bakeoff.verdict.scoreboard import Scoreboard
+from bakeoff.verdict.sentences import Finding
+from bakeoff.verdict.wording import QUESTION_NAMES, counted, listed, number, percent
 
 FAR_FROM_EXACT = 1.0
 """In posterior SDs: the approximation adds more error than the data do."""
@@ -28,7 +28,7 @@ def failed_fits(failures: pd.DataFrame) -> Iterator[Finding]:
         yield "failures", text
 
 
-def failed_scores(shown: list[Scores], failures: pd.DataFrame) -> Iterator[Finding]:
+def failed_scores(shown: list[Scoreboard], failures: pd.DataFrame) -> Iterator[Finding]:
     """Fits that returned, but that a metric couldn't score."""
     explained = set(failures["cause"])
     for i, model in enumerate(shown[0].models if shown else ()):
@@ -79,7 +79,7 @@ def _specification(entry: Entry) -> object:
     return type(entry.model), entry.columns, settings
 
 
-def poor_coverage(coverage: Scores) -> Iterator[Finding]:
+def poor_coverage(coverage: Scoreboard) -> Iterator[Finding]:
     """Models whose 95% intervals miss the truth too often for chance."""
     if coverage.row_variance is not None:
         return

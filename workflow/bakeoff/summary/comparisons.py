@@ -10,10 +10,10 @@ import pandas as pd
 
 from bakeoff.metrics.base import Question
 from bakeoff.numerics import Z95
-from bakeoff.summary import statistics
-from bakeoff.summary.contest import Contest
-from bakeoff.summary.scores import Scores
-from bakeoff.summary.statistics import NAN
+from bakeoff.verdict import statistics
+from bakeoff.verdict.contest import Contest
+from bakeoff.verdict.scoreboard import Scoreboard
+from bakeoff.verdict.statistics import NAN
 
 SUMMARY = (
     "model metric mean se sd q05 q95 n n_failed lower upper median "
@@ -33,7 +33,7 @@ def _frame(rows: Iterable[Mapping[str, Any]], columns: str) -> pd.DataFrame:
     return pd.DataFrame(list(rows), columns=columns.split())
 
 
-def metrics(shown: list[Scores], seeds: tuple[int, ...]) -> pd.DataFrame:
+def metrics(shown: list[Scoreboard], seeds: tuple[int, ...]) -> pd.DataFrame:
     if not shown:
         return _frame([], "seed model metric value status cause")
     models = np.array(shown[0].models, object)
@@ -54,18 +54,18 @@ def metrics(shown: list[Scores], seeds: tuple[int, ...]) -> pd.DataFrame:
     )
 
 
-def summary(shown: list[Scores]) -> pd.DataFrame:
+def summary(shown: list[Scoreboard]) -> pd.DataFrame:
     n_models = len(shown[0].models) if shown else 0
     return _frame((_summarise(scores, i) for i in range(n_models) for scores in shown), SUMMARY)
 
 
-def _error(scores: Scores, model: int, values: Any) -> float:
+def _error(scores: Scoreboard, model: int, values: Any) -> float:
     if scores.row_variance is None:
         return statistics.standard_error(values)
     return math.sqrt(scores.row_variance[model, model])
 
 
-def _summarise(scores: Scores, model: int) -> dict[str, Any]:
+def _summarise(scores: Scoreboard, model: int) -> dict[str, Any]:
     values = scores.values[model, scores.ok[model]]
     fresh = scores.row_variance is None
     mean, se = statistics.mean(values), _error(scores, model, values)

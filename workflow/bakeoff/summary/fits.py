@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from bakeoff.data import Estimate, FitReport
-from bakeoff.study import Case
-from bakeoff.summary.statistics import NAN
+from bakeoff.core.fit import Estimate, FitReport
+from bakeoff.study.results import Case
+from bakeoff.verdict.statistics import NAN
 
 Reports = dict[str, list[tuple[int, FitReport]]]
 """By model, then seed."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from bakeoff.study import Study
+from bakeoff.study.results import Study
 
 FIRST_TOPICS = ("overlap", "targeting", "adjustment", "reversal")
 MOST_METRICS = 6

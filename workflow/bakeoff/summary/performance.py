@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from bakeoff.data import Floats
-from bakeoff.summary import statistics
-from bakeoff.summary.statistics import NAN
+from bakeoff.core.rows import Floats
+from bakeoff.verdict import statistics
+from bakeoff.verdict.statistics import NAN
 
 Measure = tuple[str, float, float]
 

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.metrics.base import Question
-from bakeoff.study import Case, Study
-from bakeoff.summary import cautions, comparisons, findings, fits
-from bakeoff.summary.contest import QUESTIONS, Contest, contests, deciding_metrics
+from bakeoff.study.results import Case, Study
+from bakeoff.summary import cautions, comparisons, fits
 from bakeoff.summary.performance import performance
-from bakeoff.summary.scores import collect
-from bakeoff.summary.wording import QUESTION_NAMES, counted, listed, suspect
+from bakeoff.verdict import sentences as findings
+from bakeoff.verdict.contest import QUESTIONS, Contest, contests, deciding_metrics
+from bakeoff.verdict.scoreboard import collect
+from bakeoff.verdict.wording import QUESTION_NAMES, counted, listed, suspect
 
 Tables = dict[str, pd.DataFrame]
 

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
-from bakeoff.data import Floats, Mask, Rows
+from bakeoff.core.fit import OutcomeFit
+from bakeoff.core.rows import Floats, Mask, Rows
 from bakeoff.errors import Place
-from bakeoff.models.base import AnyModel, Context, Model, OutcomeFit, Target
+from bakeoff.models.base import AnyModel, Context, Model, Target
 from bakeoff.models.estimators.base import Contrast
 from bakeoff.models.estimators.weighting import WeightingEstimator
-from bakeoff.models.learners.additive import Additive, fit_additive
-from bakeoff.models.learners.crossfit import held_out_arms
+from bakeoff.models.learners.nuisances import held_out_arms
+from bakeoff.models.regularised.additive import Additive, fit_additive
 from bakeoff.numerics import expit
 
 if TYPE_CHECKING:

@@ -7,11 +7,12 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from bakeoff.data import Estimand, Estimate, Floats, Mask, Rows
+from bakeoff.core.fit import Estimand, Estimate, Fit
+from bakeoff.core.rows import Floats, Mask, Rows
 from bakeoff.errors import FitError
-from bakeoff.models.base import Context, Fit, Model
+from bakeoff.models.base import Context, Model
 from bakeoff.models.encoding import Encoder
-from bakeoff.models.learners.crossfit import both_arms
+from bakeoff.models.learners.nuisances import both_arms
 
 SCORE_BINS = 40
 RARE = 10

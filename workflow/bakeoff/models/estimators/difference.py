@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bakeoff.data import Design, Mask, Rows
+from bakeoff.core.design import Design
+from bakeoff.core.rows import Mask, Rows
 from bakeoff.errors import SettingError
 from bakeoff.models.base import Context
 from bakeoff.models.estimators.base import Contrast, Estimator

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bakeoff.data import Mask, Rows
+from bakeoff.core.rows import Mask, Rows
 from bakeoff.models.base import Context
 from bakeoff.models.estimators.base import Contrast
 from bakeoff.models.estimators.weighting import WeightingEstimator

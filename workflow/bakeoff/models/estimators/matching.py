@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from bakeoff.data import Floats, Mask, Rows
+from bakeoff.core.rows import Floats, Mask, Rows
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context
 from bakeoff.models.estimators.base import Contrast
 from bakeoff.models.estimators.neighbours import Neighbours
 from bakeoff.models.estimators.propensity import ScoreEstimator
-from bakeoff.models.learners.crossfit import ARM_NAMES
+from bakeoff.models.learners.nuisances import ARM_NAMES
 
 ArmSlices = tuple[slice, slice]
 

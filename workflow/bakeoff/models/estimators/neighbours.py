@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bakeoff.data import Floats
+from bakeoff.core.rows import Floats
 
 # Distances that differ by less than this share of the score are equal but for rounding.
 TIE = 1e-11

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import Field
 
-from bakeoff.data import Design, Floats, Mask, Rows
+from bakeoff.core.design import Design
+from bakeoff.core.rows import Floats, Mask, Rows
 from bakeoff.errors import FitError, Place, SettingError
 from bakeoff.models.base import TREATMENT, AnyModel, Context, Model, Target
 from bakeoff.models.estimators.base import Estimator
-from bakeoff.models.learners.crossfit import held_out_propensity
+from bakeoff.models.learners.nuisances import held_out_propensity
 from bakeoff.models.learners.overlap import refuse_separation
-from bakeoff.models.logit import Logit, LogitFit, Separation
+from bakeoff.models.regression.logit import Logit, LogitFit, Separation
 
 # A row lacks overlap if its odds of the other arm are under this share of everyone's odds.
 THIN_ODDS = 0.01
@@ -20,7 +21,7 @@ MOST_THIN_ROWS = 1 / 3
 
 
 @dataclass(frozen=True)
-class Scores:
+class Propensities:
     values: Floats
     design: Floats | None = None
     """The logit's design matrix, which lets a standard error allow for the score's own error."""
@@ -78,16 +79,18 @@ class ScoreEstimator(Estimator):
                 "covariates",
             )
 
-    def scores(self, rows: Rows, treated: Mask, context: Context) -> Scores:
+    def scores(self, rows: Rows, treated: Mask, context: Context) -> Propensities:
         if isinstance(self.propensity, Logit):
             return self._logit_scores(self.propensity, rows, treated, context)
         # A flexible model would learn each row's own arm by heart, so it is cross-fitted.
         values = held_out_propensity(self.propensity, rows, self.folds, context)
         if values.min() < 0 or values.max() > 1:
             raise FitError("the propensity model gave values outside 0 to 1. Use a classifier.")
-        return Scores(values)
+        return Propensities(values)
 
-    def _logit_scores(self, logit: Logit, rows: Rows, treated: Mask, context: Context) -> Scores:
+    def _logit_scores(
+        self, logit: Logit, rows: Rows, treated: Mask, context: Context
+    ) -> Propensities:
         task = rows.supervised(treated.astype(np.float64), True)
         usable = np.ones(len(rows), bool)
         while True:
@@ -102,7 +105,7 @@ class ScoreEstimator(Estimator):
                     raise
         assert isinstance(fit, LogitFit)
         design = fit.design(rows.covariates)
-        return Scores(fit.chances(design) * usable, design, fit.information)
+        return Propensities(fit.chances(design) * usable, design, fit.information)
 
     def overlapping(self, scores: Floats, treated: Mask) -> tuple[Mask, dict[str, float]]:
         """The rows that trimming keeps, and counts. Refuses arms with too little in common."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from bakeoff.data import Mask, Rows
+from bakeoff.core.rows import Mask, Rows
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context
 from bakeoff.models.encoding import levels_of

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from bakeoff.data import Floats, Mask, Rows
+from bakeoff.core.rows import Floats, Mask, Rows
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context
 from bakeoff.models.estimators.base import Contrast
-from bakeoff.models.estimators.propensity import ScoreEstimator, Scores
+from bakeoff.models.estimators.propensity import Propensities, ScoreEstimator
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Weights:
     """The slope of each weight's logarithm in the log-odds of treatment."""
     treated: Mask
     kept: Mask
-    scores: Scores
+    scores: Propensities
     counts: dict[str, float]
 
     def contrast(self, estimate: float, weighted: Floats, unweighted: Floats | float) -> Contrast:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from bakeoff.data import Floats, Rows
+from bakeoff.core.rows import Floats, Rows
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context
-from bakeoff.models.learners.crossfit import splits
 from bakeoff.models.learners.meta import CrossFittedLearner, EffectRegression, Learned
+from bakeoff.models.learners.nuisances import splits
 
 
 class DRLearner(CrossFittedLearner):

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
-from bakeoff.data import Arms, Design, Estimand, Estimate, Floats, Predictions, Rows
+from bakeoff.core.design import Design
+from bakeoff.core.fit import Estimand, Estimate, Fit, Predictions
+from bakeoff.core.rows import Arms, Floats, Rows
 from bakeoff.errors import FitError, Place, SettingError
-from bakeoff.models.base import TREATMENT, AnyModel, Context, Fit, Model, Target
-from bakeoff.models.learners import crossfit
+from bakeoff.models.base import TREATMENT, AnyModel, Context, Model, Target
+from bakeoff.models.learners import nuisances as crossfit
 from bakeoff.models.learners.overlap import refuse_separation, require_overlap
-from bakeoff.models.lightgbm import LightGBM
-from bakeoff.models.logit import Logit
+from bakeoff.models.lightgbm.model import LightGBM
+from bakeoff.models.regression.logit import Logit
 
 if TYPE_CHECKING:
     import pandas as pd

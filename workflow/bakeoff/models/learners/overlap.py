@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from bakeoff.data import Arms, Estimand, Floats, Rows
+from bakeoff.core.fit import Estimand
+from bakeoff.core.rows import Arms, Floats, Rows
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context
-from bakeoff.models.learners.additive import fit_additive
-from bakeoff.models.learners.crossfit import both_arms, default_clip, splits
+from bakeoff.models.learners.nuisances import both_arms, default_clip, splits
+from bakeoff.models.regularised.additive import fit_additive
 from bakeoff.numerics import expit
 
 # Of all pairs of a treated and a control row, the least share that scores must misorder.

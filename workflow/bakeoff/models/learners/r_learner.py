@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from bakeoff.data import Floats, Rows
+from bakeoff.core.rows import Floats, Rows
 from bakeoff.models.base import Context, Target
-from bakeoff.models.learners.crossfit import fit_outcome, predicted, splits
 from bakeoff.models.learners.meta import CrossFittedLearner, EffectRegression, Learned
+from bakeoff.models.learners.nuisances import fit_outcome, predicted, splits
 
 
 class RLearner(CrossFittedLearner):

@@ -1,6 +1,6 @@
 """The S-learner."""
 
-from bakeoff.data import Rows
+from bakeoff.core.rows import Rows
 from bakeoff.models.base import Context
 from bakeoff.models.learners.meta import Learned, MetaLearner
 

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bakeoff.data import Floats, Rows
-from bakeoff.models.base import Context, Fit, OutcomeFit
-from bakeoff.models.learners.crossfit import fit_arms, predicted
+from bakeoff.core.fit import Fit, OutcomeFit
+from bakeoff.core.rows import Floats, Rows
+from bakeoff.models.base import Context
 from bakeoff.models.learners.meta import Learned, MetaLearner
+from bakeoff.models.learners.nuisances import fit_arms, predicted
 
 if TYPE_CHECKING:
     import pandas as pd

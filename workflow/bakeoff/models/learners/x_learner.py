@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bakeoff.data import Arms, Predictions, Rows
-from bakeoff.models.base import Context, Fit
-from bakeoff.models.learners.crossfit import both_arms, fit_arms, fit_propensity, predicted
+from bakeoff.core.fit import Fit, Predictions
+from bakeoff.core.rows import Arms, Rows
+from bakeoff.models.base import Context
 from bakeoff.models.learners.meta import EffectRegression, Learned, TwoStageLearner
+from bakeoff.models.learners.nuisances import both_arms, fit_arms, fit_propensity, predicted
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,0 +1,137 @@
+"""The models with no settings: `auto`, `constant` and the nuisance model."""
+
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bakeoff.core.rows import Rows
+from bakeoff.models.auto import Auto
+from bakeoff.models.base import Context
+from bakeoff.models.constant import Constant
+from bakeoff.models.nuisance import Nuisance
+
+CONTEXT = Context(1)
+each_model = pytest.mark.parametrize("model", [Auto, Constant, Nuisance])
+
+
+def rmse(found, truth):
+    return np.sqrt(np.mean((found - truth) ** 2))
+
+
+def test_auto_learns_effects_and_outcomes(draw):
+    def effect(table):
+        return 2 * (table.a > 0) * (table.c > 0) + table.b / 2
+
+    fit = Auto().fit(draw(2_000, effect=effect)[0], CONTEXT)
+    fresh, truth = draw(2_000, seed=1, effect=effect)
+    found = pickle.loads(pickle.dumps(fit)).predict(fresh.covariates, fresh.treatment)
+    assert rmse(found.effect, truth) < 0.4 * truth.std()
+    assert rmse(found.outcome, fresh.outcome) < 1.1
+
+
+def test_auto_is_constant_without_signal(draw):
+    flat = 0
+    for seed in range(8):
+        rows, _ = draw(500, seed, effect=lambda t: 1.0)
+        effect = Auto().fit(rows, Context(seed)).predict(rows.covariates).effect
+        flat += np.ptp(effect) == 0
+        assert rmse(effect, 1) < 0.35
+    assert flat >= 6
+
+
+def test_auto_on_ihdp(reference_data):
+    errors = []
+    for i in range(1, 11):
+        train, test = (pd.read_csv(reference_data / f"ihdp/{i}_{p}.csv") for p in ("train", "test"))
+        names = sorted(name for name in train if name.startswith("x"))
+        rows = Rows(train[names].astype(float), train.y.to_numpy(), False, train.z.to_numpy("int8"))
+        errors.append(rmse(Auto().fit(rows, CONTEXT).predict(test).effect, test.true_effect))
+    assert np.mean(errors) <= 1.25
+
+
+@pytest.mark.parametrize("model", [Auto, Nuisance])
+def test_binary_outcomes_categories_and_gaps(model, draw_binary):
+    rows, truth = draw_binary(5_000)
+    fit = model().fit(rows, CONTEXT)
+    found = fit.predict(rows.covariates, rows.treatment)
+    assert rmse(found.effect, truth) < truth.std() / 3
+    assert ((found.outcome > 0) & (found.outcome < 1)).all()
+    strange = pd.DataFrame({"group": pd.Categorical(["new", "east"]), "size": [1e9, 0]})
+    assert fit.predict(strange).effect[1] == pytest.approx(0.4, abs=0.1)
+    assert np.abs(fit.predict(strange).effect).max() <= 1
+
+
+@each_model
+def test_units_do_not_matter(model, draw):
+    rows, _ = draw(300)
+    scaled = replace(rows, covariates=1e4 * rows.covariates, outcome=2.0**-30 * rows.outcome)
+    plain, other = (model().fit(r, CONTEXT).predict(r.covariates).effect for r in (rows, scaled))
+    np.testing.assert_allclose(other * 2.0**30, plain, atol=0.02)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@each_model
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda rows: rows.with_columns([]),
+        lambda rows: rows.take(np.arange(24)),
+        lambda rows: replace(rows, outcome=0 * rows.outcome),
+        lambda rows: replace(rows, outcome=0 * rows.outcome, binary_outcome=True),
+        lambda rows: replace(rows, outcome=1.0 * rows.treatment, binary_outcome=True),
+        lambda rows: replace(rows, outcome=1.0 * (np.arange(200) == 7), binary_outcome=True),
+        lambda rows: replace(rows, outcome=1e6 * (np.arange(200) == 7)),
+        lambda rows: replace(rows, outcome=rows.covariates.a.to_numpy()),
+        lambda rows: replace(
+            rows,
+            covariates=rows.covariates.assign(
+                b=np.nan, c=0.1, d=rows.covariates.a, e=pd.Categorical(map(str, range(200)))
+            ),
+        ),
+    ],
+)
+def test_degenerate_rows_give_effects_within_reason(model, change, draw):
+    rows = change(draw(200)[0])
+    effect = model().fit(rows, CONTEXT).predict(rows.covariates).effect
+    assert np.abs(effect).max() <= 1.01 * np.ptp(rows.outcome) + 1e-2 * rows.binary_outcome
+
+
+def test_constant_removes_confounding_and_covers(draw):
+    covered = 0
+    for seed in range(40):
+        rows, _ = draw(500, seed)
+        fit = Constant().fit(rows, Context(seed))
+        ate = fit.estimates(rows)[0]
+        covered += ate.lower < 1 < ate.upper
+        assert ate.se < 0.35
+        assert (fit.predict(rows.covariates).effect == ate.estimate).all()
+    assert covered >= 35
+
+
+def test_nuisance_is_calibrated_out_of_sample(draw):
+    def chance(table):
+        return np.where(np.abs(table.a) > 1, 0.8, 0.25)
+
+    fresh, truth = draw(3_000, seed=1, chance=chance)
+    found = Nuisance().fit(draw(5_000, chance=chance)[0], CONTEXT).predict(fresh.covariates)
+    assert rmse(found.propensity, chance(fresh.covariates)) < 0.08
+    assert rmse(found.baseline, 2 * fresh.covariates.a - fresh.covariates.b) < 0.1
+    assert rmse(found.effect, truth) < 0.1
+
+
+def test_nuisance_shows_separation_and_honours_a_known_chance(draw):
+    rows, _ = draw(1_000, chance=lambda t: t.a > 0)
+    scores = Nuisance().fit(rows, CONTEXT).predict(rows.covariates).propensity
+    assert (scores.min(), scores.max()) == (0.01, 0.99)
+    assert np.isin(scores, [0.01, 0.99]).mean() > 0.8
+    known = Nuisance().fit(replace(rows, assignment_probability=0.001), CONTEXT)
+    assert (known.predict(rows.covariates).propensity == 0.001).all()
+
+
+def test_a_rare_treatment_is_not_clipped_throughout(draw):
+    rows, _ = draw(10_000, chance=lambda t: 0.005)
+    scores = Nuisance().fit(rows, CONTEXT).predict(rows.covariates).propensity
+    assert scores.mean() == pytest.approx(rows.treatment.mean(), rel=0.1)

@@ -1,0 +1,148 @@
+"""The selection step, with least-squares candidates so that hundreds of campaigns are cheap."""
+
+import numpy as np
+import pytest
+
+from bakeoff.core.crossfit import Folds
+from bakeoff.core.fit import Predictions
+from bakeoff.core.overlap import Overlap
+from bakeoff.metrics.base import Reference
+from bakeoff.policy.decision import Decision
+from bakeoff.policy.policy import lottery, treated
+from bakeoff.policy.recommendation import recommend
+from bakeoff.policy.selection import select
+from bakeoff.policy.uncertainty import Interval, policy_contrast
+from bakeoff.policy.uplift import SHARES, uplift_curve
+
+FREE = Decision()
+CANDIDATES = {"constant": [0], "first": [0, 1], "second": [0, 2], "both": [0, 1, 2]}
+
+
+def campaign(seed, effect, n=500):
+    rng = np.random.default_rng(seed)
+    x = np.column_stack([np.ones(n), rng.normal(size=(n, 2))])
+    z = rng.integers(0, 2, n).astype(np.int8)
+    return x, z, z * (x @ effect) + rng.normal(size=n)
+
+
+def selected(x, z, y, decision=FREE, held_out=(0, 1, 2, 3, 4), candidates=CANDIDATES):
+    folds, scores = Folds(np.arange(len(y)).astype(np.int64) % 5, held_out), y * (4 * z - 2)
+
+    def nuisance(rows):
+        zeros = np.zeros(rows.sum())
+        return Predictions(effect=zeros, baseline=zeros, propensity=zeros + 0.5)
+
+    def fitted(columns, left_out):
+        own, training = x[:, columns], ~folds.mask(left_out)
+        return own @ np.linalg.lstsq(own[training], scores[training])[0]
+
+    def predicted(columns):
+        outer = np.zeros(len(y))
+        for left_out in folds.outer:
+            outer += folds.mask(left_out) * fitted(columns, left_out)
+        inner = {p: Predictions(effect=fitted(columns, p)[folds.mask(p)]) for p in folds.inner}
+        return Predictions(effect=outer[folds.test]), inner
+
+    test = folds.test
+    reference = Reference(y[test], treatment=z[test], nuisance=nuisance(test), decision=decision)
+    inner = {pair: nuisance(folds.mask(pair)) for pair in folds.inner}
+    answers = {name: predicted(c) if c else (None, None) for name, c in candidates.items()}
+    return select(reference, folds, (z, y), inner, answers)
+
+
+def action(*data, decision=FREE, **options):
+    return recommend([selected(*data, decision, **options)], decision).action
+
+
+def test_the_targeted_value_equals_a_naive_nested_cross_validation():
+    x, z, y = campaign(0, [0.1, 1, 0])
+    scores, label, value = y * (4 * z - 2), np.arange(500) % 5, 0
+    for fold in range(5):
+        slope, intercept = np.polyfit(x[label != fold, 1], scores[label != fold], 1)
+        treat = 2 * (intercept + slope * x[:, 1]) > 0.3
+        value += (2 * scores - 0.3)[treat & (label == fold)].sum() / 500
+    found = selected(x, z, y, Decision(2, 0.3), candidates={"second": [0, 2], "first": [0, 1]})
+    assert found.choice.model == "first"
+    assert found.targeted.value.value == pytest.approx(value)
+    assert found.everyone.value.value == pytest.approx(2 * scores.mean() - 0.3)
+    assert found.everyone.value.se == pytest.approx(2 * scores.std(ddof=1) / 500**0.5)
+
+
+@pytest.mark.parametrize("held_out", [(0, 1, 2, 3, 4), (0,)])
+def test_a_folds_outcomes_have_no_part_in_its_choice(held_out):
+    x, z, y = campaign(1, [0, 0.2, 0.2])
+    tampered = np.where(np.arange(500) % 5 == 0, 100 * z * x[:, 2], y)
+    before, after = (selected(x, z, outcome, held_out=held_out) for outcome in (y, tampered))
+    assert before.fold_choices[0] == after.fold_choices[0]
+    assert before.targeted != after.targeted
+
+
+def test_noise_is_not_called_targeting_and_its_interval_covers():
+    found = [selected(*campaign(seed, [0, 0, 0])) for seed in range(200)]
+    assert np.mean([recommend([s], FREE).action == "target" for s in found]) <= 0.05
+    assert np.mean([s.targeted.value.lower <= 0 <= s.targeted.value.upper for s in found]) >= 0.92
+
+
+@pytest.mark.parametrize(
+    ("effect", "decision", "expected"),
+    [
+        ([0, 1, 0], FREE, "target"),
+        ([1, 0, 0], FREE, "everyone"),
+        ([1, 0, 0], Decision(cost=2), "no_one"),
+        ([-1, 0, 0], Decision(value=-1), "everyone"),
+        ([1, 0, 0], Decision(budget=0.3), "everyone"),
+        ([4, 1, 0], FREE, "everyone"),
+        ([4, 1, 0], Decision(budget=0.3), "target"),
+    ],
+)
+def test_the_recommendation_follows_the_money(effect, decision, expected):
+    assert action(*campaign(2, effect, 3000), decision=decision) == expected
+
+
+def test_failed_candidates_leave_the_untargeted_choice():
+    assert action(*campaign(2, [1, 1, 0]), candidates={"broken": None}) == "everyone"
+
+
+def test_more_seeds_do_not_narrow_the_interval():
+    x, z, y = campaign(3, [0, 1, 0])
+    orders = (np.random.default_rng(seed).permutation(500) for seed in range(10))
+    seeds = [selected(x[order], z[order], y[order]) for order in orders]
+    assert recommend(seeds, FREE).targeted.value.se >= np.mean([s.targeted.value.se for s in seeds])
+
+
+def test_a_few_rows_without_a_rare_purchase_prove_nothing():
+    rng = np.random.default_rng(0)
+    gain = np.where(rng.random(20_000) < 0.005, 100.0, 0) - 0.05 + rng.normal(0, 0.01, 20_000)
+    policy = np.ones(20_000)
+    policy[np.flatnonzero(gain < 1)[:100]] = 0
+    assert Interval.of((policy - 1) * gain).lower > 0
+    assert policy_contrast(policy, np.ones(20_000), gain).lower < 0
+
+
+def test_uplift_is_the_gain_of_the_best_ranked_rows():
+    effect, gain = np.random.default_rng(0).normal(size=(2, 100))
+    whole = [np.ones(100, bool)]
+    naive = [gain[np.argsort(-effect)][: round(100 * share)].sum() / 100 for share in SHARES]
+    np.testing.assert_allclose(uplift_curve(effect, gain, whole, FREE), naive, atol=1e-12)
+    first = np.arange(100) < 50
+    per_fold = uplift_curve(first.astype(float), gain, [first, ~first], FREE)
+    np.testing.assert_allclose(per_fold, SHARES * gain.mean(), atol=1e-12)
+
+
+def test_a_small_arm_is_not_poor_overlap_but_a_separated_one_is():
+    rng = np.random.default_rng(0)
+    for propensity, poor in (([0.02], False), ([0.002, 0.002, 0.6], True), ([0.5, 0.99], True)):
+        chance = np.resize(propensity, 3000)
+        assert Overlap.of(chance, (rng.random(3000) < chance).astype(np.int8)).poor == poor
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_actions_fill_the_budget_best_first_in_any_row_order(seed):
+    rng = np.random.default_rng(seed)
+    n, percent = int(rng.integers(1, 300)), int(rng.integers(1, 101))
+    effect, ids = rng.integers(-1, 4, n).astype(float), [f"{row:04}" for row in range(n)]
+    decision = Decision(budget=percent / 100)
+    treat = treated(effect, decision, lottery(ids, 1))
+    assert treat.sum() == min(n * percent // 100, (effect > 0).sum())
+    assert effect[treat].min(initial=9) >= effect[~treat].max(initial=0)
+    assert (treated(effect[::-1], decision, lottery(ids[::-1], 1))[::-1] == treat).all()

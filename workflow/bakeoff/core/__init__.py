@@ -1,0 +1,1 @@
+"""The in-memory core: rows, cross-fitting, scores, means and overlap."""

@@ -1,0 +1,74 @@
+"""What a scenario gives: its design, its samples and its true average effects."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bakeoff.core.crossfit import Folds
+from bakeoff.core.rows import Floats, Rows
+
+
+@dataclass(frozen=True)
+class Design:
+    """What is known of a scenario before any seed is drawn. Name tuples are sorted."""
+
+    outcome: str
+    binary_outcome: bool
+    treatment: str | None
+    covariates: tuple[str, ...]
+    """Every observed variable that a model may ask for."""
+    default_covariates: tuple[str, ...]
+    n_rows: int
+    fresh_rows: bool
+    """Each seed draws new rows, so seeds are independent replications."""
+    truth_known: bool
+    n_test: int | None = None
+    """How many rows get a held-out prediction, if not all. It sizes the cache."""
+    categorical: tuple[str, ...] = ()
+    edges: tuple[tuple[str, str], ...] | None = None
+    hidden: tuple[str, ...] = ()
+    randomised: bool = False
+    assignment_probability: float | None = None
+    notes: tuple[str, ...] = ()
+    """Sentences for `bakeoff check` and the report, such as the count of rows left out.
+
+    They are published, so they quote no cell but an arm's name.
+    """
+    private: bool = False
+    """The rows are the user's own, so nothing that is published may show a single one."""
+
+    @property
+    def needs_evidence(self) -> bool:
+        """Effects can be judged only against cross-fitted pseudo-outcomes."""
+        return self.treatment is not None and not self.truth_known
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One seed of a scenario."""
+
+    rows: Rows
+    folds: Folds
+    true_effect: Floats | None = None
+    """For the rows of `folds.test`, in row order."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What every seed of a scenario shares. Made once, before any job, and cached."""
+
+    design: Design
+    rows: Rows | None = None
+    """The rows, if all seeds have the same. A sample that reuses them doesn't copy them."""
+    true_effect: Floats | None = None
+    """Their true effects, if known, as in `Sample`."""
+    state: Any = None
+    """Anything else that the scenario wants to keep."""
+
+
+@dataclass(frozen=True)
+class Population:
+    """True average effects, and the standard error of computing them (0 where exact)."""
+
+    ate: float
+    att: float
+    error: float = 0.0

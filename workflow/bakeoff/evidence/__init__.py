@@ -1,1 +1,0 @@
-"""Choosing and valuing a policy where the truth is unknown."""

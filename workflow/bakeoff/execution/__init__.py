@@ -1,0 +1,1 @@
+"""From a config to published results: planning jobs, running them, and what each one does."""

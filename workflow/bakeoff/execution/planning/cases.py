@@ -1,0 +1,179 @@
+"""The jobs of one scenario: data, then fits, then scores, selections and explanations."""
+
+from dataclasses import dataclass, field, replace
+
+from bakeoff import registry
+from bakeoff.cache.blocks import Blocks, partition
+from bakeoff.config.document import Document
+from bakeoff.config.grid import Cell
+from bakeoff.config.loading import blaming
+from bakeoff.config.schema import DEFAULT_SEEDS, Config
+from bakeoff.errors import SettingError
+from bakeoff.execution.planning import sizes
+from bakeoff.execution.planning.plan import Jobs
+from bakeoff.execution.planning.stan import toolchain_for
+from bakeoff.execution.planning.trial import Tryout, try_out
+from bakeoff.execution.planning.vetting import prepare, vet
+from bakeoff.execution.stages.data import DataTask, TruthTask
+from bakeoff.execution.stages.explain import ExplainTask
+from bakeoff.execution.stages.fit import FitTask, Splits
+from bakeoff.execution.stages.score import ScoreTask
+from bakeoff.execution.stages.select import SelectTask
+from bakeoff.metrics.base import Metric
+from bakeoff.models.base import Model
+from bakeoff.study.references import References
+from bakeoff.study.results import Case, Entry
+from bakeoff.study.samples import Samples
+lazy from bakeoff.explain.exactness import check_exact
+
+BASELINE = "constant"
+TYPICAL_FITS = {"outer": 6, "inner": 10, "none": 1}
+
+
+@dataclass(frozen=True)
+class StudyPlanner:
+    config: Config
+    document: Document
+    jobs: Jobs
+    metric_groups: list[dict[str, Metric]]
+    """Each group is scored by its own jobs, so that editing one leaves the others alone."""
+    alike: dict[object, list[CasePlanner]] = field(default_factory=dict)
+    """The cells of a scenario that differ only in their numbers. They share a trial fit."""
+
+
+class CasePlanner:
+    def __init__(self, study: StudyPlanner, family: str, cell: Cell) -> None:
+        self.study, self.family, self.cell = study, family, cell
+        self.config, self.jobs, self.name = study.config, study.jobs, cell.name(family)
+        within = f" (in {self.name})" if cell.varied else ""
+        with blaming(study.document, "scenarios", family, context=within):
+            self.setup_path, self.design = prepare(self.jobs, cell.scenario)
+        shape = replace(self.design, n_rows=0, n_test=None, edges=None, notes=())
+        self.alike = study.alike.setdefault((family, shape), [])
+        self.alike.append(self)
+        if self.config.explain:
+            with blaming(study.document, "explain"):
+                self.config.explain.check(self.design)
+        self.first_to_fit: dict[tuple[str, Splits], Blocks] = {}
+        fresh = self.design.fresh_rows
+        self.seeds = self.config.seeds or tuple(range(1, (DEFAULT_SEEDS if fresh else 1) + 1))
+        in_all = len(self.seeds) * sum(map(len, self.config.scenarios.values()))
+        self.per_job = self.config.seeds_per_job or sizes.seeds_per_job(self.design, in_all)
+        self.blocks = partition(self.seeds, self.per_job)
+        task, size = DataTask(cell.scenario, self.setup_path), sizes.of_data(self.design)
+        data = self.jobs.add("data", task, f"data for {self.name}", size, self.blocks)
+        self.samples = Samples(data, self.setup_path)
+
+    def case(self) -> Case:
+        truth = nuisance = None
+        if self.design.truth_known and self.design.treatment is not None:
+            task = TruthTask(self.cell.scenario, self.setup_path)
+            truth = self.jobs.add("truth", task, f"truth of {self.name}", sizes.Size(2_000_000))
+        if self.design.needs_evidence:
+            nuisance = self._nuisance("outer")
+        decision = self.config.decision.rule()
+        references = References(self.samples, truth, nuisance, decision, self.design.fresh_rows)
+        entries = tuple(self._entry(*named, references) for named in self._models().items())
+        return Case(
+            name=self.name,
+            family=self.family,
+            cell=self.cell.varied,
+            scenario=self.cell.scenario,
+            design=self.design,
+            seeds=self.seeds,
+            samples=self.samples,
+            references=references,
+            entries=entries,
+            select_blocks=self._selection(entries, references) if nuisance else None,
+        )
+
+    def fit(self, name: str, model: Model, columns: tuple[str, ...], splits: Splits) -> Blocks:
+        toolchain, compiled = toolchain_for(self.jobs, model, self.design, name)
+        task = FitTask(model, columns, self.samples, toolchain, splits, self.config.time_limit)
+        n_fits = 1 if self.design.fresh_rows else TYPICAL_FITS[splits]
+        size = sizes.of_fit(self.design, len(columns), n_fits, model.predicts)
+        # One seed's fit on all rows is enough to decide with.
+        blocks = partition(self.seeds[:1], 1) if splits == "none" else self.blocks
+        # Two jobs that want the same shared fit at once would leave a core waiting.
+        inner = [part for part in model.walk() if isinstance(part, Model)]
+        shared = [
+            (self.jobs.hasher.key((work, columns)).digest, splits)
+            for part in inner
+            if (work := part.shared_work()) is not None
+        ]
+        after = [self.samples.blocks, *compiled, *map(self.first_to_fit.get, shared)]
+        # So would a long job that starts last.
+        size = replace(size, effort=n_fits * len(inner) * (10 if self._explains(name) else 1))
+        fits = self.jobs.add("fit", task, f"fitting {name} to {self.name}", size, blocks, after)
+        self.first_to_fit = dict.fromkeys(shared, fits) | self.first_to_fit
+        return fits
+
+    def trial(self, model: Model, columns: tuple[str, ...]) -> Tryout:
+        return Tryout(model, columns, self.cell.scenario, self.design, self.setup_path, self.seeds)
+
+    def _models(self) -> dict[str, Model]:
+        """Without the truth, a constant effect is always a candidate."""
+        models = dict(self.config.models)
+        if self.design.needs_evidence:
+            baseline = registry.load(registry.MODELS[BASELINE])
+            if not isinstance(models.setdefault(BASELINE, baseline()), baseline):
+                with blaming(self.study.document, "models", BASELINE):
+                    raise SettingError("this name is kept for the constant effect. Use another.")
+        return models
+
+    def _nuisance(self, splits: Splits) -> Blocks:
+        model = registry.load(registry.NUISANCE)()
+        return self.fit("the nuisance model", model, self.design.default_covariates, splits)
+
+    def _entry(self, name: str, model: Model, references: References) -> Entry:
+        several = len(self.config.scenarios) > 1
+        within = f" (in scenario {self.family})" if several else ""
+        with blaming(self.study.document, "models", name, context=within):
+            columns, adjustment = vet(self.jobs, model, self.design)
+            if self is self.alike[0]:
+                trials = [cell.trial(model, columns) for cell in self.alike]
+                try_out(self.jobs, trials, self.config.time_limit)
+        fits = self.fit(name, model, columns, "outer")
+        after = [fits, self.samples.blocks, references.truth, references.nuisance]
+        label, size = f"scoring {name} on {self.name}", sizes.of_score(self.design)
+        scores = tuple(
+            self.jobs.add(
+                "score", ScoreTask(group, fits, references), label, size, self.blocks, after
+            )
+            for group in self.study.metric_groups
+        )
+        # A policy that sees a consequence of the treatment would be credited with the noise.
+        is_legitimate = set(columns) <= set(self.design.default_covariates)
+        is_candidate = self.design.needs_evidence and model.predicts and is_legitimate
+        inner = self.fit(name, model, columns, "inner") if is_candidate else None
+        entry = Entry(name, model, columns, adjustment, fits, scores, inner)
+        return replace(entry, explain_blocks=self._explanation(entry))
+
+    def _explains(self, name: str) -> bool:
+        asked = self.config.explain
+        return asked is not None and name in (asked.models or self._models())
+
+    def _explanation(self, entry: Entry) -> Blocks | None:
+        asked = self.config.explain
+        if not (asked and entry.model.predicts and self._explains(entry.name)):
+            return None
+        with blaming(self.study.document, "explain", context=f" (for model {entry.name})"):
+            check_exact(asked, entry.model, self.design)
+        # Which models and how many seeds are explained changes no single explanation.
+        settings = asked.model_copy(update={"models": None, "seeds": 1})
+        task = ExplainTask(settings, entry.fit_blocks, entry.columns, self.samples)
+        size = replace(sizes.of_fit(self.design, len(entry.columns), 50), bytes_per_seed=1_000_000)
+        blocks = partition(self.seeds[: asked.seeds], self.per_job)
+        label, after = (
+            f"explaining {entry.name} on {self.name}",
+            [entry.fit_blocks, self.samples.blocks],
+        )
+        return self.jobs.add("explain", task, label, size, blocks, after)
+
+    def _selection(self, entries: tuple[Entry, ...], references: References) -> Blocks:
+        candidates = {e.name: (e.fit_blocks, e.inner_blocks) for e in entries if e.inner_blocks}
+        task = SelectTask(references, self._nuisance("inner"), candidates)
+        after = [self.samples.blocks, references.nuisance, task.inner_nuisance]
+        after += [blocks for pair in candidates.values() for blocks in pair]
+        size = sizes.of_summary([self.design], 1, 2 * len(candidates))
+        return self.jobs.add("select", task, f"selecting on {self.name}", size, self.blocks, after)

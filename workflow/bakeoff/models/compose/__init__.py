@@ -1,0 +1,1 @@
+"""Models made of other models: tuned, stacked, or given new features."""

@@ -1,0 +1,41 @@
+"""Predicting training rows from fits that haven't seen them."""
+
+import numpy as np
+lazy from sklearn.model_selection import KFold, StratifiedKFold
+
+from bakeoff.core.crossfit import fold_labels
+from bakeoff.core.fit import Fit
+from bakeoff.core.rows import Floats, Mask, Rows
+from bakeoff.errors import FitError
+
+SHUFFLE = "If false, folds follow the file's order, as with scikit-learn's `cv=5`."
+
+
+def held_out_masks(rows: Rows, folds: int, shuffle: bool, rng: np.random.Generator) -> list[Mask]:
+    if len(rows) < folds:
+        raise FitError(f"{len(rows)} training rows are too few for {folds} folds. Lower `folds`.")
+    if shuffle:
+        labels = fold_labels(rows, folds, rng)
+        return [labels == fold for fold in range(folds)]
+    splitter = StratifiedKFold(folds) if rows.binary_outcome else KFold(folds)
+    order = rows.file_order
+    splits = splitter.split(order, rows.outcome[order])
+    return [np.isin(np.arange(len(rows)), order[held_out]) for _, held_out in splits]
+
+
+def holdout_mask(rows: Rows, share: float, rng: np.random.Generator) -> Mask:
+    """About `share` of the rows, and of each arm and class."""
+    percentile = fold_labels(rows, 100, rng).astype(np.float64)
+    held_out = np.floor((percentile + 1) * share) > np.floor(percentile * share)
+    if not held_out.any():
+        raise FitError(f"{len(rows)} training rows are too few to hold out {share:.0%} of them.")
+    return held_out
+
+
+def predicted_outcome(fit: Fit, rows: Rows) -> Floats:
+    outcome = fit.predict(rows.covariates, rows.treatment).outcome
+    if outcome is None:
+        raise FitError("a base predicts only effects. Make the stack that model's `base` instead.")
+    if not np.isfinite(outcome).all():
+        raise FitError("a prediction on an inner fold is not finite.")
+    return outcome

@@ -1,0 +1,112 @@
+"""What the models that predict from a formula's coefficients have in common."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import Field
+
+from bakeoff.core.design import Design
+from bakeoff.core.fit import Estimand, Estimate, OutcomeFit
+from bakeoff.core.rows import Floats, Rows
+from bakeoff.errors import FitError, Place, SettingError
+from bakeoff.limits import MAX_SEED
+from bakeoff.models.base import Context, Model, check_covariates
+from bakeoff.models.precision import weighted_sum
+from bakeoff.models.regression.formula import Terms, has_transforms, parse, terms_for
+from bakeoff.models.stan.inference import Posterior
+from bakeoff.numerics import expit
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Regression(Model):
+    formula: str | None = Field(
+        None,
+        description="The right-hand side, such as `x * z + log(w)`. "
+        "By default, every covariate and the treatment, with no interactions.",
+    )
+    seed: int | None = Field(
+        None,
+        ge=0,
+        le=MAX_SEED,
+        description="One Stan seed for every replication. By default each gets its own.",
+    )
+
+    def columns(self, design: Design) -> tuple[str, ...]:
+        if self.formula is None:
+            return super().columns(design)
+        return tuple(sorted(parse(self.formula).variables - {design.treatment or ""}))
+
+    def check(self, design: Design) -> None:
+        if self.formula is None:
+            return
+        response = parse(self.formula).response
+        if response not in (None, design.outcome):
+            problem = f"the left side is '{response}', but the outcome is '{design.outcome}'."
+            raise SettingError(problem, "formula")
+        used = self.columns(design)
+        check_covariates(used, design, "formula")
+        if self.covariates is not None and self.covariates != used:
+            raise SettingError(
+                f"the formula uses [{', '.join(used)}], which differs. Keep just the formula.",
+                "covariates",
+            )
+
+    def free_settings(self) -> list[Place]:
+        return [("formula",)] if has_transforms(self.formula) else []
+
+    def design_matrix(self, rows: Rows) -> tuple[Terms, Floats]:
+        terms = terms_for(self.formula, rows)
+        matrix = terms.matrix(rows.covariates, rows.treatment)
+        if not np.isfinite(matrix).all():
+            raise FitError("a term of the formula is not finite, as when log meets 0")
+        return terms, matrix
+
+    def stan_seed(self, context: Context) -> int:
+        return context.random_state("stan") if self.seed is None else self.seed
+
+
+@dataclass(frozen=True)
+class RegressionFit(OutcomeFit):
+    """Predicts from the posterior mean of the coefficients."""
+
+    terms: Terms
+    coefficients: Posterior
+    logistic: bool
+    has_treatment: bool
+
+    def _expected(self, matrix: Floats) -> Floats:
+        predictor = weighted_sum(self.coefficients.mean, matrix.T)
+        return expit(predictor) if self.logistic else predictor
+
+    def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:
+        return self._expected(self.terms.matrix(covariates, arm))
+
+    def estimates(self, rows: Rows) -> tuple[Estimate, ...]:
+        if rows.treatment is None:
+            return ()
+        groups: dict[Estimand, Floats] = {
+            "ate": np.full(len(rows), 1 / len(rows)),
+            "att": rows.treatment / np.count_nonzero(rows.treatment),
+        }
+        shares = np.array(list(groups.values()))
+        effect, gradient = np.zeros(len(rows)), np.zeros((2, len(self.coefficients.mean)))
+        for arm, sign in ((0, -1), (1, 1)):
+            matrix = self.terms.matrix(rows.covariates, arm)
+            expected = self._expected(matrix)
+            slopes = shares * (expected * (1 - expected)) if self.logistic else shares
+            effect += sign * expected
+            gradient += sign * (slopes @ matrix)
+        found = []
+        for (estimand, share), slope in zip(groups.items(), gradient, strict=True):
+            average = share @ effect
+            # The coefficients are uncertain, and the rows are only a sample of the population.
+            spread = share * (effect - average)
+            variance = slope @ self.coefficients.covariance @ slope + spread @ spread
+            found.append(Estimate.normal(estimand, float(average), float(np.sqrt(variance))))
+        return tuple(found)
+
+    def diagnostics(self) -> dict[str, float]:
+        return self.coefficients.diagnostics

@@ -1,0 +1,1 @@
+"""The self-tuning regressions behind `auto`, `constant` and the nuisance model."""

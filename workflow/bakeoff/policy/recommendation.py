@@ -1,0 +1,99 @@
+"""From every seed's evidence to one recommendation."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from bakeoff.core.overlap import Overlap
+from bakeoff.policy.decision import Decision
+from bakeoff.policy.selection import Selection, Valued
+from bakeoff.policy.uncertainty import Interval, over_seeds
+
+Action = Literal["target", "everyone", "no_one", "poor_overlap", "unidentified"]
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    action: Action
+    model: str | None
+    """The best model to target with, whether or not targeting pays."""
+    targeted: Valued
+    untargeted: Valued
+    everyone: Valued
+    models: dict[str, Valued]
+    behind_model: dict[str, Interval]
+    effect: Interval
+    constant: float
+    """The one effect for all rows that an untargeted recommendation rests on."""
+    overlap: Overlap
+
+    @property
+    def withheld(self) -> bool:
+        return self.action in ("poor_overlap", "unidentified")
+
+    @property
+    def policy(self) -> Valued:
+        """The recommended way of choosing, valued on rows that had no part in the choice."""
+        return self.targeted if self.action == "target" else self.untargeted
+
+
+def gain_from_targeting(policy: Valued) -> Interval:
+    """The gain over the harder of the two untargeted policies to beat."""
+    return min(policy.over_no_one, policy.over_everyone, key=lambda gain: gain.value)
+
+
+def targeting_pays(policy: Valued) -> bool:
+    return policy.over_no_one.lower > 0 and policy.over_everyone.lower > 0
+
+
+def recommend(
+    selections: Sequence[Selection], decision: Decision, identified: bool = True
+) -> Recommendation:
+    votes = Counter(s.choice.model for s in selections if s.choice.model is not None)
+    model = votes.most_common(1)[0][0] if votes else None
+    agreeing = [s for s in selections if s.choice.model == model]
+    targeted = _pooled([s.targeted for s in selections])
+    overlap = max((s.overlap for s in selections), key=lambda overlap: overlap.lacking)
+    everyone = _pooled([s.everyone for s in selections])
+    effect = over_seeds([s.effect for s in selections])
+    # The two differ only with a test file, which may overrule the training rows if it is sure.
+    sure = everyone.value.lower > 0 or everyone.value.upper < 0
+    constant = effect.value if sure else float(np.mean([s.choice.effect for s in selections]))
+    action: Action
+    if not identified:
+        action = "unidentified"
+    elif overlap.poor:
+        action = "poor_overlap"
+    elif model is not None and targeting_pays(targeted):
+        action = "target"
+    else:
+        action = "everyone" if decision.net_gain(np.array(constant)) > 0 else "no_one"
+    names = dict.fromkeys(name for s in selections for name in s.models)
+    return Recommendation(
+        action,
+        model,
+        targeted,
+        _pooled([s.untargeted for s in selections]),
+        everyone,
+        {name: _pooled([s.models[name] for s in selections if name in s.models]) for name in names},
+        {
+            name: over_seeds(found)
+            for name in names
+            if (found := [s.behind_choice[name] for s in agreeing if name in s.behind_choice])
+        },
+        effect,
+        constant,
+        overlap,
+    )
+
+
+def _pooled(seeds: Sequence[Valued]) -> Valued:
+    return Valued(
+        float(np.mean([seed.share_treated for seed in seeds])),
+        over_seeds([seed.value for seed in seeds]),
+        over_seeds([seed.over_no_one for seed in seeds]),
+        over_seeds([seed.over_everyone for seed in seeds]),
+    )

@@ -1,0 +1,26 @@
+"""What treating the best-ranked rows gains, for every share of the rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bakeoff.core.rows import Floats, Mask
+from bakeoff.metrics.averages import Ranking
+from bakeoff.policy.decision import Decision
+
+SHARES = np.arange(51) / 50
+
+
+def uplift_curve(effect: Floats, gain: Floats, folds: Sequence[Mask], decision: Decision) -> Floats:
+    """Net gain per row at each of `SHARES`.
+
+    Rows are ranked within their fold, since different fits predicted different folds. Tied rows
+    are taken at random, so a constant effect gives a straight line.
+    """
+    curve = np.zeros(len(SHARES))
+    for fold in folds:
+        ranking = Ranking(decision.net_gain(effect[fold]), decision.rounding)
+        taken = 1 - ranking.edges[::-1] / ranking.edges[-1]
+        gained = np.append(0, np.cumsum(ranking.totals(gain[fold])[::-1]))
+        curve += np.interp(SHARES, taken, gained)
+    return curve / len(gain)

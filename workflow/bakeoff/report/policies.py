@@ -1,0 +1,93 @@
+"""Figures on whether targeting pays."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+from bakeoff.report.figure import Figure
+from bakeoff.report.style import INK, MUTED, model_colours
+from bakeoff.study.results import Study
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+    import pandas as pd
+
+_UNRELIABLE = " These values are not to be relied on: see the verdict."
+
+
+def figures(study: Study, tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
+    if "policies" not in tables:
+        return []
+    colours, found = model_colours(study), []
+    for scenario, policies in tables["policies"].groupby("scenario", sort=False):
+        warning = "" if policies["recommended"].any() else _UNRELIABLE
+        found.append(
+            Figure(
+                "policy_values",
+                "targeting",
+                "What each policy is worth",
+                "Net gain per row on held-out rows, with 95% intervals. 'Targeted' picks its "
+                "model, and 'untargeted' picks everyone or no one, without the rows that value "
+                "it. Only those two are free of the luck of being picked." + warning,
+                partial(_policy_values, policies, colours),
+                (8.0, 1.4 + 0.35 * len(policies)),
+                str(scenario),
+            )
+        )
+        uplift = tables.get("uplift")
+        if uplift is not None and (own := uplift["scenario"] == scenario).any():
+            found.append(
+                Figure(
+                    "uplift",
+                    "targeting",
+                    "Uplift curves",
+                    "Net gain per row from treating those that a model ranks highest. A useful "
+                    "ranking rises above the straight line of treating at random." + warning,
+                    partial(_uplift, uplift[own], colours, study.decision.budget),
+                    scenario=str(scenario),
+                )
+            )
+    return found
+
+
+def _policy_values(
+    policies: pd.DataFrame, colours: Mapping[str, str], figure: matplotlib.figure.Figure
+) -> None:
+    panels = figure.subplots(1, 2, sharey=True)
+    measures = (
+        ("value", "lower", "upper", "over treating no one"),
+        ("gain", "gain_lower", "gain_upper", "over the better of everyone and no one"),
+    )
+    rows = policies.to_dict("records")
+    for axes, (middle, lower, upper, label) in zip(panels, measures, strict=True):
+        axes.axvline(0, color=MUTED, linewidth=0.8)
+        for at, row in enumerate(rows):
+            colour = colours.get(row["policy"], MUTED) if row["kind"] == "model" else INK
+            axes.plot([row[lower], row[upper]], [at, at], color=colour)
+            axes.plot(row[middle], at, "D" if row["recommended"] else "o", color=colour)
+        axes.set_xlabel(f"net gain {label}", fontsize=8.5)
+        axes.locator_params(axis="x", nbins=5)
+    names = [row["policy"] + " (recommended)" * row["recommended"] for row in rows]
+    panels[0].set_yticks(range(len(rows)), names)
+    panels[0].set_ylim(len(rows) - 0.5, -0.5)
+
+
+def _uplift(
+    uplift: pd.DataFrame,
+    colours: Mapping[str, str],
+    budget: float,
+    figure: matplotlib.figure.Figure,
+) -> None:
+    axes = figure.subplots()
+    lines, names = [], []
+    for name, curve in uplift.groupby("model", sort=False):
+        colour = colours.get(str(name), MUTED)
+        lines += axes.plot(100 * curve["share_treated"], curve["value"], color=colour)
+        names.append(str(name))
+    lines += axes.plot([0, 100], [0, uplift["value"].iloc[-1]], color=INK, linestyle="--")
+    names.append("at random")
+    if budget < 1:
+        lines.append(axes.axvline(100 * budget, color=MUTED, linestyle=":"))
+        names.append("budget")
+    axes.set(xlabel="rows treated, best first (%)", ylabel="net gain per row", xlim=(0, 100))
+    figure.legend(lines, names, loc="outside right upper")

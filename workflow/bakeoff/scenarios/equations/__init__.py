@@ -1,1 +1,0 @@
-"""Structural equations: parsing them, drawing from them, and their true effects."""

@@ -1,0 +1,1 @@
+"""A scenario on the user's own file."""

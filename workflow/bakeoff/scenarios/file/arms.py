@@ -1,0 +1,85 @@
+"""Which rows were treated."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from bakeoff.core.rows import Arms
+from bakeoff.errors import SettingError, unknown
+from bakeoff.tables.columns import NUMERIC_GAPS
+from bakeoff.tables.numbers import written_numbers
+from bakeoff.tables.table import Table, folded, shortened
+
+NEITHER = -1
+
+
+class UnclearArms(SettingError):
+    def __init__(self, message: str, key: str, arms: list[str]) -> None:
+        super().__init__(message, key)
+        self.arms = arms
+
+
+@dataclass(frozen=True)
+class Assignment:
+    arms: Arms
+    """1, 0 or NEITHER for each row."""
+    others: dict[str, int]
+    """How many rows have each other value; "" stands for a gap."""
+
+
+def meaning(text: str) -> str | float:
+    """The same for spellings of one value: 1, 1.0, TRUE and yes; 'Mail' and 'mail.'."""
+    if len(text) == 1 and text.isalpha():  # Arms F and N are not both "false".
+        return folded(text)
+    number = float(written_numbers([text], ".")[0])
+    if np.isnan(number):
+        number = float(written_numbers([text], ",")[0])
+    return folded(text).rstrip(".。") if np.isnan(number) else number
+
+
+def assign(table: Table, column: str, treated: str | None, control: str | None) -> Assignment:
+    texts, codes = table.values(column)
+    if len(texts) > 1_000:
+        raise SettingError(
+            f"{table.source}: column '{column}' has {len(texts):,} different values, but a "
+            "treatment must name each row's arm. Add a column that does.",
+            "treatment",
+        )
+    meanings = [meaning(text) for text in texts]
+    spelling = dict(zip(reversed(meanings), reversed(texts), strict=True))
+    given = {"treated": treated, "control": control}
+    named = {key: meaning(arm) for key, arm in given.items() if arm is not None}
+    for key, arm in named.items():
+        if arm not in spelling:
+            hint = unknown("arm", given[key], filter(None, texts))
+            raise SettingError(f"{table.source}, column '{column}': {hint}", key)
+
+    free = [m for m in spelling if m not in named.values() and m not in NUMERIC_GAPS]
+    if not named and set(free) in ({0.0, 1.0}, {"f", "t"}, {"n", "y"}):
+        named = dict(zip(("control", "treated"), sorted(free), strict=True))
+    elif len(named) == 1 and len(free) == 1:
+        named.setdefault("control" if treated else "treated", free[0])
+    if len(set(named.values())) < 2:
+        raise _no_two_arms(table, column, "control" if treated else "treated")
+
+    sides = {named["treated"]: 1, named["control"]: 0}
+    arms = np.array([sides.get(m, NEITHER) for m in meanings], np.int8)[codes]
+    others: Counter[str] = Counter()
+    for m, count in zip(meanings, np.bincount(codes).tolist(), strict=True):
+        if m not in sides:
+            others["" if m in NUMERIC_GAPS else spelling[m]] += count
+    return Assignment(arms, dict(others))
+
+
+def _no_two_arms(table: Table, column: str, key: str) -> SettingError:
+    counts = Counter(filter(None, table.cells[column].tolist()))
+    shown = [f"'{shortened(text)}' ({count:,} rows)" for text, count in counts.most_common(8)]
+    listed = ", ".join(shown) + (", ..." if len(counts) > 8 else "")
+    found = f"{table.source}: column '{column}' holds {listed or 'nothing'}."
+    if len(counts) < 2:
+        cure = 'An effect needs treated and control rows. If controls are blank, set `control: ""`.'
+        return SettingError(f"{found} {cure}", "treatment")
+    arms = [text for text, _ in counts.most_common(20)]
+    cure = "Say which two to compare with `treated` and `control`."
+    return UnclearArms(f"{found} {cure}", key, sorted(arms))

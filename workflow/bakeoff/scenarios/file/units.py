@@ -1,0 +1,83 @@
+"""From a table to the units of a study: those in the two arms, with an outcome."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from bakeoff.core.rows import Arms, Floats
+from bakeoff.errors import SettingError, unknown
+from bakeoff.scenarios.file.arms import NEITHER, assign, meaning
+from bakeoff.scenarios.file.settings import FileSettings
+from bakeoff.tables.columns import NUMERIC_GAPS, blank_gaps, numbers
+from bakeoff.tables.ids import refuse_repeats
+from bakeoff.tables.table import Table, shortened
+
+
+@dataclass(frozen=True)
+class Units:
+    table: Table
+    outcome: Floats
+    treatment: Arms | None
+    notes: tuple[str, ...]
+
+
+def units_of(table: Table, file: FileSettings) -> Units:
+    blank_gaps(table, [name for name in table.cells if name != file.id], file)
+    n_read, left_out = len(table), {}
+    arms = None
+    if file.treatment is not None:
+        found = assign(table, file.treatment, file.treated, file.control)
+        for value, count in sorted(found.others.items(), key=lambda arm: (-arm[1], not arm[0])):
+            reason = f"in the arm '{shortened(value)}'" if value else f"with no {file.treatment}"
+            left_out[reason] = count
+        table, arms = table.take(found.arms != NEITHER), found.arms[found.arms != NEITHER]
+
+    outcome = _outcome(table, file)
+    known, warning = ~np.isnan(outcome), []
+    if not known.all():
+        reason = f"with no {file.outcome}"
+        if arms is not None:
+            n_treated = int(arms[~known].sum())
+            reason += f" ({n_treated:,} treated, {(~known).sum() - n_treated:,} control)"
+            arms = arms[known]
+        left_out[reason] = int((~known).sum())
+        if known.mean() < 0.95:
+            warning = [
+                f"{1 - known.mean():.0%} of the rows have no {file.outcome}. If a gap means zero, "
+                "write 0; if treatment changes who has a gap, the effects are biased.",
+            ]
+        table, outcome = table.take(known), outcome[known]
+    if file.id in table.cells:
+        refuse_repeats(table, file.id)
+    notes = (_tally(table, n_read, arms, left_out), *table.notes, *warning)
+    return Units(table, outcome, arms, notes)
+
+
+def _outcome(table: Table, file: FileSettings) -> Floats:
+    texts, codes = table.values(file.outcome)
+    if file.positive is None:
+        words = [text for text in texts if text.casefold() not in NUMERIC_GAPS]
+        if len(words) == 2 and all(len(w) > 1 and isinstance(meaning(w), str) for w in words):
+            raise SettingError(
+                f"{table.source}: column '{file.outcome}' holds '{words[0]}' and '{words[1]}'. "
+                "Say which counts as 1 with `positive`.",
+                "outcome",
+            )
+        return numbers(table, file.outcome, file)
+    hits = np.array([meaning(text) == meaning(file.positive) for text in texts], np.float64)
+    if not hits.any():
+        hint = unknown("value", file.positive, filter(None, texts))
+        raise SettingError(f"{table.source}, column '{file.outcome}': {hint}", "positive")
+    hits[[text.casefold() in NUMERIC_GAPS - {"none"} for text in texts]] = np.nan
+    return hits[codes]
+
+
+def _tally(table: Table, n_read: int, arms: Arms | None, left_out: Mapping[str, int]) -> str:
+    text = f"{table.source}: {len(table):,} of {n_read:,} rows used"
+    if arms is not None:
+        text += f" ({arms.sum():,} treated, {len(arms) - arms.sum():,} control)"
+    reasons = [f"{count:,} {reason}" for reason, count in left_out.items()]
+    if len(reasons) > 8:
+        reasons[7:] = [f"{sum(list(left_out.values())[7:]):,} others"]
+    return text + (f". Left out: {'; '.join(reasons)}." if reasons else ".")

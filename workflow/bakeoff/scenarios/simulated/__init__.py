@@ -1,0 +1,1 @@
+"""Simulated worlds, from equations or from Python, and their true effects."""

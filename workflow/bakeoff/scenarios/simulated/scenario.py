@@ -1,0 +1,216 @@
+"""A scenario drawn from structural equations, whose truth comes from intervening on them."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from pydantic import Field, field_validator
+lazy import pandas as pd
+
+from bakeoff import limits
+from bakeoff.core.crossfit import Folds
+from bakeoff.core.design import Design, Population, Sample, Setup
+from bakeoff.core.rows import Floats, Rows
+from bakeoff.errors import SettingError, unknown
+from bakeoff.graph.adjustment import check_edges, default_covariates
+from bakeoff.scenarios.base import Scenario
+from bakeoff.scenarios.simulated.system import PILOT_ROWS, System, pilot_noise, seeded_noise
+from bakeoff.scenarios.simulated.truth import Accuracy, Truth
+
+# The error allowed in a row's true effect, as a share of the outcome's standard deviation.
+TARGET_ERROR = 1e-3
+WORST_ERROR = 2e-2
+
+
+@dataclass(frozen=True)
+class World:
+    system: System
+    truth: Truth | None
+
+
+class Simulated(Scenario):
+    """A structural causal model: one equation for each variable."""
+
+    variables: dict[str, str] = Field(
+        min_length=1,
+        max_length=limits.MAX_COLUMNS,
+        description="Each variable's equation, such as `normal(1 + 2*x, 0.5)`, in any order.",
+    )
+    parameters: dict[str, float] = Field({}, description="Named numbers that equations may use.")
+    treatment: str | None = Field(
+        None, description="A variable that is 0 or 1. Without one, the task is prediction alone."
+    )
+    outcome: str = Field(description="The variable to predict, and to measure effects on.")
+    n_train: int = Field(1000, ge=2, le=limits.MAX_ROWS, description="Training rows for each seed.")
+    n_test: int = Field(1000, ge=1, le=limits.MAX_ROWS, description="Test rows for each seed.")
+    hidden: tuple[str, ...] = Field((), description="Variables that are drawn, but no model sees.")
+
+    @field_validator("hidden")
+    @classmethod
+    def _canonical_order(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(set(names)))
+
+    def prepare(self) -> Setup:
+        self._check_settings()
+        system, truth = self._world().system, self._world().truth
+        n_rows = self.n_train + self.n_test
+        edges = tuple(system.dag.edges)
+        check_edges(edges, self.treatment, self.outcome, "outcome")
+        source = system.sources[self.outcome]
+        if source.has_named_categories:
+            raise source.refusal("the outcome must be a number, not a named category.")
+        pilot = system.draw(PILOT_ROWS, pilot_noise(n_rows))
+        accuracy = self._check_truth(truth, pilot) if truth else None
+        covariates = sorted(set(self.variables) - {self.treatment, self.outcome, *self.hidden})
+        design = Design(
+            outcome=self.outcome,
+            binary_outcome=_is_binary(pilot[self.outcome])
+            and system.is_discrete(system.equations[self.outcome], counts=False),
+            treatment=self.treatment,
+            covariates=tuple(covariates),
+            default_covariates=default_covariates(
+                edges, self.hidden, self.treatment, self.outcome, covariates
+            ),
+            n_rows=n_rows,
+            n_test=self.n_test,
+            fresh_rows=True,
+            truth_known=truth is not None,
+            categorical=tuple(name for name in covariates if system.sources[name].labels),
+            edges=edges,
+            hidden=self.hidden,
+            notes=_notes(accuracy),
+        )
+        return Setup(design, state=accuracy)
+
+    def draw(self, seed: int, setup: Setup) -> Sample:
+        world, design = self._world(), setup.design
+        train, test = self._stage(seed, "train"), self._stage(seed, "test")
+
+        def column(name: str) -> Floats:
+            return np.concatenate([train[name], test[name]])
+
+        covariates = {
+            name: pd.Categorical.from_codes(column(name).astype(np.int8), pd.Index(labels))
+            if (labels := world.system.sources[name].labels)
+            else column(name)
+            for name in design.covariates
+        }
+        rows = Rows(
+            pd.DataFrame(covariates, index=pd.RangeIndex(design.n_rows), copy=False),
+            column(self.outcome),
+            design.binary_outcome,
+            self._arms(column(self.treatment)).astype(np.int8) if self.treatment else None,
+            self.treatment or "",
+        )
+        folds = Folds(np.repeat(np.array([1, 0], np.int8), [self.n_train, self.n_test]), (0,))
+        if world.truth is None:
+            return Sample(rows, folds)
+        effect = world.truth.effect.of_rows(test, setup.state.points)
+        if not np.isfinite(effect).all():
+            raise self._no_truth(f"is undefined on some rows of seed {seed}")
+        return Sample(rows, folds, effect)
+
+    def population(self, setup: Setup) -> Population | None:
+        truth = self._world().truth
+        return truth.population() if truth else None
+
+    def true_propensity(self, seed: int, setup: Setup) -> Floats | None:
+        truth = self._world().truth
+        try:
+            propensity = truth.propensity if truth else None
+        except SettingError:  # A hidden cause of the treatment can't be conditioned on.
+            return None
+        if propensity is None:
+            return None
+        test = self._stage(seed, "test")
+        found = propensity.of_rows(test, propensity.accuracy(test, tolerance=1e-2).points)
+        return np.clip(found, 0, 1) if np.isfinite(found).all() else None
+
+    def _world(self) -> World:
+        return _world(self.model_dump_json())
+
+    def _stage(self, seed: int, stage: str) -> dict[str, Floats]:
+        n_rows = self.n_train if stage == "train" else self.n_test
+        try:
+            return self._world().system.draw(n_rows, seeded_noise(seed, stage, n_rows))
+        except SettingError as error:
+            message = f"in seed {seed}, for '{error.place[-1]}', {error}"
+            raise SettingError(message, *error.place) from error
+
+    def _check_settings(self) -> None:
+        roles = [("treatment", self.treatment), ("outcome", self.outcome)]
+        for key, name in [*roles, *(("hidden", name) for name in self.hidden)]:
+            if name is not None and name not in self.variables:
+                raise SettingError(unknown("variable", name, self.variables), key)
+        if self.treatment == self.outcome:
+            raise SettingError("the treatment and the outcome must differ.", "outcome")
+        for key, name in roles:
+            if name in self.hidden:
+                raise SettingError(f"'{name}' is the {key}, so it can't be hidden.", "hidden")
+        most_rows = min(limits.MAX_ROWS, limits.MAX_VALUES // len(self.variables))
+        if self.n_train + self.n_test > most_rows:
+            raise SettingError(f"n_train + n_test must be at most {most_rows:,}.", "n_train")
+
+    def _check_truth(self, truth: Truth, pilot: dict[str, Floats]) -> Accuracy:
+        source = truth.system.sources[truth.treatment]
+        if source.has_named_categories:
+            raise source.refusal("the treatment must be 0 or 1, as from bernoulli(p).")
+        if np.ptp(arms := self._arms(pilot[truth.treatment])) == 0:
+            raise source.refusal(
+                f"the treatment is {arms[0]:.0f} on all of {PILOT_ROWS:,} trial rows, so there is "
+                "one arm only. Give both arms a chance."
+            )
+        for arm in (0, 1):
+            try:
+                noise = pilot_noise(self.n_train + self.n_test)
+                truth.system.draw(PILOT_ROWS, noise, {truth.treatment: arm})
+            except SettingError as error:
+                message = f"with {truth.treatment} set to {arm}, {error}"
+                raise SettingError(message, *error.place) from error
+        scale = float(pilot[self.outcome].std()) or 1.0
+        accuracy = truth.effect.accuracy(pilot, TARGET_ERROR * scale)
+        if not accuracy.error <= WORST_ERROR * scale:
+            raise self._no_truth(f"can't be computed accurately (error {accuracy.error:.2g})")
+        return accuracy
+
+    def _no_truth(self, problem: str) -> SettingError:
+        return SettingError(
+            f"the true effect on '{self.outcome}' {problem}. Let it depend on fewer hidden "
+            "variables, or give their observed effects more noise.",
+            "variables",
+            self.outcome,
+        )
+
+    def _arms(self, values: Floats) -> Floats:
+        if not _is_binary(values):
+            raise SettingError(
+                f"the treatment must be 0 or 1, but '{self.treatment}' can be "
+                f"{values[(values != 0) & (values != 1)][0]:.4g}. "
+                "Use bernoulli(p), or a comparison such as x > 0.",
+                "variables",
+                str(self.treatment),
+            )
+        return values
+
+
+@lru_cache(maxsize=8)
+def _world(settings: str) -> World:
+    """Parsed once in each process, however many seeds it draws."""
+    scenario = Simulated.model_validate_json(settings)
+    system = System(scenario.variables, scenario.parameters)
+    if scenario.treatment is None:
+        return World(system, None)
+    return World(system, Truth(system, scenario.treatment, scenario.outcome, scenario.hidden))
+
+
+def _is_binary(values: Floats) -> bool:
+    return bool(np.all((values == 0) | (values == 1)))
+
+
+def _notes(accuracy: Accuracy | None) -> tuple[str, ...]:
+    if accuracy is None or accuracy.error == 0:
+        return ()
+    return (
+        f"Each row's true effect is integrated numerically over {accuracy.points:,} points, "
+        f"with an error of about {accuracy.error:.1g}.",
+    )

@@ -1,0 +1,1 @@
+"""Read access to a study's cached results."""

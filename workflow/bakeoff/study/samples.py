@@ -1,0 +1,81 @@
+"""How a scenario's rows are stored and read back.
+
+Covariates, observations and the truth are separate parts: a fit never loads the truth, and
+scoring never loads the covariates. Rows that all seeds share are stored once, with the setup.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from bakeoff.cache.blocks import Blocks
+from bakeoff.cache.records import Record
+from bakeoff.core.crossfit import Folds
+from bakeoff.core.design import Sample, Setup
+from bakeoff.core.rows import Floats, Rows
+
+
+def _row_parts(rows: Rows | None) -> dict[str, Any]:
+    if rows is None:
+        return {}
+    observed = {name: value for name, value in vars(rows).items() if name != "covariates"}
+    return {"covariates": rows.covariates, "observed": observed}
+
+
+def setup_parts(setup: Setup) -> dict[str, Any]:
+    bare = replace(setup, rows=None, true_effect=None)
+    return {"design": setup.design, "setup": bare, "truth": setup.true_effect} | _row_parts(
+        setup.rows
+    )
+
+
+def sample_parts(sample: Sample, setup: Setup) -> dict[str, Any]:
+    truth = None if sample.true_effect is setup.true_effect else sample.true_effect
+    rows = None if sample.rows is setup.rows else sample.rows
+    return {"folds": sample.folds, "truth": truth} | _row_parts(rows)
+
+
+def read_setup(path: Path) -> Setup:
+    record = Record(path)
+    rows = Rows(record["covariates"], **record["observed"]) if "observed" in record.spans else None
+    setup: Setup = replace(record["setup"], rows=rows, true_effect=record["truth"])
+    return setup
+
+
+@dataclass(frozen=True)
+class Samples:
+    blocks: Blocks
+    setup_path: Path = field(compare=False)
+
+    @cached_property
+    def _shared(self) -> dict[str, Any]:
+        return {}
+
+    def _read(self, seed: int, part: str) -> Any:
+        if (own := self.blocks.read(seed, part)) is not None:
+            return own
+        if part not in self._shared:
+            self._shared[part] = Record(self.setup_path)[part]
+        return self._shared[part]
+
+    def setup(self) -> Setup:
+        return read_setup(self.setup_path)
+
+    def folds(self, seed: int) -> Folds:
+        folds: Folds = self._read(seed, "folds")
+        return folds
+
+    def observed(self, seed: int) -> dict[str, Any]:
+        """The fields of `Rows` other than the covariates."""
+        return dict(self._read(seed, "observed"))
+
+    def rows(self, seed: int) -> Rows:
+        return Rows(self._read(seed, "covariates"), **self.observed(seed))
+
+    def true_effect(self, seed: int) -> Floats | None:
+        truth: Floats | None = self._read(seed, "truth")
+        return truth
+
+    def sample(self, seed: int) -> Sample:
+        return Sample(self.rows(seed), self.folds(seed), self.true_effect(seed))

@@ -1,0 +1,209 @@
+"""A table as it was written: cells of text, and the line that each row came from."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bakeoff import limits
+from bakeoff.core.rows import Mask
+from bakeoff.errors import BakeoffError, unknown
+
+type Cells = NDArray[Any]
+type Line = tuple[int, list[str]]
+"""A line number and the cells on it."""
+
+TEXT = np.dtypes.StringDType()
+HEADER_SEARCH = 50
+"""The header is looked for in this many lines, so that a title may stand above it."""
+_CHUNK = 2_000
+_TOTALS = ("total", "totals", "total:", "grand total", "sum", "合計", "総計")
+_FORMULA_ERRORS = frozenset(
+    (
+        *("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
+        *("#BLOCKED!", "#BUSY!", "#CONNECT!", "#EXTERNAL!", "#FIELD!", "#GETTING_DATA"),
+        *("#PYTHON!", "#TIMEOUT!", "#UNKNOWN!", "#ERROR!"),
+    )
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    cells: dict[str, Cells]
+    """The columns that were asked for, without surrounding spaces."""
+    lines: NDArray[np.int64]
+    unit: str = "line"
+    european: bool = False
+    """Semicolons separate the cells, so a point in 1.234 may be a thousands mark."""
+    stored_fractions: frozenset[str] = frozenset()
+    """Cells such as 1.234 that were stored as numbers, so that their point is no thousands mark."""
+    errors: frozenset[str] = _FORMULA_ERRORS
+    """What a failed formula leaves in a cell. Only a workbook marks its own."""
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, {self.unit} {self.lines[row]}"
+
+    def refusal(self, column: str, bad: Mask, problem: str) -> BakeoffError:
+        """An error that points at the first bad cell of a column."""
+        row, others = int(np.argmax(bad)), int(np.count_nonzero(bad)) - 1
+        more = f" (and {others:,} more)" if others else ""
+        cell = shortened(self.cells[column][row])
+        return BakeoffError(f"{self.place(row)}, column '{column}': '{cell}'{more} {problem}")
+
+    def values(self, column: str) -> tuple[list[str], NDArray[np.intp]]:
+        """A column's `distinct` cells. A failed formula is no value, not even a label."""
+        texts, codes = distinct(self.cells[column])
+        if not self.errors.isdisjoint(texts):
+            raise self.refusal(
+                column,
+                np.array([text in self.errors for text in texts])[codes],
+                "is a spreadsheet's error. Correct the formula or, if it marks a gap, "
+                "list it in quotes under `missing`.",
+            )
+        return texts, codes
+
+    def take(self, keep: Mask) -> Table:
+        if keep.all():
+            return self
+        cells = {name: column[keep] for name, column in self.cells.items()}
+        return replace(self, cells=cells, lines=self.lines[keep])
+
+
+@dataclass(frozen=True)
+class Request:
+    """The columns to read."""
+
+    required: tuple[str, ...]
+    optional: tuple[str, ...] | None = ()
+    """None asks for every other column."""
+    skip_namesakes: bool = False
+    """Optional columns that share a name are passed over, not refused."""
+
+    def rank(self, cells: list[str]) -> tuple[int, int]:
+        """The header is the first line with the most wanted names, and then the most cells."""
+        matches = set(map(folded, self.required)) & set(map(folded, cells))
+        return len(matches), sum(bool(cell.strip()) for cell in cells)
+
+    def best_rank(self, lines: Iterable[list[str]]) -> tuple[int, int]:
+        return max(map(self.rank, lines), default=(0, 0))
+
+    def positions(self, source: str, header: Sequence[str]) -> dict[str, int]:
+        if len(header) > limits.MAX_COLUMNS:
+            raise BakeoffError(
+                f"{source} has {len(header):,} columns; the limit is {limits.MAX_COLUMNS:,}."
+            )
+        names = [name for name in header if name]
+        found: dict[str, int] = {}
+        for name in (*self.required, *(names if self.optional is None else self.optional)):
+            places = [at for at, own in enumerate(header) if own == tidy(name)] or [
+                at for at, own in enumerate(header) if folded(own) == folded(name)
+            ]
+            if len(places) > 1:
+                if self.skip_namesakes and name not in self.required:
+                    continue
+                raise BakeoffError(f"{source} has two columns named '{name}'. Rename one.")
+            if not places and name in self.required:
+                raise MissingColumn(f"{source}: {unknown('column', name, names)}", name)
+            if not places or name in found:
+                continue
+            if places[0] not in found.values():
+                found[name] = places[0]
+            elif name in self.required:
+                raise MissingColumn(
+                    f"{source}: '{name}' is the column '{header[places[0]]}', "
+                    "which already has another role.",
+                    name,
+                )
+        return found
+
+
+class MissingColumn(BakeoffError):
+    def __init__(self, message: str, column: str) -> None:
+        super().__init__(message)
+        self.column = column
+
+
+def tidy(text: str) -> str:
+    """One spelling for text that looks the same."""
+    return unicodedata.normalize("NFC", " ".join(text.replace("\ufeff", "").split()))
+
+
+def folded(text: str) -> str:
+    """One spelling, whatever the case and width of the letters."""
+    return unicodedata.normalize("NFKC", tidy(text)).casefold()
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def distinct(cells: Cells) -> tuple[list[str], NDArray[np.intp]]:
+    """The different cells, and each cell's position among them.
+
+    They are sorted, so that nothing learnt from the first few depends on the order of the rows.
+    """
+    seen: dict[str, int] = {}
+    codes = [seen.setdefault(cell, len(seen)) for cell in cells.tolist()]
+    texts = sorted(seen)
+    return texts, np.argsort([seen[text] for text in texts])[codes]
+
+
+def check_size(source: str, n_rows: int, n_columns: int) -> None:
+    if n_rows > limits.MAX_ROWS or n_rows * n_columns > limits.MAX_VALUES:
+        raise BakeoffError(
+            f"{source} is past the limit of {limits.MAX_ROWS:,} rows or "
+            f"{limits.MAX_VALUES:,} values. Use a random sample of its rows."
+        )
+
+
+def collect(source: str, records: Iterator[Line], request: Request, unit: str = "line") -> Table:
+    """The table below the header. Empty rows are skipped, and ragged ones refused."""
+    filled = (record for record in records if any(map(str.strip, record[1])))
+    top = list(islice(filled, HEADER_SEARCH))
+    if not top:
+        raise BakeoffError(f"{source} is empty. It needs a header and a row for each unit.")
+    start = max(range(len(top)), key=lambda at: request.rank(top[at][1]))
+    header = [tidy(cell) for cell in top[start][1]]
+    positions = request.positions(source, header)
+    named = max(at for at, name in enumerate(header, 1) if name)
+
+    pieces: dict[str, list[Cells]] = {name: [] for name in positions}
+    lines: list[int] = []
+    chunk = top[start + 1 :] + list(islice(filled, _CHUNK))
+    ending: list[Line] = []
+    while chunk:
+        ending = [*ending, *chunk][-_CHUNK:]
+        for line, cells in chunk:
+            if len(cells) < named or any(map(str.strip, cells[len(header) :])):
+                raise BakeoffError(
+                    f"{source}, {unit} {line}: {len(cells)} cells, but the header has {named}. "
+                    "Complete or delete the line, and quote any cell that holds the separator."
+                )
+            lines.append(line)
+        check_size(source, len(lines), len(positions))
+        columns = list(zip(*(cells for _, cells in chunk), strict=False))
+        for name, at in positions.items():
+            pieces[name].append(np.array(list(map(str.strip, columns[at])), TEXT))
+        chunk = list(islice(filled, _CHUNK))
+    if not lines:
+        raise BakeoffError(f"{source} has a header but no rows.")
+    joined = {name: np.concatenate(pieces.pop(name)) for name in positions}
+    table = Table(source, joined, np.array(lines), unit)
+    return _without_totals(table, [cells for _, cells in ending])
+
+
+def _without_totals(table: Table, last_rows: list[list[str]]) -> Table:
+    *earlier, label = (folded(next(filter(str.strip, cells))) for cells in last_rows)
+    if label not in _TOTALS or label in earlier or not earlier:
+        return table
+    note = f"{table.place(-1)} is a row of totals, and is left out."
+    return replace(table.take(table.lines < table.lines[-1]), notes=(note,))

@@ -1,0 +1,1 @@
+"""From scores to a verdict: who wins each question, and the sentences that say so."""

@@ -1,0 +1,89 @@
+"""A recommendation in words."""
+
+from bakeoff.policy.decision import Decision
+from bakeoff.policy.recommendation import Recommendation, gain_from_targeting
+
+NO_ONE = "treat no one"
+CALLS = {
+    "target": "targeting pays",
+    "everyone": "no gain from targeting",
+    "no_one": "no gain from targeting",
+    "poor_overlap": "poor overlap",
+    "unidentified": "unidentified",
+}
+
+
+def everyone(decision: Decision) -> str:
+    return "treat everyone" if decision.budget >= 1 else "treat at random"
+
+
+def winner(advice: Recommendation, decision: Decision) -> str:
+    return {
+        "target": advice.model or "",
+        "everyone": everyone(decision),
+        "no_one": NO_ONE,
+        "poor_overlap": "none (poor overlap)",
+        "unidentified": "none (unidentified)",
+    }[advice.action]
+
+
+def decision_sentence(advice: Recommendation, decision: Decision) -> str:
+    if advice.action == "unidentified":
+        return (
+            "No policy is recommended. By the graph, no set of covariates identifies the effect, "
+            "so every estimate may be biased. Measure the hidden confounder, or randomise."
+        )
+    if advice.action == "poor_overlap":
+        return _poor_overlap(advice)
+    untargeted = "everyone" if decision.budget >= 1 else f"{_percent(decision.budget)} at random"
+    gain = gain_from_targeting(advice.targeted)
+    if advice.action == "target":
+        rival = untargeted if advice.everyone.value.value > 0 else "no one"
+        return (
+            f"Targeting pays: use {advice.model}. Targeting treats "
+            f"{advice.targeted.share_treated:.0%} of the rows, for a net gain of "
+            f"{advice.targeted.value} a row, which is {gain} more than treating {rival}."
+        )
+    text = f"No model beats treating {untargeted if advice.action == 'everyone' else 'no one'}."
+    if advice.model is None:
+        text += " No model's effects vary between rows, so targeting went untested."
+    else:
+        text += f" Targeting would add {gain} a row."
+    return f"{text} {_untargeted(advice, untargeted)}"
+
+
+def effect_sentence(advice: Recommendation, outcome: str, randomised: bool) -> str:
+    text = f"The doubly robust estimate of the average effect on {outcome} is {advice.effect}."
+    if advice.overlap.poor:
+        return f"{text} With this overlap it rests on extrapolation: don't rely on it."
+    return text if randomised else f"{text} It is causal only if no confounder is left out."
+
+
+def _untargeted(advice: Recommendation, whom: str) -> str:
+    value = advice.everyone.value
+    text = f"Treating {whom} has a net gain of {value} a row"
+    if value.lower > 0 or value.upper < 0:
+        return f"{text}."
+    text += ", so the data can't tell that from treating no one."
+    if advice.untargeted.share_treated not in (0, advice.everyone.share_treated):
+        text += f" Choosing between the two on other rows gained {advice.untargeted.value}."
+    return text
+
+
+def _poor_overlap(advice: Recommendation) -> str:
+    overlap = advice.overlap
+    sides = (
+        (overlap.seldom_treated, f"under {_percent(overlap.low)}"),
+        (overlap.seldom_control, f"over {_percent(overlap.high)}"),
+    )
+    where = " and ".join(f"{bound} for {share:.0%}" for share, bound in sides if share >= 0.005)
+    return (
+        f"Poor overlap: no policy is recommended. The chance of treatment is {where} of the rows, "
+        "so the other arm holds almost no one like them. Keep only the kinds of rows found in both "
+        "arms, or estimate the effect on the smaller arm alone, as `estimand: att` does for the "
+        "treated."
+    )
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
