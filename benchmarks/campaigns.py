@@ -21,7 +21,6 @@ import pandas as pd
 from bakeoff.core.crossfit import Folds, fold_labels
 from bakeoff.core.rows import Rows
 from bakeoff.execution.stages.replication import on_inner_folds, on_outer_folds
-from bakeoff.metrics.base import Reference
 from bakeoff.models.base import Context
 from bakeoff.models.lightgbm.model import LightGBM
 from bakeoff.models.nuisance import Nuisance
@@ -86,9 +85,7 @@ def campaign(name, seed):
         for stage in (on_outer_folds, on_inner_folds)
     )
     predicted = {key: (outer[key]["predictions"], inner[key]["predictions"]) for key in everything}
-    nuisance, inner_nuisance = predicted.pop("nuisance")
-    reference = Reference(rows.outcome, False, rows.treatment, nuisance=nuisance, decision=decision)
-    selection = select(reference, folds, (rows.treatment, rows.outcome), inner_nuisance, predicted)
+    selection = select(rows.observed, folds, predicted.pop("nuisance"), predicted, decision)
     advice = recommend([selection], decision)
 
     population = covariates(POPULATION, rng)

@@ -23,7 +23,7 @@ from bakeoff import registry
 from bakeoff.cache.memo import DiskMemo
 from bakeoff.core.rows import Rows
 from bakeoff.models.base import Context
-from bakeoff.models.learners.nuisances import labels_for
+from bakeoff.models.learners.nuisances import folds_for
 from bakeoff.models.lightgbm.inputs import REPRODUCIBLE
 
 N_TRAIN, N_TEST, WIDTH = 50_000, 5_000, 10
@@ -58,8 +58,7 @@ def bakeoff(rows: Rows, test: pd.DataFrame, folds: int, propensity: str, pooled:
 
 
 def econml(rows: Rows, test: pd.DataFrame, folds: int, propensity: str) -> tuple:
-    labels = labels_for(rows, folds, Context(1))
-    cv = [(np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in range(folds)]
+    cv = [(np.flatnonzero(~own), np.flatnonzero(own)) for own in folds_for(rows, folds, Context(1))]
     base, score = LGBMRegressor(**REPRODUCIBLE), LGBMClassifier(**REPRODUCIBLE)
     if propensity == "logit":
         score = make_pipeline(StandardScaler(), LogisticRegression(tol=1e-10))

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from bakeoff.execution.planning.planner import make_plan
 from bakeoff.execution.running.inline import run_inline
-from bakeoff.execution.stages.summarise import make_tables
+from bakeoff.execution.stages.summarise import summarise
 
 PRESENTATION = ("summarise", "plot", "report")
 
@@ -41,4 +41,4 @@ def compute(config, folder):
 
 
 def tables_of(study):
-    return make_tables(study)
+    return summarise(study)[0]

@@ -3,8 +3,9 @@
 import pytest
 
 from bakeoff.cli.results import print_results
+from bakeoff.execution.stages.summarise import summarise
 from bakeoff.summary.csv import csv_bytes
-from harness import compute, tables_of
+from harness import compute
 from made_up import WORLD
 
 
@@ -15,11 +16,12 @@ def printed(tmp_path, monkeypatch, capsys):
         study = compute({"seeds": seeds, "scenarios": {"w": WORLD}, "models": models}, tmp_path)
         folder = tmp_path / "results" / study.name
         folder.mkdir(parents=True)
-        for name, table in tables_of(study).items():
+        tables, stars = summarise(study)
+        for name, table in tables.items():
             (folder / f"{name}.csv").write_bytes(csv_bytes(table))
         monkeypatch.chdir(tmp_path)
         monkeypatch.setenv("COLUMNS", str(columns))
-        print_results(study)
+        print_results(study, stars)
         return capsys.readouterr().out
 
     return run

@@ -5,8 +5,10 @@ import pytest
 from sklearn import metrics as sk
 
 from bakeoff.core.design import Population
-from bakeoff.core.fit import Estimate, Predictions
-from bakeoff.metrics.averages import Ranking, sort_with_order
+from bakeoff.core.fit import Estimate
+from bakeoff.core.ranking import Ranking
+from bakeoff.core.rows import Observed, two_arm_chances
+from bakeoff.core.scores import Scores
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
 from bakeoff.metrics.builtin import METRICS
 from bakeoff.metrics.scoring import NEEDS, score_all
@@ -26,9 +28,15 @@ def world(seed, n=400, decision=FREE, known=True, fresh=False):
     y = (rng.uniform(size=n) < 0.3 + z * effect).astype(float)
     guess = np.round(effect + rng.normal(0.03, 0.1, n), 2)
     answers = Answers(np.clip(0.3 + z * guess, 0.05, 0.95), guess)
-    nuisance = Predictions(effect=effect / 2, baseline=np.full(n, 0.35), propensity=chance)
-    truth = {"true_effect": effect} if known else {"nuisance": nuisance}
+    scores = Scores(Observed(z, y), 0.35 + np.outer(effect / 2, [0, 1]), two_arm_chances(chance))
+    truth = {"true_effect": effect} if known else {"scores": scores}
     return answers, Reference(y, True, z, decision=decision, fresh_rows=fresh, **truth)
+
+
+def exactly(effect):
+    """Scores with no noise."""
+    untreated = Observed(np.zeros(len(effect), np.int8), np.zeros(len(effect)))
+    return Scores(untreated, np.outer(effect, [0, 1]), np.full((len(effect), 2), 0.5))
 
 
 def scored(answers, reference):
@@ -83,8 +91,8 @@ def test_auuc_is_the_area_under_a_curve_with_one_point_for_each_distinct_score(s
 
 def test_pseudo_outcome_losses_match_their_definitions():
     answers, reference = world(2, known=False)
-    y, z, known = reference.outcome, reference.treatment, reference.nuisance
-    e, control, treated = known.propensity, known.baseline, known.baseline + known.effect
+    y, z, known = reference.outcome, reference.treatment, reference.scores
+    e, (control, treated) = known.chances[:, 1], known.expected.T
     score = treated - control + z * (y - treated) / e - (1 - z) * (y - control) / (1 - e)
     unexplained = y - (e * treated + (1 - e) * control) - (z - e) * answers.effect
     found = scored(answers, reference)
@@ -134,8 +142,9 @@ def test_row_contributions_predict_the_spread_between_samples(known):
 
 def test_a_constant_effect_that_differs_between_folds_has_no_uplift():
     _, reference = world(4, known=False, decision=Decision(budget=0.3))
-    fold = (np.arange(400) % 5).astype(np.int8)
-    found = scored(Answers(effect=1 + fold / 100), replace(reference, fold=fold))
+    fold = np.arange(400) % 5
+    folds = [fold == label for label in range(5)]
+    found = scored(Answers(effect=1 + fold / 100), replace(reference, folds=folds))
     assert found["qini"].value == pytest.approx(0, abs=1e-12)
     assert found["policy_vs_all"].value == pytest.approx(0, abs=1e-12)
 
@@ -187,21 +196,10 @@ def test_a_users_metric_may_return_or_raise_anything(result, status, cause):
     assert found.status == status and cause in found.cause
 
 
-@pytest.mark.parametrize("n", [1, 2, 1024, 5000])
-def test_the_quick_sort_agrees_with_argsort(n):
-    rng = np.random.default_rng(n)
-    edges = [0.0, -0.0, 5e-324, -1.0, np.inf, -np.inf]
-    nearly_tied = rng.choice([-1, 1], n) * (1 + rng.integers(50, size=n) * 2.0**-52)
-    for scores in (rng.normal(size=n), nearly_tied, rng.choice(edges, n), rng.integers(3, size=n)):
-        order, ranked = sort_with_order(scores)
-        assert sorted(order) == list(range(n))
-        assert np.array_equal(ranked, scores[np.argsort(scores)])
-        assert np.array_equal(ranked, scores[order])
-
-
 def test_a_constant_effect_has_a_qini_of_exactly_zero():
     truth = np.random.default_rng(0).normal(size=1001)
-    reference = Reference(truth, true_effect=truth, fold=np.arange(1001) % 5, fresh_rows=False)
+    folds = [np.arange(1001) % 5 == fold for fold in range(5)]
+    reference = Reference(truth, true_effect=truth, folds=folds, fresh_rows=False)
     score = METRICS["qini"].score(Answers(effect=np.full(1001, 0.3)), reference)
     assert score.value == 0
     assert not score.rows.any()
@@ -224,7 +222,7 @@ def test_rounding_in_the_effects_changes_no_decision(level, effects, decision):
     assert np.array_equal(rule.policy(noisy), rule.policy(exact))
     curves = [uplift_curve(effect, reference.gain, whole, rule) for effect in (exact, noisy)]
     np.testing.assert_allclose(*curves, atol=1e-14)
-    chosen = Validation(reference.true_effect, whole, {"m": noisy}, rule).choose().model
+    chosen = Validation(exactly(reference.true_effect), whole, {"m": noisy}, rule).choose().model
     assert chosen == ("m" if len(effects) > 1 else None)
 
 
@@ -232,7 +230,7 @@ def test_an_effect_that_just_covers_its_cost_does_not_pay():
     decision, effect = Decision(3, 0.3), np.array([0.1, 0.1000001])
     assert 3 * effect[0] > 0.3
     assert decision.policy(effect).tolist() == [0, 1]
-    assert not Validation(np.full(4, 0.1), [], {}, decision).choose().everyone
+    assert not Validation(exactly(np.full(4, 0.1)), [], {}, decision).choose().everyone
 
 
 def test_close_but_real_differences_are_still_ranked():
@@ -244,7 +242,10 @@ def test_close_but_real_differences_are_still_ranked():
 def test_the_first_of_two_models_that_differ_by_rounding_is_chosen():
     effect = np.linspace(-1, 1, 100)
     effects = {"first": effect, "second": effect * (1 + 1e-14)}
-    assert Validation(2 * effect, [np.ones(100, bool)], effects, FREE).choose().model == "first"
+    assert (
+        Validation(exactly(2 * effect), [np.ones(100, bool)], effects, FREE).choose().model
+        == "first"
+    )
 
 
 def test_the_uplift_curve_starts_with_the_lowest_effects_when_the_outcome_is_a_harm():

@@ -17,6 +17,11 @@ CONTEXT = Context(1)
 each_model = pytest.mark.parametrize("model", [Auto, Constant, Nuisance])
 
 
+def effects(fit, covariates):
+    found = fit.predict(covariates)
+    return found.effect if found.expected is None else found.expected @ [-1, 1]
+
+
 def rmse(found, truth):
     return np.sqrt(np.mean((found - truth) ** 2))
 
@@ -57,18 +62,19 @@ def test_binary_outcomes_categories_and_gaps(model, draw_binary):
     rows, truth = draw_binary(5_000)
     fit = model().fit(rows, CONTEXT)
     found = fit.predict(rows.covariates, rows.treatment)
-    assert rmse(found.effect, truth) < truth.std() / 3
-    assert ((found.outcome > 0) & (found.outcome < 1)).all()
+    assert rmse(effects(fit, rows.covariates), truth) < truth.std() / 3
+    chances = found.outcome if found.expected is None else found.expected
+    assert ((chances > 0) & (chances < 1)).all()
     strange = pd.DataFrame({"group": pd.Categorical(["new", "east"]), "size": [1e9, 0]})
-    assert fit.predict(strange).effect[1] == pytest.approx(0.4, abs=0.1)
-    assert np.abs(fit.predict(strange).effect).max() <= 1
+    assert effects(fit, strange)[1] == pytest.approx(0.4, abs=0.1)
+    assert np.abs(effects(fit, strange)).max() <= 1
 
 
 @each_model
 def test_units_do_not_matter(model, draw):
     rows, _ = draw(300)
     scaled = replace(rows, covariates=1e4 * rows.covariates, outcome=2.0**-30 * rows.outcome)
-    plain, other = (model().fit(r, CONTEXT).predict(r.covariates).effect for r in (rows, scaled))
+    plain, other = (effects(model().fit(r, CONTEXT), r.covariates) for r in (rows, scaled))
     np.testing.assert_allclose(other * 2.0**30, plain, atol=0.02)
 
 
@@ -95,7 +101,7 @@ def test_units_do_not_matter(model, draw):
 )
 def test_degenerate_rows_give_effects_within_reason(model, change, draw):
     rows = change(draw(200)[0])
-    effect = model().fit(rows, CONTEXT).predict(rows.covariates).effect
+    effect = effects(model().fit(rows, CONTEXT), rows.covariates)
     assert np.abs(effect).max() <= 1.01 * np.ptp(rows.outcome) + 1e-2 * rows.binary_outcome
 
 
@@ -117,21 +123,21 @@ def test_nuisance_is_calibrated_out_of_sample(draw):
 
     fresh, truth = draw(3_000, seed=1, chance=chance)
     found = Nuisance().fit(draw(5_000, chance=chance)[0], CONTEXT).predict(fresh.covariates)
-    assert rmse(found.propensity, chance(fresh.covariates)) < 0.08
-    assert rmse(found.baseline, 2 * fresh.covariates.a - fresh.covariates.b) < 0.1
-    assert rmse(found.effect, truth) < 0.1
+    assert rmse(found.chances[:, 1], chance(fresh.covariates)) < 0.08
+    assert rmse(found.expected[:, 0], 2 * fresh.covariates.a - fresh.covariates.b) < 0.1
+    assert rmse(found.expected @ [-1, 1], truth) < 0.1
 
 
 def test_nuisance_shows_separation_and_honours_a_known_chance(draw):
     rows, _ = draw(1_000, chance=lambda t: t.a > 0)
-    scores = Nuisance().fit(rows, CONTEXT).predict(rows.covariates).propensity
+    scores = Nuisance().fit(rows, CONTEXT).predict(rows.covariates).chances[:, 1]
     assert (scores.min(), scores.max()) == (0.01, 0.99)
     assert np.isin(scores, [0.01, 0.99]).mean() > 0.8
     known = Nuisance().fit(replace(rows, assignment_probability=0.001), CONTEXT)
-    assert (known.predict(rows.covariates).propensity == 0.001).all()
+    assert (known.predict(rows.covariates).chances[:, 1] == 0.001).all()
 
 
 def test_a_rare_treatment_is_not_clipped_throughout(draw):
     rows, _ = draw(10_000, chance=lambda t: 0.005)
-    scores = Nuisance().fit(rows, CONTEXT).predict(rows.covariates).propensity
+    scores = Nuisance().fit(rows, CONTEXT).predict(rows.covariates).chances[:, 1]
     assert scores.mean() == pytest.approx(rows.treatment.mean(), rel=0.1)

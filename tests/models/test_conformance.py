@@ -47,7 +47,7 @@ def test_it_finds_the_effect_repeats_itself_and_reloads(twice, kind):
     case, entry, again = twice[0], twice[0].entry(kind), twice[1].entry(kind)
     ((_, report),), ((_, repeated),) = entry.reports(), again.reports()
     assert report.failure is None
-    assert report.estimates[0].estimate == pytest.approx(case.references.population().ate, abs=0.2)
+    assert report.estimates[0].estimate == pytest.approx(case.references.population.ate, abs=0.2)
     assert report.estimates[0].estimate == repeated.estimates[0].estimate
 
     sample, stored = case.samples.sample(1), entry.predictions(1)

@@ -5,13 +5,13 @@ import pytest
 
 from bakeoff.core.crossfit import Folds
 from bakeoff.core.fit import Predictions
-from bakeoff.core.overlap import Overlap
-from bakeoff.metrics.base import Reference
+from bakeoff.core.rows import Observed
+from bakeoff.core.scores import Scores
 from bakeoff.policy.decision import Decision
-from bakeoff.policy.policy import lottery, treated
+from bakeoff.policy.policy import lottery
 from bakeoff.policy.recommendation import recommend
 from bakeoff.policy.selection import select
-from bakeoff.policy.uncertainty import Interval, policy_contrast
+from bakeoff.policy.uncertainty import policy_contrast
 from bakeoff.policy.uplift import SHARES, uplift_curve
 
 FREE = Decision()
@@ -29,8 +29,8 @@ def selected(x, z, y, decision=FREE, held_out=(0, 1, 2, 3, 4), candidates=CANDID
     folds, scores = Folds(np.arange(len(y)).astype(np.int64) % 5, held_out), y * (4 * z - 2)
 
     def nuisance(rows):
-        zeros = np.zeros(rows.sum())
-        return Predictions(effect=zeros, baseline=zeros, propensity=zeros + 0.5)
+        zeros = np.zeros((rows.sum(), 2))
+        return Predictions(expected=zeros, chances=zeros + 0.5)
 
     def fitted(columns, left_out):
         own, training = x[:, columns], ~folds.mask(left_out)
@@ -43,11 +43,9 @@ def selected(x, z, y, decision=FREE, held_out=(0, 1, 2, 3, 4), candidates=CANDID
         inner = {p: Predictions(effect=fitted(columns, p)[folds.mask(p)]) for p in folds.inner}
         return Predictions(effect=outer[folds.test]), inner
 
-    test = folds.test
-    reference = Reference(y[test], treatment=z[test], nuisance=nuisance(test), decision=decision)
     inner = {pair: nuisance(folds.mask(pair)) for pair in folds.inner}
     answers = {name: predicted(c) if c else (None, None) for name, c in candidates.items()}
-    return select(reference, folds, (z, y), inner, answers)
+    return select(Observed(z, y), folds, (nuisance(folds.test), inner), answers, decision)
 
 
 def action(*data, decision=FREE, **options):
@@ -115,8 +113,9 @@ def test_a_few_rows_without_a_rare_purchase_prove_nothing():
     gain = np.where(rng.random(20_000) < 0.005, 100.0, 0) - 0.05 + rng.normal(0, 0.01, 20_000)
     policy = np.ones(20_000)
     policy[np.flatnonzero(gain < 1)[:100]] = 0
-    assert Interval.of((policy - 1) * gain).lower > 0
-    assert policy_contrast(policy, np.ones(20_000), gain).lower < 0
+    scores = Scores(Observed(np.zeros(20_000, np.int8), gain), *np.ones((2, 20_000, 2)))
+    assert scores.mean((policy - 1) * gain).lower > 0
+    assert policy_contrast(policy, np.ones(20_000), gain, scores).lower < 0
 
 
 def test_uplift_is_the_gain_of_the_best_ranked_rows():
@@ -129,20 +128,13 @@ def test_uplift_is_the_gain_of_the_best_ranked_rows():
     np.testing.assert_allclose(per_fold, SHARES * gain.mean(), atol=1e-12)
 
 
-def test_a_small_arm_is_not_poor_overlap_but_a_separated_one_is():
-    rng = np.random.default_rng(0)
-    for propensity, poor in (([0.02], False), ([0.002, 0.002, 0.6], True), ([0.5, 0.99], True)):
-        chance = np.resize(propensity, 3000)
-        assert Overlap.of(chance, (rng.random(3000) < chance).astype(np.int8)).poor == poor
-
-
 @pytest.mark.parametrize("seed", range(20))
 def test_actions_fill_the_budget_best_first_in_any_row_order(seed):
     rng = np.random.default_rng(seed)
     n, percent = int(rng.integers(1, 300)), int(rng.integers(1, 101))
     effect, ids = rng.integers(-1, 4, n).astype(float), [f"{row:04}" for row in range(n)]
     decision = Decision(budget=percent / 100)
-    treat = treated(effect, decision, lottery(ids, 1))
+    treat = decision.arms(effect, lottery(ids, 1)) == 1
     assert treat.sum() == min(n * percent // 100, (effect > 0).sum())
     assert effect[treat].min(initial=9) >= effect[~treat].max(initial=0)
-    assert (treated(effect[::-1], decision, lottery(ids[::-1], 1))[::-1] == treat).all()
+    assert (decision.arms(effect[::-1], lottery(ids[::-1], 1))[::-1] == treat).all()

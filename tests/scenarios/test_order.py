@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bakeoff.core.fit import Fit, Predictions
 from bakeoff.errors import BakeoffError
+from bakeoff.execution.deciding import schema_of
 from bakeoff.models.compose.resampling import held_out_masks
 from bakeoff.policy.decision import Decision
-from bakeoff.policy.policy import decision_list
+from bakeoff.policy.policy import Policy, SameEffect
 from bakeoff.scenarios.file.scenario import File
 from bakeoff.summary.csv import csv_bytes
-from bakeoff.tables.new_rows import read_new_rows
+from bakeoff.tables.new_rows import Schema
 from harness import compute, tables_of
 
 TREES = {"kind": "lightgbm", "num_iterations": 3, "min_data_in_leaf": 5}
@@ -56,10 +56,9 @@ def test_shuffled_files_give_the_same_tables_and_actions(tmp_path_factory, seed,
         study = compute(config | {"explain": {"models": ["line"], "rows": 9}}, folder)
         tables = {n: csv_bytes(t) for n, t in tables_of(study).items() if not n.startswith("local")}
         case = study.cases[0]
-        columns, file = case.samples.setup().state.columns, case.scenario
-        new = read_new_rows(folder / "new.csv", columns, file.id, file)
         fit, *refits = case.entry("line").fits(1).values()
-        decided = decision_list(new, fit, refits, study.decision, 1).iloc[:, 1:]
+        policy = Policy(schema_of(case), fit, study.decision, refits)
+        decided = policy.decide(policy.schema.read(folder / "new.csv")).iloc[:, 1:]
         assert (decided.action == "treat").sum() == 15
         by_name = decided.set_index(saved["new"].name).sort_index()
         found.append(tables | {"decisions": csv_bytes(by_name)})
@@ -102,16 +101,12 @@ def test_a_column_s_type_does_not_depend_on_which_rows_are_sampled(tmp_path):
             loaded(rows, tmp_path)
 
 
-class Flat(Fit):
-    def predict(self, covariates, treatment=None):
-        return Predictions(effect=np.ones(len(covariates)))
-
-
 def test_equal_rows_share_the_budget_fairly(tmp_path):
     training = pd.DataFrame({"x": [0, 1] * 5, "y": range(10)})
     columns = loaded(training, tmp_path).state.columns
     (tmp_path / "new.csv").write_text("x,note,note\n" + "0,,\n" * 500 + "1,,\n" * 500)
-    new = read_new_rows(tmp_path / "new.csv", columns, None, File(file=tmp_path, outcome="y"))
-    treat = decision_list(new, Flat(), [], Decision(budget=0.5), 1).action == "treat"
+    schema = Schema(columns, None, File(file=tmp_path, outcome="y"))
+    policy = Policy(schema, SameEffect(1.0), Decision(budget=0.5))
+    treat = policy.decide(schema.read(tmp_path / "new.csv")).action == "treat"
     assert treat.sum() == 500
     assert treat[:500].sum() == pytest.approx(250, abs=40)  # The standard error is 8.

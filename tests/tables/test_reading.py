@@ -22,7 +22,7 @@ from bakeoff import limits
 from bakeoff.errors import BakeoffError
 from bakeoff.tables.columns import MAX_CATEGORIES, blank_gaps, learn
 from bakeoff.tables.formats import read_table
-from bakeoff.tables.new_rows import read_new_rows
+from bakeoff.tables.new_rows import Schema
 from bakeoff.tables.notation import Notation
 from bakeoff.tables.numbers import plain_numbers, written_numbers
 from bakeoff.tables.table import TEXT, Request
@@ -510,7 +510,7 @@ def test_a_category_matches_its_one_training_spelling(tmp_path, training, new, e
         pd.DataFrame({"v": cells}).to_csv(tmp_path / name, index=False)
     table = read_table(tmp_path / "old.csv", Request(("v",)), Notation())
     columns = {"v": learn(table, "v", Notation(), categorical=True)[0]}
-    rows = read_new_rows(tmp_path / "new.csv", columns, None, Notation())
+    rows = Schema(columns, None, Notation()).read(tmp_path / "new.csv")
     assert rows.covariates["v"].tolist() == [level or np.nan for level in expected]
     assert rows.cautions == ["" if level else "v has an unseen category" for level in expected]
 
@@ -521,7 +521,7 @@ def test_new_rows_are_read_as_the_training_rows_were(tmp_path):
     columns = {name: learn(table, name, Notation())[0] for name in table.cells}
     path = tmp_path / "new.csv"
     path.write_text("plan,id,age\n7,01,20\n8,02,61\n7,03,\n")
-    new = read_new_rows(path, columns, "id", Notation())
+    new = Schema(columns, "id", Notation()).read(path)
     assert new.ids == ["01", "02", "03"]
     assert new.covariates["plan"].cat.codes.tolist() == [0, -1, 0]
     assert new.cautions == [
@@ -531,7 +531,7 @@ def test_new_rows_are_read_as_the_training_rows_were(tmp_path):
     ]
     path.write_text("plan,id,age\na,1.23457E+15,20\n")
     with pytest.raises(BakeoffError, match=r"line 2, column 'id': .* rounded"):
-        read_new_rows(path, columns, "id", Notation())
+        Schema(columns, "id", Notation()).read(path)
     path.write_text("plan,id,age\na,01,20\na,01,21\n")
     with pytest.raises(BakeoffError, match=r"line 3, column 'id': '01' is also on line 2"):
-        read_new_rows(path, columns, "id", Notation())
+        Schema(columns, "id", Notation()).read(path)

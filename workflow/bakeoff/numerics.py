@@ -1,12 +1,9 @@
-"""Small pieces of arithmetic that aren't worth SciPy's import time."""
+"""Arithmetic that isn't worth SciPy's import time."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-Z95 = 1.959963984540054
-"""A normal variable lies within this many SDs of its mean 95% of the time."""
 
 
 def expit(log_odds: Any) -> NDArray[np.float64]:

@@ -51,14 +51,6 @@ NUISANCE = "bakeoff.models.nuisance:Nuisance"
 # A module whose METRICS maps each built-in metric's name to an instance.
 METRICS = "bakeoff.metrics.builtin:METRICS"
 
-# Run in order: (study, tables so far) -> the tables that it adds or replaces.
-TABLES = (
-    "bakeoff.summary.tables:tables",
-    "bakeoff.summary.causal:tables",
-    "bakeoff.summary.policies:tables",
-    "bakeoff.explain.tables:tables",
-)
-
 # (study, tables) -> the figures that apply, not yet drawn.
 FIGURES = (
     "bakeoff.report.comparison:figures",

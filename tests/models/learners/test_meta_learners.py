@@ -11,7 +11,7 @@ from bakeoff.models.auto import Auto
 from bakeoff.models.base import Context
 from bakeoff.models.constant import Constant
 from bakeoff.models.learners.dr_learner import DRLearner
-from bakeoff.models.learners.nuisances import labels_for
+from bakeoff.models.learners.nuisances import folds_for
 from bakeoff.models.learners.r_learner import RLearner
 from bakeoff.models.learners.s_learner import SLearner
 from bakeoff.models.learners.t_learner import TLearner
@@ -45,8 +45,7 @@ def effect_of(model, rows, context=CONTEXT):
 
 
 def folds_of(rows):
-    labels = labels_for(rows, 5, CONTEXT)
-    return [(np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in range(5)]
+    return [(np.flatnonzero(~fold), np.flatnonzero(fold)) for fold in folds_for(rows, 5, CONTEXT)]
 
 
 @pytest.mark.parametrize("trees", [False, True])
@@ -95,7 +94,9 @@ def test_dr_and_r_by_arm_match_naive_versions(draw):
         fit.predict(rows.covariates).effect, x @ np.linalg.lstsq(x, scores)[0]
     )
     ate = fit.estimates(rows)[0]
-    assert (ate.estimate, ate.se) == pytest.approx((scores.mean(), scores.std() / np.sqrt(600)))
+    assert (ate.estimate, ate.se) == pytest.approx(
+        (scores.mean(), scores.std(ddof=1) / np.sqrt(600))
+    )
 
     slopes = np.linalg.lstsq(x * (z - 0.4)[:, None], y - 0.6 * mu[0] - 0.4 * mu[1])[0]
     np.testing.assert_allclose(effect_of(RLearner(base=Linear()), rows), x @ slopes)

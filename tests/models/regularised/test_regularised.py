@@ -53,17 +53,17 @@ def test_keeping_the_curvature_gives_newtons_answer(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("mean", "bent"),
+    ("mean", "learn_link"),
     [
         (lambda t: np.abs(t.x000) + np.tanh(2 * t.x001), False),
         (lambda t: t.x000 * t.x007, False),
         (lambda t: np.exp(0.4 * (t.x000 + t.x001 - t.x002 + t.x003)), True),
     ],
 )
-def test_additive_finds_curves_products_and_multiplication(mean, bent):
+def test_additive_finds_curves_products_and_multiplication(mean, learn_link):
     rng, table, fresh = np.random.default_rng(0), table_of(2_000, 10), table_of(1_000, 10, 1)
     rows = Rows(table, mean(table).to_numpy() + 0.5 * rng.normal(size=2_000))
-    (found,) = fit_additive(rows, rng, bent).scores(fresh)
+    (found,) = fit_additive(rows, rng, learn_link).scores(fresh)
     assert np.std(found - mean(fresh)) < 0.2 * mean(fresh).std()
 
 

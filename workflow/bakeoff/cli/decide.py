@@ -1,11 +1,18 @@
 """`bakeoff decide`: an action for each row of a new file."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy import pandas as pd
 
-lazy from bakeoff.execution.deciding import Order, write_decisions
+from bakeoff.errors import BakeoffError
+lazy from bakeoff.execution.deciding import file_case, policy_for, schema_of
+lazy from bakeoff.execution.planning.planner import make_plan
+lazy from bakeoff.summary.csv import NEEDS_GUARD, csv_bytes, for_excel
+lazy from bakeoff.verdict.advice import decision_sentence
+lazy from bakeoff.writing import write_whole
 
 
 def decide(
@@ -27,7 +34,51 @@ def decide(
     cores: Annotated[int | None, typer.Option(min=1, help="Cores to use.")] = None,
 ) -> None:
     """Say whom to treat among new rows."""
-    for line in write_decisions(
-        Order(new, output, config, model, scenario, encoding, sheet, cores)
-    ):
+    _check_paths(new, output)
+    plan = make_plan(config)
+    case = file_case(plan.study, scenario)
+    _refuse_overwriting(output, [new, *plan.publication.inputs])
+    schema = schema_of(case)
+    rows = schema.read(new, encoding, sheet)  # before any job, so that a bad file fails at once
+    policy, advice = policy_for(plan, case, schema, model, cores)
+    table = policy.decide(rows)
+    try:
+        write_whole(output.resolve(), for_excel(csv_bytes(table)))
+    except OSError as error:
+        raise BakeoffError(f"can't write {output}: {error.strerror}.") from None
+    source = model or (advice and advice.winning_model) or "the average effect"
+    verdict = [decision_sentence(advice)] if advice else []
+    for line in (*verdict, *rows.notes, *_summary(output, table, source)):
         typer.echo(line)
+
+
+def _check_paths(new: Path, output: Path) -> None:
+    if not new.exists():
+        raise BakeoffError(f"can't find {new}, the file of rows to decide on.")
+    if output.suffix.lower() != ".csv":
+        raise BakeoffError(f"the decision list is a CSV file, so {output} must end in .csv.")
+    if not output.parent.is_dir():
+        raise BakeoffError(f"can't write {output}: its folder doesn't exist.")
+
+
+def _refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
+    for path in inputs:
+        if output.resolve().is_relative_to(path.resolve()):
+            raise BakeoffError(f"the output would overwrite {path.name}. Choose another with -o.")
+    if output.exists():
+        with output.open("rb") as file:
+            header = file.readline(10_000)
+        if header and b",effect,net_gain,action,stability,caution\n" not in header:
+            raise BakeoffError(f"{output} is not a decision list. Move it, or change -o.")
+
+
+def _summary(output: Path, table: pd.DataFrame, source: str) -> Iterator[str]:
+    ids, columns = table.iloc[:, 0], table.iloc[:, 1:]
+    n_treated = int((columns["action"] == "treat").sum())
+    yield f"Wrote {output}: treat {n_treated:,} of {len(table):,} rows, by {source}."
+    if n_unstable := int((columns["stability"] < 1).sum()):
+        yield f"Actions that change in some refit: {n_unstable:,}. See `stability`."
+    if n_marked := int((columns["caution"] != "").sum()):
+        yield f"Rows unlike the training rows: {n_marked:,}. See `caution`."
+    if n_guarded := int(ids.str.match(NEEDS_GUARD).sum()):
+        yield f"Ids with a ' put in front, so that no spreadsheet runs them: {n_guarded:,}."

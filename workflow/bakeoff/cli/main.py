@@ -76,7 +76,7 @@ def run(
         print("Stopped. The same command continues from here.", file=sys.stderr)
         raise
     if outcome.published:
-        print_results(outcome.study)
+        print_results(outcome.study, outcome.plan.publication.stars())
         outcome.require_working_models()
     else:
         print(outcome.snakemake_output, end="", file=sys.stderr)

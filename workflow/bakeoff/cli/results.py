@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bakeoff.execution.stages.publish import published
-from bakeoff.study.results import Case, Study
+from bakeoff.study.results import Case, Stars, Study
 from bakeoff.summary.csv import read_records
 from bakeoff.summary.headlines import FIRST_TOPICS, headline_metrics
 from bakeoff.verdict.wording import (
@@ -27,19 +27,21 @@ MARKS = {"±": "Mean ± standard error.", "*": "* Beats every rival in a paired 
 Records = list[dict[str, str]]
 
 
-def print_results(study: Study) -> None:
+def print_results(study: Study, stars: Stars) -> None:
     folder = published(study.name)
     console = Console(markup=False, highlight=False, emoji=False)
     verdict, findings = (read_records(folder / f"{name}.csv") for name in ("verdict", "findings"))
     if len(study.cases) <= MOST_SCENARIOS:
-        summary, wins = (read_records(folder / f"{name}.csv") for name in ("summary", "wins"))
+        summary = read_records(folder / "summary.csv")
         for case in study.cases:
-            own = [[r for r in t if r["scenario"] == case.name] for t in (summary, wins, verdict)]
+            means, rulings, said = (
+                [row for row in table if row["scenario"] == case.name]
+                for table in (summary, verdict, findings)
+            )
             console.print(f"\n{case.name}", style="bold")
             for note in case.design.notes:
                 console.print(note)
-            _print_means(console, study, case, *own)
-            said = [row for row in findings if row["scenario"] == case.name]
+            _print_means(console, study, case, means, rulings, stars[case.name])
             _print_sentences(console, said, TOPICS)
     else:
         _print_winners(console, verdict)
@@ -51,21 +53,22 @@ def print_results(study: Study) -> None:
 
 
 def _print_means(
-    console: Console, study: Study, case: Case, summary: Records, wins: Records, verdict: Records
+    console: Console,
+    study: Study,
+    case: Case,
+    summary: Records,
+    verdict: Records,
+    stars: set[tuple[str, str]],
 ) -> None:
     scored = {row["metric"] for row in summary if row["status"] != "not_applicable"}
     metrics = headline_metrics(study, scored, {row["metric"] for row in verdict})
     if not metrics:
         return
-    calls: dict[tuple[str, str], set[str]] = {}
-    for row in wins:
-        calls.setdefault((row["model"], row["metric"]), set()).add(row["call"])
-    best = {key for key, found in calls.items() if found == {"better"}}
     cells = {
         (row["model"], row["metric"]): mean_cell(
             float(row["mean"] or "nan"), float(row["se"] or "nan"), int(row["n_failed"])
         )
-        + "*" * ((row["model"], row["metric"]) in best)
+        + "*" * ((row["model"], row["metric"]) in stars)
         for row in summary
     }
     grid = [["", *map(short, metrics)]]

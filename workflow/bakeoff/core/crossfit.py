@@ -1,12 +1,12 @@
-"""Splitting rows into folds."""
+"""Cross-fitting: folds, and the one loop that learns from some rows to predict the others."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bakeoff.core.rows import Mask, Rows
+from bakeoff.core.rows import Floats, Mask, Rows
 
 type LeftOut = frozenset[int]
 
@@ -34,6 +34,11 @@ class Folds:
         return self.mask(self.held_out)
 
     @property
+    def among_test(self) -> list[Mask]:
+        """Each held-out fold, as a mask over the test rows."""
+        return [self.label[self.test] == label for label in self.held_out]
+
+    @property
     def outer(self) -> list[LeftOut]:
         return [frozenset({label}) for label in self.held_out]
 
@@ -51,14 +56,53 @@ class Folds:
 
 
 def fold_labels(rows: Rows, n_folds: int, rng: np.random.Generator) -> NDArray[np.int8]:
-    """Labels 0..n_folds-1 that spread each arm, and each class of a binary outcome, evenly."""
+    """Labels 0..n_folds-1 that spread each arm, and each class of a binary outcome, evenly.
+
+    A cluster stays whole, and counts as its first row.
+    """
     stratum = np.zeros(len(rows), np.int8)
     if rows.treatment is not None:
         stratum += 2 * rows.treatment
     if rows.binary_outcome:
         stratum += rows.outcome.astype(np.int8)
-    shuffled = rng.permutation(len(rows))
-    dealt = shuffled[np.argsort(stratum[shuffled], kind="stable")]
-    labels = np.empty(len(rows), np.int8)
-    labels[dealt] = np.arange(len(rows)) % n_folds
+    if rows.clusters is None:
+        return _dealt(stratum, n_folds, rng)
+    clusters = np.unique_all(rows.clusters)
+    return _dealt(stratum[clusters.indices], n_folds, rng)[clusters.inverse_indices]
+
+
+def _dealt(stratum: NDArray[np.int8], n_folds: int, rng: np.random.Generator) -> NDArray[np.int8]:
+    shuffled = rng.permutation(len(stratum))
+    labels = np.empty(len(stratum), np.int8)
+    labels[shuffled[np.argsort(stratum[shuffled], kind="stable")]] = (
+        np.arange(len(labels)) % n_folds
+    )
     return labels
+
+
+def random_folds(rows: Rows, n_folds: int, rng: np.random.Generator) -> list[Mask]:
+    labels = fold_labels(rows, n_folds, rng)
+    return [labels == fold for fold in range(n_folds)]
+
+
+def cross_fit[T](rows: Rows, folds: Sequence[Mask], learn: Callable[[Rows, Rows], T]) -> list[T]:
+    """For each fold, what `learn(training, held_out)` gives when that fold is held out."""
+    return [learn(rows.take(~fold), rows.take(fold)) for fold in folds]
+
+
+def out_of_fold(
+    rows: Rows, folds: Sequence[Mask], predict: Callable[[Rows, Rows], Floats]
+) -> Floats:
+    """Each row's values from `predict(training, held_out)`, trained without the row's fold."""
+    return in_row_order(cross_fit(rows, folds, predict), folds)
+
+
+def in_row_order(by_fold: Sequence[Floats], folds: Sequence[Mask]) -> Floats:
+    """The folds' values as one array. Rows that are in no fold are left out."""
+    if len(folds) == 1:
+        return by_fold[0]
+    used = np.any(folds, axis=0)
+    merged = np.empty((np.count_nonzero(used), *by_fold[0].shape[1:]), order="F")
+    for values, fold in zip(by_fold, folds, strict=True):
+        merged[fold[used]] = values
+    return merged

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Arms, Floats, Rows
-from bakeoff.numerics import Z95
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,10 +22,10 @@ class Predictions:
     outcome: Floats | None = None
     """Expected outcome at the observed treatment: a probability if the outcome is binary."""
     effect: Floats | None = None
-    baseline: Floats | None = None
-    """Expected outcome without treatment. Only the nuisance model needs to give it."""
-    propensity: Floats | None = None
-    """Chance of treatment. Only the nuisance model needs to give it."""
+    expected: Floats | None = None
+    """Rows by arms: the expected outcome in each. Only the nuisance model gives it."""
+    chances: Floats | None = None
+    """Rows by arms: the chance of each. Only the nuisance model gives it."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,12 @@ class Estimate:
     upper: float = float("nan")
 
     @classmethod
+    def of(cls, estimand: Estimand, mean: Mean) -> Estimate:
+        return cls(estimand, mean.value, mean.se, mean.lower, mean.upper)
+
+    @classmethod
     def normal(cls, estimand: Estimand, estimate: float, se: float) -> Estimate:
-        reach = Z95 * se
-        values = (estimate, se, estimate - reach, estimate + reach)
-        return cls(estimand, *map(float, values))
+        return cls.of(estimand, Mean(float(estimate), float(se)))
 
 
 @dataclass(frozen=True)

@@ -1,34 +1,43 @@
-"""Whether both arms hold rows of every kind."""
+"""Overlap: whether every arm holds rows of every kind."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from bakeoff.core.rows import Arms, Floats
+from bakeoff.core.rows import Floats, Mask
 
+FLOOR = 0.05
+"""A row lacks overlap if its chance of some arm is below this."""
+SMALL_ARM = 0.2
+"""An arm with a smaller share of the rows has a floor that is lower in proportion."""
 TOLERATED = 0.1
-"""Overlap is poor if more than this share of the rows lack it."""
+"""A study's overlap is poor if more than this share of its rows lack it."""
+
+
+def floors(arm_shares: Floats, floor: float = FLOOR) -> Floats:
+    return floor * np.minimum(1, arm_shares / SMALL_ARM)
+
+
+def lacks_overlap(chances: Floats, arm_shares: Floats, floor: float = FLOOR) -> Mask:
+    """For each row of a table of rows by arms, whether some arm is all but closed to it."""
+    return np.asarray((chances < floors(arm_shares, floor)).any(axis=1))
 
 
 @dataclass(frozen=True)
 class Overlap:
-    low: float
-    high: float
-    """A row has overlap if its chance of treatment is between `low` and `high`."""
-    seldom_treated: float
-    seldom_control: float
-    """The shares of rows below and above that range."""
+    """Of a whole study."""
+
+    floors: tuple[float, ...]
+    below: tuple[float, ...]
+    """For each arm, the share of rows whose chance of it is below its floor."""
+    lacking: float
+    """The share of rows that lack overlap."""
 
     @classmethod
-    def of(cls, propensity: Floats, treatment: Arms) -> Overlap:
-        # A small arm is not poor overlap, so the bounds move out with the treated share.
-        share = float(treatment.mean())
-        low, high = min(0.05, share / 4), 1 - min(0.05, (1 - share) / 4)
-        return cls(low, high, float(np.mean(propensity < low)), float(np.mean(propensity > high)))
-
-    @property
-    def lacking(self) -> float:
-        return self.seldom_treated + self.seldom_control
+    def of(cls, chances: Floats, arm_shares: Floats) -> Overlap:
+        least = floors(arm_shares)
+        below, lacking = (chances < least).mean(axis=0), lacks_overlap(chances, arm_shares).mean()
+        return cls(tuple(least.tolist()), tuple(below.tolist()), float(lacking))
 
     @property
     def poor(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 type Floats = NDArray[np.float64]
 type Arms = NDArray[np.int8]
+type Clusters = NDArray[np.intp]
 type Mask = NDArray[np.bool_]
 
 
@@ -24,12 +25,15 @@ class Rows:
     outcome: Floats
     binary_outcome: bool = False
     treatment: Arms | None = None
-    """0 or 1. None makes the task plain supervised learning."""
+    """Each row's arm: 0 is the control. None makes the task plain supervised learning."""
     treatment_name: str = ""
     weights: Floats | None = None
     assignment_probability: float | None = None
     places: NDArray[np.intp] | None = None
     """Sorting by these restores the order of the rows' file. None if no file ordered them."""
+    clusters: Clusters | None = None
+    """Rows with the same number aren't independent of one another."""
+    n_arms: int = 2
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -40,10 +44,22 @@ class Rows:
             self,
             covariates=self.covariates.take(index).reset_index(drop=True),
             outcome=self.outcome[index],
-            treatment=None if self.treatment is None else self.treatment[index],
-            weights=None if self.weights is None else self.weights[index],
-            places=None if self.places is None else self.places[index],
+            treatment=_taken(self.treatment, index),
+            weights=_taken(self.weights, index),
+            places=_taken(self.places, index),
+            clusters=_taken(self.clusters, index),
         )
+
+    @property
+    def observed(self) -> Observed:
+        assert self.treatment is not None
+        return Observed(self.treatment, self.outcome, self.weights, self.clusters, self.n_arms)
+
+    @property
+    def known_chances(self) -> Floats | None:
+        """Each row's chance of each arm, if the design fixed them."""
+        known = self.assignment_probability
+        return None if known is None else two_arm_chances(np.full(len(self), known))
 
     @property
     def file_order(self) -> NDArray[np.intp]:
@@ -57,5 +73,38 @@ class Rows:
 
     def supervised(self, target: Floats, binary: bool, weights: Floats | None = None) -> Rows:
         """The task of predicting `target` from these covariates alone."""
-        outcome = np.asarray(target, np.float64)
-        return Rows(self.covariates, outcome, binary, weights=weights, places=self.places)
+        task = Rows(self.covariates, np.asarray(target, np.float64), binary, weights=weights)
+        return replace(task, places=self.places, clusters=self.clusters)
+
+    def propensity_task(self) -> Rows:
+        """The task of predicting who was treated."""
+        return self.supervised((self.observed.arm > 0).astype(np.float64), True, self.weights)
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What happened to some rows: all of `Rows` that is needed to judge a model by them."""
+
+    arm: Arms
+    outcome: Floats
+    weights: Floats | None = None
+    clusters: Clusters | None = None
+    n_arms: int = 2
+
+    def take(self, which: Mask) -> Observed:
+        weights, clusters = _taken(self.weights, which), _taken(self.clusters, which)
+        return Observed(self.arm[which], self.outcome[which], weights, clusters, self.n_arms)
+
+    @property
+    def arm_shares(self) -> Floats:
+        totals = np.bincount(self.arm, self.weights, self.n_arms)
+        return np.asarray(totals / totals.sum())
+
+
+def two_arm_chances(propensity: Floats) -> Floats:
+    """Each row's chance of each arm, from its chance of treatment."""
+    return np.array([1 - propensity, propensity]).T
+
+
+def _taken[T: np.generic](values: NDArray[T] | None, index: NDArray[Any]) -> NDArray[T] | None:
+    return None if values is None else values[index]

@@ -62,7 +62,7 @@ def _first_seed(explained: Explained, names: dict[str, str]) -> pd.DataFrame:
     folds = explained.case.samples.folds(seed)
     # With a train and test split, a row is known by its place among the test rows.
     labels, found = folds.label[folds.test], []
-    places = explained.case.samples.observed(seed)["places"]
+    places = explained.case.samples.fields(seed)["places"]
     places = np.arange(len(labels)) if places is None else places[folds.test].argsort().argsort()
     for fit in (fit for (its_seed, _), fit in explained.fits.items() if its_seed == seed):
         numbers = places[labels == folds.held_out[fit.fold]][fit.rows] + 1

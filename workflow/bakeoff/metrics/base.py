@@ -1,16 +1,15 @@
 """The metric contract: predictions and a reference in, a number out."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
 from bakeoff.core.design import Population
-from bakeoff.core.fit import Estimate, Predictions
-from bakeoff.core.rows import Arms, Floats
+from bakeoff.core.fit import Estimate
+from bakeoff.core.rows import Arms, Floats, Mask
+from bakeoff.core.scores import Scores
 from bakeoff.policy.decision import Decision
 
 type Question = Literal["prediction", "individual_effects", "average_effect", "decision"]
@@ -27,13 +26,13 @@ class Reference:
     treatment: Arms | None = None
     true_effect: Floats | None = None
     population: Population | None = None
-    nuisance: Predictions | None = None
-    """Cross-fitted baseline, effect and propensity, where the truth is unknown."""
+    scores: Scores | None = None
+    """The doubly robust scores, where the truth is unknown."""
     decision: Decision = Decision()
     fresh_rows: bool = True
     """If False, uncertainty comes from the rows, so a metric should give `Score.rows`."""
-    fold: NDArray[np.int8] | None = None
-    """Each row's fold, if several fits made the predictions. Rows are ranked within folds."""
+    folds: Sequence[Mask | slice] = (slice(None),)
+    """The rows that each fit predicted. Rows are ranked within these."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "decision", self.decision.for_outcomes(self.outcome))
@@ -41,14 +40,7 @@ class Reference:
     @cached_property
     def pseudo_effect(self) -> Floats | None:
         """Doubly robust scores: unbiased, noisy stand-ins for each row's effect."""
-        known = self.nuisance
-        if known is None or self.treatment is None:
-            return None
-        assert known.baseline is not None and known.effect is not None
-        assert known.propensity is not None
-        residual = self.outcome - known.baseline - self.treatment * known.effect
-        weight = np.where(self.treatment == 1, 1 / known.propensity, -1 / (1 - known.propensity))
-        return known.effect + weight * residual
+        return None if self.scores is None else self.scores.effect()
 
     @cached_property
     def gain(self) -> Floats:

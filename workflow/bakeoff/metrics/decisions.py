@@ -3,30 +3,18 @@
 The one-entry caches share work between the metrics of a model.
 """
 
-from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 
-from bakeoff.core.rows import Floats, Mask
-from bakeoff.metrics.averages import Ranking, mean, mean_product
+from bakeoff.core.ranking import Ranking
+from bakeoff.core.rows import Floats
+from bakeoff.metrics.averages import mean, mean_product
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
 
 
-def _folds(reference: Reference) -> Iterator[Mask | slice]:
-    """Each fit's rows. A fit trained on the other folds' luck would be ranked against its own."""
-    if reference.fold is None:
-        yield slice(None)
-    else:
-        yield from (reference.fold == label for label in np.unique(reference.fold))
-
-
 def _gain_from_following(effect: Floats, reference: Reference) -> Floats:
-    gained = np.empty(len(effect))
-    for rows in _folds(reference):
-        gained[rows] = reference.decision.policy(effect[rows])
-    gained *= reference.gain
-    return gained
+    return reference.decision.policy_by_fold(effect, reference.folds) * reference.gain
 
 
 @lru_cache(maxsize=1)
@@ -47,7 +35,7 @@ def _uplift_area(answers: Answers, reference: Reference) -> Score:
     expected = _expected_gain(answers, reference)
     area = 0.0
     contributions = None if reference.fresh_rows else np.empty(len(expected))
-    for rows in _folds(reference):
+    for rows in reference.folds:
         gain, ranking = reference.gain[rows], Ranking(expected[rows], reference.decision.rounding)
         totals, size = ranking.totals(gain), len(gain)
         own = mean_product(totals, ranking.count_below()) * len(totals) / size**2

@@ -43,13 +43,8 @@ class RLoss(Metric):
     needs = ("pseudo_effect", "effect")
 
     def score(self, answers: Answers, reference: Reference) -> Score:
-        known = reference.nuisance
-        assert known and known.baseline is not None and known.effect is not None
-        assert known.propensity is not None and reference.treatment is not None
-        assert answers.effect is not None
-        residual = reference.outcome - known.baseline - known.propensity * known.effect
-        explained = (reference.treatment - known.propensity) * answers.effect
-        return mean((residual - explained) ** 2, reference)
+        assert answers.effect is not None and reference.scores is not None
+        return mean(reference.scores.r_losses(answers.effect), reference)
 
 
 class BiasEstimation(Metric):

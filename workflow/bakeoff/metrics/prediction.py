@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from bakeoff.core.ranking import Ranking
 from bakeoff.core.rows import Floats
-from bakeoff.metrics.averages import Ranking, mean, mean_product, root_mean_square
+from bakeoff.metrics.averages import mean, mean_product, root_mean_square
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
 
 SMALLEST_PROBABILITY = 1e-15

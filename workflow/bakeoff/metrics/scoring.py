@@ -41,11 +41,11 @@ NEEDS = {
     "population": Need("the true average effect is unknown", lambda r: r.population is not None),
     "pseudo_effect": Need(
         "there are no pseudo-outcomes, which stand in only for unknown true effects",
-        lambda r: r.nuisance is not None,
+        lambda r: r.scores is not None,
     ),
     "gain": Need(
         "there are neither true effects nor pseudo-outcomes",
-        lambda r: r.true_effect is not None or r.nuisance is not None,
+        lambda r: r.true_effect is not None or r.scores is not None,
     ),
 }
 

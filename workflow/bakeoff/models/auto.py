@@ -6,12 +6,19 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from bakeoff.core.fit import Estimate, Fit, Predictions
-from bakeoff.core.rows import Arms, Floats, Mask, Rows
+from bakeoff.core.rows import Arms, Floats, Mask, Rows, two_arm_chances
+from bakeoff.core.scores import Scores
 from bakeoff.models.base import Context, Model
-from bakeoff.models.learners.nuisances import HeldOut, both_arms, default_clip, labels_for
+from bakeoff.models.learners.nuisances import (
+    average_effects,
+    both_arms,
+    clip_for,
+    folds_for,
+    residual_task,
+)
 from bakeoff.models.learners.overlap import refuse_separation
 from bakeoff.models.precision import weighted_sum
-from bakeoff.models.regularised.fold_ensemble import Committee, convex_weights, fit_committee
+from bakeoff.models.regularised.fold_ensemble import FoldEnsemble, convex_weights, fit_ensemble
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,29 +35,30 @@ class Auto(Model):
     def fit(self, rows: Rows, context: Context) -> AutoFit:
         treatment = both_arms(rows)
         n_folds = 5 if len(rows) < 10_000 else 3 if len(rows) < 50_000 else 2
-        labels = labels_for(rows, n_folds, context)
-        folds = [labels == fold for fold in range(n_folds)]
-        scores = _propensity(rows, folds, context)
-        refuse_separation(scores, treatment)
+        folds = folds_for(rows, n_folds, context)
+        chances = _chances(rows, folds, context)
+        refuse_separation(chances[:, 1], treatment)
 
-        outcomes, means = fit_committee(rows, folds, context)
+        outcomes, means = fit_ensemble(rows, folds, context)
         mix = np.column_stack([_mix(means[:, arm], rows, treatment == arm) for arm in (0, 1)])
         stacked = _mixed(mix, means)
-        known = HeldOut(rows, stacked[0], stacked[1], scores, default_clip(rows))
+        scores = Scores(rows.observed, stacked.T, chances, clip_for(rows))
 
-        task = replace(known.residual_task(), covariates=_with_level(rows.covariates, stacked))
-        effects, direct = fit_committee(task, folds, context)
+        task = replace(
+            residual_task(rows, scores), covariates=_with_level(rows.covariates, stacked)
+        )
+        effects, direct = fit_ensemble(task, folds, context)
         constant, weights = _stack_effects(_candidates(means, stacked, direct), task)
         stack = EffectStack(outcomes, mix, effects, constant, weights)
-        return AutoFit(stack, rows.binary_outcome, known.estimates(), known.n_clipped)
+        return AutoFit(stack, rows.binary_outcome, average_effects(scores), scores.n_clipped)
 
 
-def _propensity(rows: Rows, folds: list[Mask], context: Context) -> Floats:
-    if rows.assignment_probability is not None:
-        return np.full(len(rows), rows.assignment_probability)
-    task = rows.supervised(both_arms(rows).astype(np.float64), True, rows.weights)
-    means = fit_committee(task, folds, context)[1][:, 0]
-    return convex_weights(means, task.outcome, task.weights) @ means
+def _chances(rows: Rows, folds: list[Mask], context: Context) -> Floats:
+    if (known := rows.known_chances) is not None:
+        return known
+    task = rows.propensity_task()
+    means = fit_ensemble(task, folds, context)[1][:, 0]
+    return two_arm_chances(convex_weights(means, task.outcome, task.weights) @ means)
 
 
 def _mix(guesses: Floats, rows: Rows, which: Mask) -> Floats:
@@ -87,10 +95,10 @@ def _stack_effects(candidates: Floats, task: Rows) -> tuple[float, Floats]:
 
 @dataclass(frozen=True)
 class EffectStack:
-    outcomes: Committee
+    outcomes: FoldEnsemble
     mix: Floats
     """The weight of each outcome learner in each arm."""
-    effects: Committee
+    effects: FoldEnsemble
     constant: float
     weights: Floats
     """The weight of each of `_candidates`. The rest belongs to the constant."""

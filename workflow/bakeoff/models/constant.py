@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from bakeoff.core.crossfit import cross_fit, in_row_order
 from bakeoff.core.fit import Estimate, Fit, Predictions
 from bakeoff.core.rows import Arms, Rows
+from bakeoff.core.scores import Scores
 from bakeoff.models.base import Context, Model
-from bakeoff.models.learners.nuisances import HeldOut, both_arms, default_clip, splits
+from bakeoff.models.learners.nuisances import average_effects, clip_for, folds_for
 from bakeoff.models.learners.overlap import refuse_separation
 from bakeoff.models.nuisance import Nuisance
 
@@ -23,14 +25,13 @@ class Constant(Model):
     predicts_outcomes: ClassVar[bool] = False
 
     def fit(self, rows: Rows, context: Context) -> ConstantFit:
-        expected, propensity = np.empty((2, len(rows))), np.empty(len(rows))
-        for training, held_out in splits(rows, 3 if len(rows) < 10_000 else 2, context):
-            nuisance, covariates = Nuisance().fit(training, context), rows.covariates[held_out]
-            expected[:, held_out] = nuisance.outcome.means(covariates)
-            propensity[held_out] = nuisance.unclipped_propensity(covariates)
-        refuse_separation(propensity, both_arms(rows))
-        known = HeldOut(rows, expected[0], expected[1], propensity, default_clip(rows))
-        return ConstantFit(known.estimates(), known.n_clipped)
+        folds = folds_for(rows, 3 if len(rows) < 10_000 else 2, context)
+        parts = cross_fit(rows, folds, lambda seen, new: Nuisance().fit(seen, context).scores(new))
+        expected = in_row_order([part.expected for part in parts], folds)
+        chances = in_row_order([part.chances for part in parts], folds)
+        refuse_separation(chances[:, 1], rows.observed.arm)
+        scores = Scores(rows.observed, expected, chances, clip_for(rows))
+        return ConstantFit(average_effects(scores), scores.n_clipped)
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,17 @@
-"""The fixed models behind pseudo-outcomes, against which effects on a real file are judged."""
+"""The fixed models behind the scores against which effects on a real file are judged."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
+lazy import pandas as pd
 
-from bakeoff.core.fit import Fit, Predictions
-from bakeoff.core.rows import Arms, Floats, Rows
+from bakeoff.core.fit import Estimate, Fit, Predictions
+from bakeoff.core.rows import Arms, Floats, Rows, two_arm_chances
+from bakeoff.core.scores import Scores
 from bakeoff.models.base import Context, Model
-from bakeoff.models.learners.nuisances import both_arms, default_clip
-from bakeoff.models.regularised.boosted_additive import Regularised, fit_regularised
-
-if TYPE_CHECKING:
-    import pandas as pd
+from bakeoff.models.learners.nuisances import both_arms, clip_for
+from bakeoff.models.regularised.boosted_additive import BoostedAdditive, fit_boosted_additive
 
 
 class Nuisance(Model):
@@ -21,29 +20,35 @@ class Nuisance(Model):
     needs_treatment: ClassVar[bool] = True
 
     def fit(self, rows: Rows, context: Context) -> NuisanceFit:
-        treatment = both_arms(rows)
-        assignment: Regularised | float | None = rows.assignment_probability
+        both_arms(rows)
+        assignment: BoostedAdditive | float | None = rows.assignment_probability
         if assignment is None:
-            task = rows.supervised(treatment.astype(np.float64), True, rows.weights)
-            assignment = fit_regularised(task, context)
-        return NuisanceFit(fit_regularised(rows, context), assignment, default_clip(rows))
+            assignment = fit_boosted_additive(rows.propensity_task(), context)
+        return NuisanceFit(fit_boosted_additive(rows, context), assignment, clip_for(rows))
 
 
 @dataclass(frozen=True)
 class NuisanceFit(Fit):
-    outcome: Regularised
-    assignment: Regularised | float
+    outcome: BoostedAdditive
+    assignment: BoostedAdditive | float
     clip: float
 
-    def unclipped_propensity(self, covariates: pd.DataFrame) -> Floats:
-        if isinstance(self.assignment, Regularised):
-            return np.asarray(self.assignment.means(covariates)[0])
-        return np.full(len(covariates), self.assignment)
+    def expected(self, covariates: pd.DataFrame) -> Floats:
+        return self.outcome.means(covariates).T
+
+    def chances(self, covariates: pd.DataFrame) -> Floats:
+        """Not yet clipped."""
+        if isinstance(self.assignment, BoostedAdditive):
+            return two_arm_chances(self.assignment.means(covariates)[0])
+        return two_arm_chances(np.full(len(covariates), self.assignment))
+
+    def scores(self, held_out: Rows) -> Scores:
+        table = held_out.covariates
+        return Scores(held_out.observed, self.expected(table), self.chances(table), self.clip)
+
+    def estimates(self, rows: Rows) -> tuple[Estimate, ...]:
+        return ()
 
     def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
-        control, treated = self.outcome.means(covariates)
-        propensity = self.unclipped_propensity(covariates)
-        if isinstance(self.assignment, Regularised):
-            propensity = np.clip(propensity, self.clip, 1 - self.clip)
-        outcome = None if treatment is None else np.where(treatment == 1, treated, control)
-        return Predictions(outcome, treated - control, control, propensity)
+        chances = self.chances(covariates).clip(self.clip, 1 - self.clip)
+        return Predictions(expected=self.expected(covariates), chances=chances)

@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from bakeoff.core.crossfit import Folds, LeftOut
+from bakeoff.core.crossfit import Folds, LeftOut, in_row_order
 from bakeoff.core.fit import Predictions
-from bakeoff.core.rows import Arms, Floats, Mask
-from bakeoff.metrics.base import Reference
+from bakeoff.core.mean import Mean
+from bakeoff.core.rows import Floats, Mask, Observed
+from bakeoff.core.scores import Scores
 from bakeoff.policy.decision import OF_EFFECT, Decision
 from bakeoff.policy.uncertainty import policy_contrast
 
 type Inner = Mapping[LeftOut, Predictions]
+"""A model's predictions for each pair of folds, from a fit that saw neither."""
 
 
 @dataclass(frozen=True)
@@ -27,44 +30,47 @@ class Choice:
 
 @dataclass(frozen=True)
 class Validation:
-    """Rows that the models predicted out of fold, and each row's doubly robust score."""
+    """Rows with their scores, and the effects that each model predicted for them out of fold."""
 
-    scores: Floats
+    scores: Scores
     folds: Sequence[Mask]
     effects: Mapping[str, Floats]
     decision: Decision
 
-    @property
+    @cached_property
     def gain(self) -> Floats:
-        return self.decision.net_gain(self.scores)
+        """Each row's score for the net gain from treating it."""
+        return self.decision.net_gain(self.scores.effect())
 
     def policy(self, model: str) -> Floats:
-        policy = np.zeros(len(self.scores))
-        for fold in self.folds:
-            policy[fold] = self.decision.policy(self.effects[model][fold])
-        return policy
+        return self.decision.policy_by_fold(self.effects[model], self.folds)
 
-    def pays(self, rows: Mask | slice = slice(None)) -> bool:
+    def contrast(self, policy: Floats, rival: Floats) -> Mean:
+        return policy_contrast(policy, rival, self.gain, self.scores)
+
+    def average_effect(self, without: Mask | None = None) -> float:
+        kept = np.ones(len(self.gain), bool) if without is None else ~without
+        weights = self.scores.observed.take(kept).weights
+        return Mean.of(self.scores.effect()[kept], weights).value
+
+    def pays(self, without: Mask | None = None) -> bool:
         """Whether treating all these rows beats treating none."""
-        return bool(self.decision.net_gain(self.scores[rows].mean()) > 0)
+        return bool(self.decision.net_gain(self.average_effect(without)) > 0)
 
     def choose(self) -> Choice:
         """Of the models whose policies can't be told from the best, the one with the least loss.
 
         Policy values are noisy, and the loss separates models with far fewer rows.
         """
-        gain = self.gain
-        untargeted = float(self.scores.mean()), self.pays()
+        untargeted = self.average_effect(), self.pays()
         policies = {name: self.policy(name) for name in self.effects if self._varies(name)}
         if not policies:
             return Choice(None, *untargeted)
-        loss = {name: np.square(self.effects[name] - self.scores).mean() for name in policies}
-        best = policies[
-            max(policies, key=lambda name: (np.sum(policies[name] * gain), -loss[name]))
-        ]
-        tied = [
-            name for name, own in policies.items() if policy_contrast(best, own, gain).lower <= 0
-        ]
+        mean, scores = self.scores.mean, self.scores.effect()
+        loss = {name: mean(np.square(self.effects[name] - scores)).value for name in policies}
+        value = {name: mean(policy * self.gain).value for name, policy in policies.items()}
+        best = policies[max(policies, key=lambda name: (value[name], -loss[name]))]
+        tied = [name for name, own in policies.items() if self.contrast(best, own).lower <= 0]
         # Of models that differ only by rounding, the first.
         least = min(loss[name] for name in tied) * (1 + OF_EFFECT)
         return Choice(next(name for name in tied if loss[name] <= least), *untargeted)
@@ -74,29 +80,24 @@ class Validation:
         return any(np.ptp(gain) > self.decision.rounding(gain.min()) for gain in gains)
 
 
-def trial_inside(
+def validation_inside(
     held_out: int,
     folds: Folds,
-    observed: tuple[Arms, Floats],
+    observed: Observed,
     nuisance: Inner,
     candidates: Mapping[str, Inner],
     decision: Decision,
 ) -> Validation:
     """The training folds of `held_out`, each predicted by fits that saw neither fold."""
-    treatment, outcome = observed
-    scores: list[Floats] = []
-    effects: dict[str, list[Floats]] = {name: [] for name in candidates}
-    for pair in (pair for pair in folds.inner if held_out in pair):
-        rows = folds.mask(pair)
-        training = folds.label[rows] != held_out
-        both = Reference(outcome[rows], treatment=treatment[rows], nuisance=nuisance[pair])
-        assert both.pseudo_effect is not None
-        scores.append(both.pseudo_effect[training])
-        for name, predictions in candidates.items():
-            effect = predictions[pair].effect
-            assert effect is not None
-            effects[name].append(effect[training])
-    position = np.repeat(np.arange(len(scores)), [len(part) for part in scores])
-    masks = [position == at for at in range(len(scores))]
-    joined = {name: np.concatenate(parts) for name, parts in effects.items()}
-    return Validation(np.concatenate(scores), masks, joined, decision)
+    training = folds.label != held_out
+    pairs = [pair for pair in folds.inner if held_out in pair]
+    masks = [folds.mask(pair)[training] for pair in pairs]
+    kept = [training[folds.mask(pair)] for pair in pairs]
+
+    def joined(inner: Inner, field: str) -> Floats:
+        parts = [getattr(inner[pair], field)[rows] for pair, rows in zip(pairs, kept, strict=True)]
+        return in_row_order(parts, masks)
+
+    expected, chances = joined(nuisance, "expected"), joined(nuisance, "chances")
+    effects = {name: joined(inner, "effect") for name, inner in candidates.items()}
+    return Validation(Scores(observed.take(training), expected, chances), masks, effects, decision)

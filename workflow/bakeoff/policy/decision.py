@@ -1,10 +1,11 @@
 """The treatment decision: whom to treat, given estimated effects."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bakeoff.core.rows import Floats
+from bakeoff.core.rows import Arms, Floats, Mask
 
 # Rounding may move an effect by this share of itself and, since it is often the difference of
 # two predicted outcomes, by this share of the largest outcome.
@@ -48,3 +49,19 @@ class Decision:
         above = (gain > edge) & ~tied
         share = (room - np.count_nonzero(above)) / np.count_nonzero(tied)
         return np.where(tied, share, above)
+
+    def policy_by_fold(self, effect: Floats, folds: Sequence[Mask | slice]) -> Floats:
+        """Each fold has its own budget: a fit would be ranked against the others' luck."""
+        policy = np.empty(len(effect))
+        for fold in folds:
+            policy[fold] = self.policy(effect[fold])
+        return policy
+
+    def arms(self, effect: Floats, tickets: Floats) -> Arms:
+        """An arm for each row. Ties at the budget's edge go to the lowest tickets."""
+        chance = self.policy(effect)
+        arms: Arms = (chance == 1).astype(np.int8)
+        tied = np.flatnonzero((chance > 0) & (chance < 1))
+        places = int(round(self.budget * len(effect), 6)) - np.count_nonzero(arms)
+        arms[tied[np.argsort(tickets[tied])[:places]]] = 1
+        return arms

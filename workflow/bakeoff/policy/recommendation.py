@@ -7,10 +7,11 @@ from typing import Literal
 
 import numpy as np
 
+from bakeoff.core.mean import Mean
 from bakeoff.core.overlap import Overlap
 from bakeoff.policy.decision import Decision
 from bakeoff.policy.selection import Selection, Valued
-from bakeoff.policy.uncertainty import Interval, over_seeds
+from bakeoff.policy.uncertainty import over_seeds
 
 Action = Literal["target", "everyone", "no_one", "poor_overlap", "unidentified"]
 
@@ -18,16 +19,18 @@ Action = Literal["target", "everyone", "no_one", "poor_overlap", "unidentified"]
 @dataclass(frozen=True)
 class Recommendation:
     action: Action
+    decision: Decision
     model: str | None
     """The best model to target with, whether or not targeting pays."""
     targeted: Valued
     untargeted: Valued
     everyone: Valued
     models: dict[str, Valued]
-    behind_model: dict[str, Interval]
-    effect: Interval
+    behind_model: dict[str, Mean]
+    effect: Mean
     constant: float
     """The one effect for all rows that an untargeted recommendation rests on."""
+    refitted_constants: tuple[float, ...]
     overlap: Overlap
 
     @property
@@ -35,18 +38,13 @@ class Recommendation:
         return self.action in ("poor_overlap", "unidentified")
 
     @property
+    def winning_model(self) -> str | None:
+        return self.model if self.action == "target" else None
+
+    @property
     def policy(self) -> Valued:
         """The recommended way of choosing, valued on rows that had no part in the choice."""
         return self.targeted if self.action == "target" else self.untargeted
-
-
-def gain_from_targeting(policy: Valued) -> Interval:
-    """The gain over the harder of the two untargeted policies to beat."""
-    return min(policy.over_no_one, policy.over_everyone, key=lambda gain: gain.value)
-
-
-def targeting_pays(policy: Valued) -> bool:
-    return policy.over_no_one.lower > 0 and policy.over_everyone.lower > 0
 
 
 def recommend(
@@ -60,20 +58,21 @@ def recommend(
     everyone = _pooled([s.everyone for s in selections])
     effect = over_seeds([s.effect for s in selections])
     # The two differ only with a test file, which may overrule the training rows if it is sure.
-    sure = everyone.value.lower > 0 or everyone.value.upper < 0
+    sure = everyone.value.differs_from_zero
     constant = effect.value if sure else float(np.mean([s.choice.effect for s in selections]))
     action: Action
     if not identified:
         action = "unidentified"
     elif overlap.poor:
         action = "poor_overlap"
-    elif model is not None and targeting_pays(targeted):
+    elif model is not None and min(targeted.over_no_one.lower, targeted.over_everyone.lower) > 0:
         action = "target"
     else:
         action = "everyone" if decision.net_gain(np.array(constant)) > 0 else "no_one"
     names = dict.fromkeys(name for s in selections for name in s.models)
     return Recommendation(
         action,
+        decision,
         model,
         targeted,
         _pooled([s.untargeted for s in selections]),
@@ -86,6 +85,7 @@ def recommend(
         },
         effect,
         constant,
+        tuple(effect for s in selections for effect in s.refitted_constants),
         overlap,
     )
 

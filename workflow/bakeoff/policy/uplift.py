@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bakeoff.core.ranking import Ranking
 from bakeoff.core.rows import Floats, Mask
-from bakeoff.metrics.averages import Ranking
 from bakeoff.policy.decision import Decision
 
 SHARES = np.arange(51) / 50

@@ -1,22 +1,18 @@
 """The figures that compare models: which apply, and what goes into them."""
 
-from collections.abc import Iterator, Mapping
-
-import pandas as pd
+from collections.abc import Iterator
 
 from bakeoff.report.densities import densities, intervals
 from bakeoff.report.effects import true_against_estimated, zip_plot
-from bakeoff.report.figure import Figure, grids, illustrated
+from bakeoff.report.figure import Figure, illustrated
 from bakeoff.report.grids import trends, winner_map
 from bakeoff.report.wins import win_matrices
-from bakeoff.study.results import Case, Study
+from bakeoff.study.results import Case, Study, Tables
 from bakeoff.summary.headlines import headline_metrics
-
-Tables = Mapping[str, pd.DataFrame]
 
 
 def figures(study: Study, tables: Tables) -> Iterator[Figure]:
-    for cells in grids(study).values():
+    for cells in study.grids.values():
         own = _within(tables, cells)
         if len(own["verdict"]):
             yield winner_map(study, cells, own["verdict"])

@@ -9,7 +9,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from bakeoff.core.rows import Floats
+from bakeoff.core.overlap import FLOOR, lacks_overlap
+from bakeoff.core.rows import Floats, two_arm_chances
 from bakeoff.report.figure import Figure
 from bakeoff.report.panels import Cast, Panels, columns_for, usual_range
 from bakeoff.report.style import FAINT, INK, MUTED, short
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
 
 MOST_POINTS = 2000
 MOST_INTERVALS = 250
-POOR_OVERLAP = 0.05
-"""A row has poor overlap if its chance of either arm is below this."""
 BANDS = 40
 
 
@@ -39,7 +38,8 @@ def true_against_estimated(study: Study, case: Case) -> Figure | None:
     if truth is None or case.design.private or all(effect is None for effect in effects.values()):
         return None
     chance = case.scenario.true_propensity(seed, case.samples.setup())
-    poor = None if chance is None else np.minimum(chance, 1 - chance) < POOR_OVERLAP
+    chances = None if chance is None else two_arm_chances(chance)
+    poor = None if chances is None else lacks_overlap(chances, chances.mean(axis=0))
     boundary = study.decision.cost / study.decision.value if study.decision.value else np.nan
     keys: list[Artist] = [
         Line2D([], [], color=INK, linewidth=0.8, label="perfect"),
@@ -85,8 +85,8 @@ def true_against_estimated(study: Study, case: Case) -> Figure | None:
     )
     if poor is not None:
         caption += (
-            f" {percent(poor.mean())} of rows have poor overlap: under a "
-            f"{percent(POOR_OVERLAP)} chance of one arm. The shaded region is where most rows do."
+            f" {percent(poor.mean())} of rows have poor overlap: under a {percent(FLOOR)} chance "
+            "of one arm, or less if that arm is small. The shaded region is where most rows do."
         )
     title = "True and estimated effects"
     return Figure("effects", "effects", title, caption + cast.note, draw, panels.size, case.name)

@@ -27,16 +27,7 @@ class Figure:
     scenario: str | None = None
 
 
-def grids(study: Study) -> dict[str, list[Case]]:
-    """The cells of each scenario that varies."""
-    found: dict[str, list[Case]] = {}
-    for case in study.cases:
-        if case.cell:
-            found.setdefault(case.family, []).append(case)
-    return found
-
-
 def illustrated(study: Study) -> list[Case]:
     """The cases with figures of their own. Of a grid, only the first and last cells have them."""
-    ends = {cells[end].name for cells in grids(study).values() for end in (0, -1)}
+    ends = {cells[end].name for cells in study.grids.values() for end in (0, -1)}
     return [case for case in study.cases if not case.cell or case.name in ends]

@@ -11,14 +11,12 @@ import jinja2
 import pandas as pd
 
 from bakeoff.report import listings
-from bakeoff.report.figure import CAPTIONS, grids
+from bakeoff.report.figure import CAPTIONS
 from bakeoff.report.listings import Listing, crossed, listing
 from bakeoff.report.style import model_colours
-from bakeoff.study.results import Case, Study
+from bakeoff.study.results import Case, Study, Tables
 from bakeoff.summary.headlines import FIRST_TOPICS
 from bakeoff.verdict.wording import SUSPECT, SUSPECT_NOTE, counted, suspect
-
-Tables = Mapping[str, pd.DataFrame]
 
 QUESTIONS = {
     "prediction": "Who predicts the outcome best?",
@@ -58,7 +56,7 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Opening:
     """What the page says of one scenario."""
 
     name: str
@@ -116,9 +114,9 @@ def _verdicts(study: Study, tables: Tables) -> list[dict[str, Any]]:
         zip(zip(verdict["scenario"], verdict["question"], strict=True), answers, strict=True)
     )
     real = {case.name for case in study.cases if case.design.needs_evidence}
-    colours, varied = model_colours(study), grids(study)
+    colours, varied = model_colours(study), study.grids
 
-    def of(name: str) -> Verdict:
+    def of(name: str) -> Opening:
         topics = dict(said.get(name, {}))
         headlines = [text for topic in (*FIRST_TOPICS, "grid") for text in topics.pop(topic, [])]
         cards = []
@@ -127,7 +125,7 @@ def _verdicts(study: Study, tables: Tables) -> list[dict[str, Any]]:
             if answer or question in topics:
                 cards.append(Card(asked, answer, colours.get(answer), topics.pop(question, [])))
         remarks = {TOPICS.get(t, t.replace("_", " ").capitalize()): s for t, s in topics.items()}
-        return Verdict(name, headlines, cards, remarks)
+        return Opening(name, headlines, cards, remarks)
 
     def winners(cells: list[Case]) -> Listing:
         own = verdict["scenario"].isin([case.name for case in cells])

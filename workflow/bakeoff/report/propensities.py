@@ -76,8 +76,8 @@ def _reference_scores(case: Case) -> list[tuple[list[str], Floats]]:
     seed = case.seeds[0]
     reference = case.reference(seed)
     title, scores = "true scores", case.scenario.true_propensity(seed, case.samples.setup())
-    if scores is None and reference.nuisance is not None:
-        title, scores = "cross-fitted scores", reference.nuisance.propensity
+    if scores is None and reference.scores is not None:
+        title, scores = "cross-fitted scores", reference.scores.chances[:, 1]
     if scores is None or np.ptp(scores) == 0:
         return []
     return [([title], score_histogram(scores, np.asarray(reference.treatment) == 1))]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Sheet
 
 MOST_WITH_NUMBERS = 16
-CALLS = {"better": (1.0, "+"), "too close to call": (0.5, "?"), "worse": (0.0, "−")}
+CALLS, UNCALLED = {"better": (1.0, "+"), "worse": (0.0, "−")}, (0.5, "?")
 
 
 def win_matrices(study: Study, case: Case, wins: pd.DataFrame, names: list[str]) -> Figure:
@@ -35,7 +35,7 @@ def win_matrices(study: Study, case: Case, wins: pd.DataFrame, names: list[str])
             cells, texts = np.ones((size, size, 4)), {}
             own = wins.loc[wins["metric"] == name, ["model", "rival", "win_rate", "call"]]
             for model, rival, rate, call in own.itertuples(index=False):
-                share, text = (rate, _percent(rate)) if fresh else CALLS[call]
+                share, text = (rate, _percent(rate)) if fresh else CALLS.get(call, UNCALLED)
                 tile = place[model], place[rival]
                 cells[tile] = shades(0.12 + 0.78 * share)
                 if size <= MOST_WITH_NUMBERS:
@@ -52,7 +52,7 @@ def win_matrices(study: Study, case: Case, wins: pd.DataFrame, names: list[str])
         "still lose most seeds, if its rival's bad seeds are very bad."
         if fresh
         else "Whether the row's model is better (+) or worse (−) than the column's on the same "
-        "rows, or too close to call (?)."
+        "rows, or neither can be said (?)."
     )
     if len(wins[wins["metric"].isin(names)]) < len(names) * size * (size - 1):
         caption += " A cell is blank where the metric doesn't apply."

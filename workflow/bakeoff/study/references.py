@@ -9,6 +9,7 @@ from bakeoff.cache.blocks import Blocks
 from bakeoff.cache.layout import WHOLE
 from bakeoff.cache.records import Record
 from bakeoff.core.design import Population
+from bakeoff.core.scores import Scores
 from bakeoff.metrics.base import Reference
 from bakeoff.policy.decision import Decision
 from bakeoff.study.samples import Samples
@@ -23,24 +24,23 @@ class References:
     fresh_rows: bool
 
     @cached_property
-    def _population(self) -> Population | None:
+    def population(self) -> Population | None:
         return Record(self.truth.path(WHOLE))["population"] if self.truth else None
 
-    def population(self) -> Population | None:
-        return self._population
-
     def reference(self, seed: int) -> Reference:
-        observed, folds = self.samples.observed(seed), self.samples.folds(seed)
-        test = np.flatnonzero(folds.test)
-        treatment = observed["treatment"]
+        fields, folds = self.samples.fields(seed), self.samples.folds(seed)
+        test, treatment, scores = folds.test, fields["treatment"], None
+        if self.nuisance and (known := self.nuisance.read(seed, "predictions")):
+            scores = Scores(self.samples.observed(seed).take(test), known.expected, known.chances)
+        rows = np.flatnonzero(test)
         return Reference(
-            outcome=observed["outcome"][test],
-            binary_outcome=observed["binary_outcome"],
-            treatment=None if treatment is None else treatment[test],
+            outcome=fields["outcome"][rows],
+            binary_outcome=fields["binary_outcome"],
+            treatment=None if treatment is None else treatment[rows],
             true_effect=self.samples.true_effect(seed),
-            population=self._population,
-            nuisance=self.nuisance.read(seed, "predictions") if self.nuisance else None,
+            population=self.population,
+            scores=scores,
             decision=self.decision,
             fresh_rows=self.fresh_rows,
-            fold=folds.label[test] if len(folds.held_out) > 1 else None,
+            folds=folds.among_test if len(folds.held_out) > 1 else (slice(None),),
         )

@@ -1,6 +1,6 @@
 """A planned study, and read access to its cached results. Tables and figures start here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,9 +15,17 @@ from bakeoff.study.references import References
 from bakeoff.study.samples import Samples
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from bakeoff.core.fit import Fit
     from bakeoff.models.base import Model
+    from bakeoff.policy.selection import Selection
     from bakeoff.scenarios.base import Scenario
+
+type Tables = Mapping[str, pd.DataFrame]
+"""A study's published tables, by name."""
+type Stars = Mapping[str, set[tuple[str, str]]]
+"""For each scenario, `Verdict.stars`."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +83,7 @@ class Case:
     samples: Samples
     """`samples.setup()` and `samples.sample(seed)`."""
     references: References
-    """`references.population()` and `references.reference(seed)`."""
+    """`references.population` and `references.reference(seed)`."""
     entries: tuple[Entry, ...]
     select_blocks: Blocks | None = None
 
@@ -93,9 +101,10 @@ class Case:
     def reference(self, seed: int) -> Reference:
         return self.references.reference(seed)
 
-    def selections(self) -> Iterator[tuple[int, Any]]:
-        """What `evidence.selection.select` gave for each seed."""
-        return self.select_blocks.each("selection") if self.select_blocks else iter(())
+    def selections(self) -> dict[int, Selection]:
+        """For each seed on which the nuisance model was fitted."""
+        each = self.select_blocks.each("selection") if self.select_blocks else ()
+        return {seed: found for seed, found in each if found is not None}
 
 
 @dataclass(frozen=True)
@@ -114,6 +123,15 @@ class Study:
 
     def case(self, scenario: str) -> Case:
         return _named("scenario", scenario, self.cases)
+
+    @property
+    def grids(self) -> dict[str, list[Case]]:
+        """The cells of each scenario that varies."""
+        found: dict[str, list[Case]] = {}
+        for case in self.cases:
+            if case.cell:
+                found.setdefault(case.family, []).append(case)
+        return found
 
     @property
     def model_names(self) -> list[str]:

@@ -13,7 +13,7 @@ from bakeoff.cache.blocks import Blocks
 from bakeoff.cache.records import Record
 from bakeoff.core.crossfit import Folds
 from bakeoff.core.design import Sample, Setup
-from bakeoff.core.rows import Floats, Rows
+from bakeoff.core.rows import Floats, Observed, Rows
 
 
 def _row_parts(rows: Rows | None) -> dict[str, Any]:
@@ -66,12 +66,17 @@ class Samples:
         folds: Folds = self._read(seed, "folds")
         return folds
 
-    def observed(self, seed: int) -> dict[str, Any]:
-        """The fields of `Rows` other than the covariates."""
+    def fields(self, seed: int) -> dict[str, Any]:
+        """Those of `Rows`, but for the covariates."""
         return dict(self._read(seed, "observed"))
 
+    def observed(self, seed: int) -> Observed:
+        fields = self.fields(seed)
+        names = "treatment", "outcome", "weights", "clusters", "n_arms"
+        return Observed(*(fields[name] for name in names))
+
     def rows(self, seed: int) -> Rows:
-        return Rows(self._read(seed, "covariates"), **self.observed(seed))
+        return Rows(self._read(seed, "covariates"), **self.fields(seed))
 
     def true_effect(self, seed: int) -> Floats | None:
         truth: Floats | None = self._read(seed, "truth")

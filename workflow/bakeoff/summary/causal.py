@@ -8,7 +8,8 @@ import pandas as pd
 
 from bakeoff.graph.adjustment import CausalQuery
 from bakeoff.graph.describe import names_or_nothing, variable_roles, why_unidentified
-from bakeoff.study.results import Case, Study
+from bakeoff.study.results import Case, Study, Tables
+from bakeoff.verdict.verdict import Verdict
 from bakeoff.verdict.wording import listed, number, suspect
 
 ROLE_COLUMNS = ["scenario", "variable", "role", "hidden", "default_covariate"]
@@ -19,7 +20,7 @@ ADJUSTMENT_COLUMNS = [
 
 # Diagnostics that count rows, and what to say of them.
 ROW_COUNTS = {
-    "poor_overlap": "Rows with almost no chance of the other arm, where an estimate is fragile",
+    "poor_overlap": "Rows that lack overlap, where an estimate is fragile",
     "clipped": "Propensity scores clipped",
     "trimmed": "Rows trimmed for their score, and so outside the estimate",
     "unmatched": "Rows with no match within the caliper, and so outside the estimate",
@@ -27,10 +28,9 @@ ROW_COUNTS = {
 }
 
 
-def tables(study: Study, tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    estimates, diagnostics, verdicts = (
-        dict(list(tables[name].groupby("scenario")))
-        for name in ("estimates", "diagnostics", "verdict")
+def tables(study: Study, verdicts: Mapping[str, Verdict], tables: Tables) -> Tables:
+    estimates, diagnostics = (
+        dict(list(tables[name].groupby("scenario"))) for name in ("estimates", "diagnostics")
     )
     roles, adjustments, said = [], [], []
     for case in study.cases:
@@ -45,7 +45,7 @@ def tables(study: Study, tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.Dat
         if case.name in estimates:
             own = list(_adjustments(case, estimates[case.name]))
             adjustments += own
-        said += [(case.name, "reversal", t) for t in _best_predictor(own, verdicts.get(case.name))]
+        said += [(case.name, "reversal", t) for t in _best_predictor(own, verdicts[case.name])]
         said += [(case.name, "adjustment", t) for t in _invalid_sets(own)]
         if case.name in diagnostics:
             said += [(case.name, "propensity", t) for t in _row_counts(diagnostics[case.name])]
@@ -67,7 +67,7 @@ def own_estimates(estimates: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _adjustments(case: Case, estimates: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    by_model, population = own_estimates(estimates), case.references.population()
+    by_model, population = own_estimates(estimates), case.references.population
     for entry in case.entries:
         row: dict[str, Any] = {
             "scenario": case.name,
@@ -103,16 +103,15 @@ def _invalid_sets(rows: list[dict[str, Any]]) -> Iterator[str]:
         )
 
 
-def _best_predictor(rows: list[dict[str, Any]], verdict: pd.DataFrame | None) -> Iterator[str]:
-    winners = () if verdict is None else verdict[verdict["question"] == "prediction"]["winner"]
+def _best_predictor(rows: list[dict[str, Any]], verdict: Verdict) -> Iterator[str]:
     fitted = {row["model"]: row for row in rows if "estimate" in row}
-    valid = [row for row in fitted.values() if row["adjustment"] == "valid"]
-    for best in (fitted[name] for name in winners if name in fitted):
-        if valid and suspect(best["adjustment"]):
-            yield (
-                f"Predicting well is no guide to what to adjust for: {best['model']} predicts "
-                f"best, but its estimate is {number(best['estimate'])}{_against_truth(best)}."
-            )
+    best = None if verdict.withheld else fitted.get(verdict.winners.get("prediction"))
+    any_valid = any(row["adjustment"] == "valid" for row in fitted.values())
+    if best and any_valid and suspect(best["adjustment"]):
+        yield (
+            f"Predicting well is no guide to what to adjust for: {best['model']} predicts "
+            f"best, but its estimate is {number(best['estimate'])}{_against_truth(best)}."
+        )
 
 
 def _row_counts(diagnostics: pd.DataFrame) -> Iterator[str]:

@@ -81,7 +81,7 @@ def _specification(entry: Entry) -> object:
 
 def poor_coverage(coverage: Scoreboard) -> Iterator[Finding]:
     """Models whose 95% intervals miss the truth too often for chance."""
-    if coverage.row_variance is not None:
+    if not coverage.fresh_rows:
         return
     poor = []
     for i in coverage.entrants:

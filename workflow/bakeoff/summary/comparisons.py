@@ -3,17 +3,18 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bakeoff.metrics.base import Question
-from bakeoff.numerics import Z95
+from bakeoff.core.mean import Z95
 from bakeoff.verdict import statistics
 from bakeoff.verdict.contest import Contest
 from bakeoff.verdict.scoreboard import Scoreboard
 from bakeoff.verdict.statistics import NAN
+from bakeoff.verdict.verdict import Ruling, Verdict
 
 SUMMARY = (
     "model metric mean se sd q05 q95 n n_failed lower upper median "
@@ -22,10 +23,6 @@ SUMMARY = (
 WINS = (
     "metric model rival win_rate win_rate_se win_rate_lower win_rate_upper wins ties losses "
     "n_failed rival_n_failed gap gap_se gap_lower gap_upper p_value call"
-)
-VERDICT = (
-    "question metric winner tied_with call leader runner_up mean se gap gap_se p_value level "
-    "seeds_needed rows_needed sd bad_case n n_failed"
 )
 
 
@@ -59,16 +56,10 @@ def summary(shown: list[Scoreboard]) -> pd.DataFrame:
     return _frame((_summarise(scores, i) for i in range(n_models) for scores in shown), SUMMARY)
 
 
-def _error(scores: Scoreboard, model: int, values: Any) -> float:
-    if scores.row_variance is None:
-        return statistics.standard_error(values)
-    return math.sqrt(scores.row_variance[model, model])
-
-
 def _summarise(scores: Scoreboard, model: int) -> dict[str, Any]:
     values = scores.values[model, scores.ok[model]]
-    fresh = scores.row_variance is None
-    mean, se = statistics.mean(values), _error(scores, model, values)
+    fresh = scores.fresh_rows
+    mean, se = statistics.mean(values), scores.error(model, values)
     reach = se * (statistics.critical_t(len(values) - 1) if fresh else Z95)
     failed = scores.failed[model]
     causes = Counter(scores.cause[model, failed if failed.any() else ~scores.ok[model]])
@@ -91,25 +82,25 @@ def _summarise(scores: Scoreboard, model: int) -> dict[str, Any]:
     return row
 
 
-def wins(shown: list[Contest]) -> pd.DataFrame:
-    rows = (_pair(c, i, j) for c in shown for i, j in sorted(c.pairs) if c.pairs[i, j].n)
+def wins(verdict: Verdict, shown: list[Scoreboard]) -> pd.DataFrame:
+    rows = (
+        _pair(contest, i, j) | {"call": verdict.call(contest.scores.name, i, j)}
+        for contest in (verdict.contests[board.name] for board in shown)
+        for i, j in sorted(contest.pairs)
+        if contest.pairs[i, j].n
+    )
     return _frame(rows, WINS)
-
-
-def _finite(value: float) -> float:
-    return value if math.isfinite(value) else NAN
 
 
 def _pair(contest: Contest, model: int, rival: int) -> dict[str, Any]:
     pair, scores = contest.pairs[model, rival], contest.scores
     rate = (pair.wins + pair.ties / 2) / pair.n
     # Seeds on the same rows are not independent trials, so their win rate has no interval.
-    independent = scores.row_variance is None
+    independent = scores.fresh_rows
     spread = pair.wins * (1 - rate) ** 2 + pair.ties * (0.5 - rate) ** 2 + pair.losses * rate**2
     se = math.sqrt(spread / (pair.n - 1) / pair.n) if independent and pair.n > 1 else NAN
     lower, upper = statistics.wilson_interval(rate, pair.n) if independent else (NAN, NAN)
     reach = pair.se * statistics.critical_t(pair.df)
-    call = "worse" if contest.beats(rival, model) else "too close to call"
     return {
         "metric": scores.name,
         "model": contest.name(model),
@@ -123,48 +114,13 @@ def _pair(contest: Contest, model: int, rival: int) -> dict[str, Any]:
         "losses": pair.losses,
         "n_failed": int(scores.failed[model].sum()),
         "rival_n_failed": int(scores.failed[rival].sum()),
-        "gap": _finite(pair.gap),
+        "gap": statistics.finite(pair.gap),
         "gap_se": pair.se,
         "gap_lower": pair.gap - reach,
         "gap_upper": pair.gap + reach,
         "p_value": pair.p_value,
-        "call": "better" if contest.beats(model, rival) else call,
     }
 
 
-def verdict(questions: Mapping[Question, Contest]) -> pd.DataFrame:
-    frame = _frame((_decide(*item) for item in questions.items()), VERDICT)
-    return frame.astype(dict.fromkeys(["gap", "gap_se", "p_value"], float))
-
-
-def _decide(question: Question, contest: Contest) -> dict[str, Any]:
-    scores, leader = contest.scores, contest.leader
-    values = scores.merit(leader)
-    fresh = scores.row_variance is None
-    row = {
-        "question": question,
-        "metric": scores.name,
-        "winner": contest.winner,
-        "tied_with": ", ".join(map(contest.name, contest.tied)),
-        "call": contest.call,
-        "leader": contest.name(leader),
-        "runner_up": "",
-        "mean": statistics.mean(values),
-        "se": _error(scores, leader, values),
-        "level": contest.leader_level,
-        "seeds_needed": contest.sample_needed() if fresh else NAN,
-        "rows_needed": NAN if fresh else contest.sample_needed(),
-        "sd": statistics.sd(values),
-        "bad_case": contest.bad_case(leader),
-        "n": len(values),
-        "n_failed": int(scores.failed[leader].sum()),
-    }
-    if rivals := contest.ranking[1:]:
-        closest = contest.pairs[leader, rivals[0]]
-        row |= {
-            "runner_up": contest.name(rivals[0]),
-            "gap": _finite(closest.gap),
-            "gap_se": closest.se,
-            "p_value": np.max([contest.pairs[leader, rival].p_value for rival in rivals]),
-        }
-    return row
+def rulings(verdict: Verdict) -> pd.DataFrame:
+    return pd.DataFrame(map(vars, verdict.rulings), columns=[f.name for f in fields(Ruling)])

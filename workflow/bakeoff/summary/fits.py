@@ -14,7 +14,7 @@ Reports = dict[str, list[tuple[int, FitReport]]]
 
 def estimates(case: Case, reports: Reports) -> pd.DataFrame:
     """A failed fit has an empty row for each estimand that its model gives on other seeds."""
-    population = case.references.population() if case.design.treatment else None
+    population = case.references.population if case.design.treatment else None
     rows = []
     for model, own in reports.items() if case.design.treatment else ():
         estimands = dict.fromkeys(e.estimand for _, report in own for e in report.estimates)

@@ -11,7 +11,7 @@ import pandas as pd
 from bakeoff.tables.columns import Column, blank_gaps
 from bakeoff.tables.formats import read_table
 from bakeoff.tables.ids import is_saved_index, refuse_repeats
-from bakeoff.tables.notation import Notation
+from bakeoff.tables.notation import Notation, known_encoding
 from bakeoff.tables.order import row_hashes
 from bakeoff.tables.table import Request, Table
 
@@ -20,7 +20,6 @@ _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 
 @dataclass(frozen=True)
 class NewRows:
-    id_name: str
     ids: list[str]
     keys: list[str]
     """What tells the rows apart in any order: the id or, without one, the content."""
@@ -30,33 +29,49 @@ class NewRows:
     notes: tuple[str, ...] = ()
 
 
-def read_new_rows(
-    path: Path, columns: Mapping[str, Column], id_name: str | None, notation: Notation
-) -> NewRows:
-    """Without an id column, rows are numbered from 1."""
-    required = (*filter(None, [id_name]), *columns)
-    request = Request(required, () if id_name else None, skip_namesakes=True)
-    table = read_table(path, request, notation)
-    if id_name is None:
-        ids = [str(row) for row in range(1, len(table) + 1)]
-    else:
-        if (blank := table.cells[id_name] == "").any():
-            raise table.refusal(id_name, blank, "is empty. Give every row an id.")
-        ids = table.cells[id_name].tolist()
-        if (rounded := np.array([bool(_ROUNDED.fullmatch(text)) for text in ids])).any():
-            cure = "Export the ids again, as text."
-            raise table.refusal(id_name, rounded, f"is an id that was rounded as a number. {cure}")
-        refuse_repeats(table, id_name)
-    blank_gaps(table, columns, notation)
-    values, cautions = {}, np.full(len(table), "", object)
-    for name, column in columns.items():
-        values[name] = column.read(table, name, notation)
-        for rows, reason in column.doubts(table.cells[name], values[name]):
-            cautions[rows] += f"; {name} {reason}"
-    reasons = [text.removeprefix("; ") for text in cautions]
-    covariates = pd.DataFrame(values)
-    keys = ids if id_name else _content_keys(table, covariates)
-    return NewRows(id_name or "row", ids, keys, covariates, reasons, table.notes)
+@dataclass(frozen=True)
+class Schema:
+    """What the training file's columns held, and how it was written."""
+
+    columns: Mapping[str, Column]
+    id_name: str | None
+    notation: Notation
+
+    @property
+    def row_label(self) -> str:
+        """Without an id column, rows are numbered from 1."""
+        return self.id_name or "row"
+
+    def read(self, path: Path, encoding: str | None = None, sheet: str | None = None) -> NewRows:
+        encoding = known_encoding(encoding or self.notation.encoding)
+        notation = self.notation.model_copy(update={"encoding": encoding, "sheet": sheet})
+        required = (*filter(None, [self.id_name]), *self.columns)
+        request = Request(required, () if self.id_name else None, skip_namesakes=True)
+        table = read_table(path, request, notation)
+        ids = _ids(table, self.id_name)
+        blank_gaps(table, self.columns, notation)
+        values, cautions = {}, np.full(len(table), "", object)
+        for name, column in self.columns.items():
+            values[name] = column.read(table, name, notation)
+            for rows, reason in column.doubts(table.cells[name], values[name]):
+                cautions[rows] += f"; {name} {reason}"
+        reasons = [text.removeprefix("; ") for text in cautions]
+        covariates = pd.DataFrame(values)
+        keys = ids if self.id_name else _content_keys(table, covariates)
+        return NewRows(ids, keys, covariates, reasons, table.notes)
+
+
+def _ids(table: Table, name: str | None) -> list[str]:
+    if name is None:
+        return [str(row) for row in range(1, len(table) + 1)]
+    if (blank := table.cells[name] == "").any():
+        raise table.refusal(name, blank, "is empty. Give every row an id.")
+    ids: list[str] = table.cells[name].tolist()
+    if (rounded := np.array([bool(_ROUNDED.fullmatch(text)) for text in ids])).any():
+        cure = "Export the ids again, as text."
+        raise table.refusal(name, rounded, f"is an id that was rounded as a number. {cure}")
+    refuse_repeats(table, name)
+    return ids
 
 
 def _content_keys(table: Table, covariates: pd.DataFrame) -> list[str]:

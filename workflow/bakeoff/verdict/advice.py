@@ -1,7 +1,8 @@
 """A recommendation in words."""
 
 from bakeoff.policy.decision import Decision
-from bakeoff.policy.recommendation import Recommendation, gain_from_targeting
+from bakeoff.policy.recommendation import Recommendation
+from bakeoff.verdict.wording import with_interval
 
 NO_ONE = "treat no one"
 CALLS = {
@@ -17,17 +18,33 @@ def everyone(decision: Decision) -> str:
     return "treat everyone" if decision.budget >= 1 else "treat at random"
 
 
-def winner(advice: Recommendation, decision: Decision) -> str:
+def winner(advice: Recommendation) -> str:
     return {
         "target": advice.model or "",
-        "everyone": everyone(decision),
+        "everyone": everyone(advice.decision),
         "no_one": NO_ONE,
         "poor_overlap": "none (poor overlap)",
         "unidentified": "none (unidentified)",
     }[advice.action]
 
 
-def decision_sentence(advice: Recommendation, decision: Decision) -> str:
+def ties(advice: Recommendation) -> list[str]:
+    """The policies that can't be told from the winner."""
+    if advice.action == "target":
+        behind = advice.behind_model.items()
+        return [name for name, gap in behind if name != advice.model and gap.lower <= 0]
+    treats_all = advice.action == "everyone"
+    tied = [
+        name
+        for name, policy in advice.models.items()
+        if (policy.over_everyone if treats_all else policy.over_no_one).upper >= 0
+    ]
+    if not advice.everyone.value.differs_from_zero:
+        tied.insert(0, NO_ONE if treats_all else everyone(advice.decision))
+    return tied
+
+
+def decision_sentence(advice: Recommendation) -> str:
     if advice.action == "unidentified":
         return (
             "No policy is recommended. By the graph, no set of covariates identifies the effect, "
@@ -35,14 +52,16 @@ def decision_sentence(advice: Recommendation, decision: Decision) -> str:
         )
     if advice.action == "poor_overlap":
         return _poor_overlap(advice)
-    untargeted = "everyone" if decision.budget >= 1 else f"{_percent(decision.budget)} at random"
-    gain = gain_from_targeting(advice.targeted)
+    budget = advice.decision.budget
+    untargeted = "everyone" if budget >= 1 else f"{_percent(budget)} at random"
+    gain = with_interval(advice.targeted.from_targeting)
     if advice.action == "target":
         rival = untargeted if advice.everyone.value.value > 0 else "no one"
         return (
             f"Targeting pays: use {advice.model}. Targeting treats "
             f"{advice.targeted.share_treated:.0%} of the rows, for a net gain of "
-            f"{advice.targeted.value} a row, which is {gain} more than treating {rival}."
+            f"{with_interval(advice.targeted.value)} a row, "
+            f"which is {gain} more than treating {rival}."
         )
     text = f"No model beats treating {untargeted if advice.action == 'everyone' else 'no one'}."
     if advice.model is None:
@@ -53,7 +72,8 @@ def decision_sentence(advice: Recommendation, decision: Decision) -> str:
 
 
 def effect_sentence(advice: Recommendation, outcome: str, randomised: bool) -> str:
-    text = f"The doubly robust estimate of the average effect on {outcome} is {advice.effect}."
+    effect = with_interval(advice.effect)
+    text = f"The doubly robust estimate of the average effect on {outcome} is {effect}."
     if advice.overlap.poor:
         return f"{text} With this overlap it rests on extrapolation: don't rely on it."
     return text if randomised else f"{text} It is causal only if no confounder is left out."
@@ -61,20 +81,21 @@ def effect_sentence(advice: Recommendation, outcome: str, randomised: bool) -> s
 
 def _untargeted(advice: Recommendation, whom: str) -> str:
     value = advice.everyone.value
-    text = f"Treating {whom} has a net gain of {value} a row"
-    if value.lower > 0 or value.upper < 0:
+    text = f"Treating {whom} has a net gain of {with_interval(value)} a row"
+    if value.differs_from_zero:
         return f"{text}."
     text += ", so the data can't tell that from treating no one."
     if advice.untargeted.share_treated not in (0, advice.everyone.share_treated):
-        text += f" Choosing between the two on other rows gained {advice.untargeted.value}."
+        gained = with_interval(advice.untargeted.value)
+        text += f" Choosing between the two on other rows gained {gained}."
     return text
 
 
 def _poor_overlap(advice: Recommendation) -> str:
-    overlap = advice.overlap
+    below, floors = advice.overlap.below, advice.overlap.floors
     sides = (
-        (overlap.seldom_treated, f"under {_percent(overlap.low)}"),
-        (overlap.seldom_control, f"over {_percent(overlap.high)}"),
+        (below[1], f"under {_percent(floors[1])}"),
+        (below[0], f"over {_percent(1 - floors[0])}"),
     )
     where = " and ".join(f"{bound} for {share:.0%}" for share, bound in sides if share >= 0.005)
     return (

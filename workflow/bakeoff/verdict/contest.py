@@ -1,6 +1,7 @@
 """All models on one metric: the leader, and whom it can be told from."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -114,7 +115,7 @@ class Contest:
         return statistics.quantile(self.scores.merit(model), share)[0]
 
 
-def deciding_metrics(scores: dict[str, Scoreboard]) -> dict[Question, str]:
+def deciding_metrics(scores: Mapping[str, Scoreboard]) -> dict[Question, str]:
     """For each question that applies, the first metric that can judge the most models."""
 
     def judged(name: str) -> tuple[int, int]:
@@ -131,7 +132,9 @@ def deciding_metrics(scores: dict[str, Scoreboard]) -> dict[Question, str]:
     }
 
 
-def contests(scores: dict[str, Scoreboard], questions: dict[Question, str]) -> dict[str, Contest]:
+def contests(
+    scores: Mapping[str, Scoreboard], questions: dict[Question, str]
+) -> dict[str, Contest]:
     """The contested questions share `FALSE_CALLS` by Holm's method."""
     contested = [name for name in questions.values() if len(scores[name].entrants) > 1]
     made = {name: Contest(s, FALSE_CALLS / max(len(contested), 1)) for name, s in scores.items()}

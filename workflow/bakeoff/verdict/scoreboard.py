@@ -1,6 +1,7 @@
 """One metric's scores in one scenario, as a grid of models by seeds."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -8,9 +9,9 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Floats, Mask
 from bakeoff.metrics.base import Metric, Score
-from bakeoff.study.results import Case, Entry
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,23 @@ class Scoreboard:
         values: Floats = self.values[model, self.ok[model]]
         return np.abs(values) if self.metric.better == "zero" else values
 
+    @property
+    def fresh_rows(self) -> bool:
+        return self.row_variance is None
+
+    def error(self, model: int, values: Floats) -> float:
+        """The standard error of the mean of a model's values: from the seeds, or the rows."""
+        if self.row_variance is None:
+            return Mean.of(values).se
+        return math.sqrt(self.row_variance[model, model])
+
 
 def _orientation(metric: Metric, values: Floats | float) -> Floats:
     worse_below = {"lower": False, "higher": True, "zero": np.less(values, 0)}
     return np.where(np.asarray(worse_below[metric.better]), -1.0, 1.0)
 
 
-class _RowVariance:
+class RowVariance:
     """Variances that come from the rows, averaged so that more seeds never shrink them."""
 
     def __init__(self, metric: Metric, n_models: int) -> None:
@@ -86,58 +97,7 @@ class _RowVariance:
 
     def _of_mean(self, rows: Floats) -> float:
         self.n_rows = len(rows)
-        return float(rows.var(ddof=1)) / len(rows)
+        return Mean.of(rows).variance
 
     def mean(self) -> Floats:
         return self.total / np.where(self.count > 0, self.count, np.nan)
-
-
-def collect(case: Case, metrics: Mapping[str, Metric]) -> dict[str, Scoreboard]:
-    """Read each cached score once, keeping no rows."""
-    shape = len(case.entries), len(case.seeds)
-    values = {name: np.empty(shape) for name in metrics}
-    status = {name: np.empty(shape, object) for name in metrics}
-    cause = {name: np.empty(shape, object) for name in metrics}
-    spread = {name: _RowVariance(metric, shape[0]) for name, metric in metrics.items()}
-    fresh = case.design.fresh_rows
-    column = {seed: i for i, seed in enumerate(case.seeds)}
-    for found in zip(*(entry.scores() for entry in case.entries), strict=True):
-        at = column[found[0][0]]
-        for name in metrics:
-            scores = [by_metric[name] for _, by_metric in found]
-            for i, score in enumerate(scores):
-                values[name][i, at] = score.value
-                status[name][i, at] = score.status
-                cause[name][i, at] = score.cause
-            if not fresh:
-                spread[name].add(scores)
-    models = tuple(entry.name for entry in case.entries)
-    for name, metric in metrics.items():
-        for i, entry in enumerate(case.entries):
-            _excuse(entry, metric, status[name][i], cause[name][i])
-    return {
-        name: Scoreboard(
-            name,
-            metric,
-            models,
-            values[name],
-            status[name],
-            cause[name],
-            None if fresh else spread[name].mean(),
-            spread[name].n_rows,
-        )
-        for name, metric in metrics.items()
-    }
-
-
-def _excuse(
-    entry: Entry, metric: Metric, status: NDArray[np.object_], cause: NDArray[np.object_]
-) -> None:
-    """A failed fit doesn't fail a metric that its model could never have answered."""
-    if (status == "ok").any():
-        return
-    reasons = cause[status == "not_applicable"]
-    if len(reasons):
-        status[:], cause[:] = "not_applicable", reasons[0]
-    elif not entry.model.predicts and {"outcome", "effect"} & set(metric.needs):
-        status[:], cause[:] = "not_applicable", "the model gives only average effects"

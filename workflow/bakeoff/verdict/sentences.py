@@ -1,17 +1,21 @@
 """The verdict in plain sentences. Every claim in them is a test that the tables also show."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations
 
 import numpy as np
 
+from bakeoff.core.design import Design
 from bakeoff.limits import MAX_ROWS, MAX_SEEDS
 from bakeoff.metrics.base import Question
 from bakeoff.verdict import statistics
+from bakeoff.verdict.advice import decision_sentence, effect_sentence
 from bakeoff.verdict.contest import Contest
 from bakeoff.verdict.pairs import paired_p_value
-from bakeoff.verdict.wording import QUESTION_NAMES, apart, counted, listed, number, percent
+from bakeoff.verdict.verdict import Verdict
+from bakeoff.verdict.wording import QUESTION_NAMES, apart, counted, listed, number, percent, suspect
 
 Finding = tuple[str, str]
 """A topic and its text."""
@@ -25,6 +29,29 @@ GLOSSES = {
     "regret": "forgone gain per row",
 }
 MOST_REVERSALS = 3
+
+
+def sentences(
+    verdict: Verdict, design: Design, adjustments: Mapping[str, str], shown: Iterable[str]
+) -> Iterator[Finding]:
+    """`adjustments` is the graph's view of each model, and `shown` the config's metrics."""
+    if found := verdict.recommendation:
+        topic = "overlap" if found.action == "poor_overlap" else "targeting"
+        yield topic, decision_sentence(found)
+        yield "average_effect", effect_sentence(found, design.outcome, design.randomised)
+    questions = verdict.questions
+    for question, contest in questions.items():
+        text, leader = answer(contest, QUESTION_NAMES[question]), contest.name(contest.leader)
+        if question != "prediction" and suspect(adjustments[leader]):
+            text += f" Beware that {leader} may be biased: its adjustment is {adjustments[leader]}."
+        yield question, text
+    undeciding = [name for name in shown if name not in verdict.deciding.values()]
+    others = [verdict.contests[name] for name in undeciding if verdict.ranks(name)]
+    yield from reversals(questions, others)
+    for question in list(questions)[-1:]:
+        yield from stability(question, questions[question])
+    for contest in others:
+        yield "other_metrics", answer(contest, contest.scores.name)
 
 
 def answer(contest: Contest, subject: str) -> str:
@@ -53,7 +80,7 @@ def answer(contest: Contest, subject: str) -> str:
     if pair.rival_failed_alone:
         figures += f", which is also charged for {counted(pair.rival_failed_alone, 'failed seed')}"
     if contest.call == "winner":
-        fresh = scores.row_variance is None
+        fresh = scores.fresh_rows
         often = f", and it is better on {percent(pair.wins / pair.n)} of seeds" if fresh else ""
         return f"{name} wins {subject}. {figures}{often}."
     tied = listed(map(contest.name, contest.tied))
@@ -66,14 +93,14 @@ def answer(contest: Contest, subject: str) -> str:
 def _in_words(contest: Contest, subject: str) -> str:
     name = contest.scores.name
     plain = "mean distance from zero" if contest.scores.metric.better == "zero" else "mean"
-    if contest.scores.row_variance is not None:
+    if not contest.scores.fresh_rows:
         plain = plain.removeprefix("mean").strip() or "score"
     return plain if name == subject else f"{GLOSSES.get(name, plain)} ({name})"
 
 
 def _outlook(contest: Contest) -> str:
     pairs = [contest.pairs[contest.leader, rival] for rival in contest.tied]
-    fresh = contest.scores.row_variance is None
+    fresh = contest.scores.fresh_rows
     needed = contest.sample_needed()
     if any(math.isnan(pair.se) for pair in pairs):
         return "One seed shows no spread; run more." if fresh else "Not all have an error bar."
@@ -126,7 +153,7 @@ def stability(question: Question, contest: Contest) -> Iterator[Finding]:
     scores = contest.scores
     spread = {i: statistics.sd(scores.merit(i)) for i in contest.ranking}
     erratic_first = sorted((i for i in spread if spread[i] > 0), key=lambda i: -spread[i])
-    if scores.row_variance is not None or not erratic_first:
+    if not scores.fresh_rows or not erratic_first:
         return
     erratic, leader = erratic_first[0], contest.leader
     steadier = [i for i in spread if i != erratic and _steadier(contest, i, erratic)]
@@ -157,3 +184,20 @@ def _steadier(contest: Contest, model: int, rival: int) -> bool:
     own, other = np.abs(losses - np.median(losses, axis=1, keepdims=True))
     level = contest.level / math.comb(len(contest.ranking), 2)
     return bool(other.mean() > own.mean() and paired_p_value(other - own) <= level)
+
+
+def across_cells(verdicts: Iterable[Verdict]) -> Iterator[Finding]:
+    """For each question, who wins how many of a grid's cells."""
+    winners: dict[Question, list[str]] = {}
+    for verdict in verdicts:
+        for question, winner in verdict.winners.items():
+            winners.setdefault(question, []).append(winner)
+    for question, cells in winners.items():
+        won = Counter(filter(None, cells))
+        parts = [f"{model} wins {n}" for model, n in sorted(won.items(), key=lambda w: (-w[1], w))]
+        undecided = len(cells) - won.total()
+        tally = listed(parts) + f", with no winner in {undecided}" * bool(undecided)
+        tally = tally if won else "none has a winner"
+        subject = QUESTION_NAMES[question]
+        opening = f"The winner on {subject} flips" if len(won) > 1 else f"On {subject}"
+        yield "grid", f"{opening}: of {counted(len(cells), 'cell')}, {tally}."

@@ -6,10 +6,14 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
+from bakeoff.core.mean import Z95, Mean
 from bakeoff.core.rows import Floats
-from bakeoff.numerics import Z95
 
 NAN = float("nan")
+
+
+def finite(value: float) -> float:
+    return value if math.isfinite(value) else NAN
 
 
 def mean(values: Floats) -> float:
@@ -23,7 +27,7 @@ def sd(values: Floats) -> float:
 
 
 def standard_error(values: Floats) -> float:
-    return sd(values) / math.sqrt(len(values)) if len(values) else NAN
+    return Mean.of(values).se
 
 
 def sd_error(values: Floats) -> float:

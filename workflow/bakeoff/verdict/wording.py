@@ -5,6 +5,10 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import accumulate
 
+import numpy as np
+
+from bakeoff.core.mean import Mean
+
 SUSPECT = "†"
 SUSPECT_NOTE = f"{SUSPECT} Its covariates don't identify the effect."
 
@@ -39,6 +43,15 @@ def with_error(value: float, se: float) -> str:
         return number(value, 4)
     digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(se)) + 2
     return f"{number(value, min(max(digits, 1), 6))} ± {number(se, 2)}"
+
+
+def with_interval(mean: Mean) -> str:
+    def figure(value: float) -> str:
+        if abs(value) >= 100:
+            return f"{value:,.0f}"
+        return np.format_float_positional(value + 0.0, 3, fractional=False, trim="-")
+
+    return f"{figure(mean.value)} (95% interval {figure(mean.lower)} to {figure(mean.upper)})"
 
 
 def mean_cell(mean: float, se: float, failed: int) -> str:

@@ -71,7 +71,7 @@ def _presentation(jobs: Jobs, study: Study, with_report: bool) -> list[Blocks]:
     def add(rule: str, task: Any, label: str, after: list[Blocks | None], code: object) -> Blocks:
         return jobs.add(rule, task, label, size, after=after, also_hashed=code)
 
-    summary = add("summarise", SummariseTask(study), "summarising", stages, Runs(registry.TABLES))
+    summary = add("summarise", SummariseTask(study), "summarising", stages, None)
     if not with_report:
         return [summary]
     plot = PlotTask(summary, study)

@@ -27,7 +27,7 @@ FORK_SAFE = {
 # These rules' keys cover much that they don't import, such as every kind of model in the study.
 BY_RULE = {
     "compile": ["bakeoff.execution.stages.compile"],
-    "summarise": [hook.partition(":")[0] for hook in registry.TABLES],
+    "summarise": ["bakeoff.summary.tables", "bakeoff.summary.causal", "bakeoff.explain.tables"],
     "plot": ["bakeoff.report.render", *(hook.partition(":")[0] for hook in registry.FIGURES)],
     "report": ["bakeoff.report.page"],
 }

@@ -13,6 +13,7 @@ from bakeoff.cache.records import Record, is_final
 from bakeoff.errors import BakeoffError
 from bakeoff.privacy import nearby_path
 from bakeoff.writing import UNFINISHED, replacing, write_whole
+lazy from bakeoff.study.results import Stars
 
 MANIFEST = ".published.json"
 FAR = ".../"
@@ -63,6 +64,9 @@ class Publication:
 
     def hopeless(self) -> list[str]:
         return list(Record(Path(self.records[0]))["hopeless"])
+
+    def stars(self) -> Stars:
+        return dict(Record(Path(self.records[0]))["stars"])
 
     def survey(self) -> tuple[list[str], bool]:
         """The files that are sure to be published, and whether they already are."""

@@ -5,41 +5,46 @@ from typing import Any
 
 import numpy as np
 
-from bakeoff.core.crossfit import Folds, LeftOut
+from bakeoff.core.crossfit import Folds, LeftOut, cross_fit, in_row_order
 from bakeoff.core.fit import Fit, FitReport, Predictions
-from bakeoff.core.rows import Floats, Rows
+from bakeoff.core.rows import Mask, Rows
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context, Model
 
 NOTHING: LeftOut = frozenset()
+BY_ARM = ("expected", "chances")
 
 
 def on_outer_folds(model: Model, rows: Rows, folds: Folds, context: Context) -> dict[str, Any]:
     splits = folds.outer if model.predicts else []
     # Without a treatment there is no average effect, so nothing calls for a fit on all rows.
     main = folds.main if rows.treatment is not None or not splits else splits[0]
-    fits, predictions = {}, {}
-    for left_out in dict.fromkeys([main, *splits]):
-        training = rows.take(~folds.mask(left_out)) if left_out else rows
-        fits[left_out] = checked_fit(model, training, context)
-        if left_out == main:
-            report = _report(fits[main], training)
-        if left_out in splits:
-            predictions[left_out] = checked_predictions(
-                fits[left_out], rows.take(folds.mask(left_out))
-            )
-    return {"report": report, "fits": fits, "predictions": _in_row_order(predictions, folds)}
+    training = rows.take(~folds.mask(main)) if main else rows
+    fits = {} if main in splits else {main: checked_fit(model, training, context)}
+
+    def learn(training: Rows, held_out: Rows) -> tuple[Fit, Predictions]:
+        fit = checked_fit(model, training, context)
+        return fit, checked_predictions(fit, held_out)
+
+    masks = [folds.mask(left_out) for left_out in splits]
+    found = cross_fit(rows, masks, learn)
+    fits |= {left_out: fit for left_out, (fit, _) in zip(splits, found, strict=True)}
+    predictions = _merged([predictions for _, predictions in found], masks)
+    return {"report": _report(fits[main], training), "fits": fits, "predictions": predictions}
 
 
 def on_inner_folds(model: Model, rows: Rows, folds: Folds, context: Context) -> dict[str, Any]:
-    fits, predictions = {}, {}
-    for left_out in folds.inner:
-        held = folds.mask(left_out)
-        fit = checked_fit(model, rows.take(~held), context)
-        predictions[left_out] = checked_predictions(fit, rows.take(held))
-        # With a single outer fit, only these can show how stable a decision is.
-        if len(folds.held_out) == 1:
-            fits[left_out] = fit
+    # With a single outer fit, only these can show how stable a decision is.
+    keep_fits = len(folds.held_out) == 1
+
+    def learn(training: Rows, held_out: Rows) -> tuple[Fit | None, Predictions]:
+        fit = checked_fit(model, training, context)
+        return fit if keep_fits else None, checked_predictions(fit, held_out)
+
+    pairs = folds.inner
+    found = dict(zip(pairs, cross_fit(rows, [*map(folds.mask, pairs)], learn), strict=True))
+    fits = {pair: fit for pair, (fit, _) in found.items() if keep_fits}
+    predictions = {pair: predicted for pair, (_, predicted) in found.items()}
     return {"report": FitReport(), "fits": fits, "predictions": predictions}
 
 
@@ -73,21 +78,17 @@ def checked_predictions(fit: Fit, rows: Rows) -> Predictions:
         if values is None:
             continue
         checked[name] = values = np.asarray(values, np.float64)
-        if values.shape != (len(rows),):
+        if values.shape != ((len(rows), rows.n_arms) if name in BY_ARM else (len(rows),)):
             raise FitError(f"the predicted {name} has shape {values.shape}, for {len(rows)} rows")
         if not np.isfinite(values).all():
             raise FitError(f"a predicted {name} is not a finite number", fit.diagnostics())
     return Predictions(**checked)
 
 
-def _in_row_order(by_fold: dict[LeftOut, Predictions], folds: Folds) -> Predictions:
-    if len(by_fold) <= 1:
-        return next(iter(by_fold.values()), Predictions())
-    test = folds.test
-    merged: dict[str, Floats] = {}
-    for name in (field.name for field in fields(Predictions)):
-        if all(getattr(found, name) is not None for found in by_fold.values()):
-            merged[name] = np.empty(np.count_nonzero(test))
-            for left_out, found in by_fold.items():
-                merged[name][folds.mask(left_out)[test]] = getattr(found, name)
-    return Predictions(**merged)
+def _merged(by_fold: list[Predictions], folds: list[Mask]) -> Predictions:
+    """What every fold's fit gave, in row order."""
+    given = {f.name: [getattr(found, f.name) for found in by_fold] for f in fields(Predictions)}
+    whole = {name: parts for name, parts in given.items() if all(p is not None for p in parts)}
+    return Predictions(
+        **{name: in_row_order(parts, folds) for name, parts in whole.items() if parts}
+    )

@@ -20,15 +20,15 @@ class SelectTask:
         output.write_each(self._select)
 
     def _select(self, seed: int) -> dict[str, Any]:
-        reference, samples = self.references.reference(seed), self.references.samples
-        nuisance = self.inner_nuisance.read(seed, "predictions")
-        if nuisance is None or reference.nuisance is None:
+        references, samples = self.references, self.references.samples
+        assert references.nuisance is not None
+        nuisance = _predictions(references.nuisance, self.inner_nuisance, seed)
+        if None in nuisance:
             return {"failure": "the nuisance model failed"}
-        observed = samples.observed(seed)
-        candidates = {
-            name: (outer.read(seed, "predictions"), inner.read(seed, "predictions"))
-            for name, (outer, inner) in sorted(self.candidates.items())
-        }
-        arms_and_outcome = (observed["treatment"], observed["outcome"])
-        selection = select(reference, samples.folds(seed), arms_and_outcome, nuisance, candidates)
-        return {"selection": selection}
+        models = {name: _predictions(*fits, seed) for name, fits in sorted(self.candidates.items())}
+        observed, folds = samples.observed(seed), samples.folds(seed)
+        return {"selection": select(observed, folds, nuisance, models, references.decision)}
+
+
+def _predictions(outer: Blocks, inner: Blocks, seed: int) -> tuple[Any, Any]:
+    return outer.read(seed, "predictions"), inner.read(seed, "predictions")

@@ -6,11 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from bakeoff import registry
+import numpy as np
+
 from bakeoff.cache.blocks import Blocks
 from bakeoff.execution.stages.job import JobOutput
-from bakeoff.study.results import Study
+from bakeoff.study.results import Stars, Study
+lazy from bakeoff.explain.tables import tables as explanation_tables
+lazy from bakeoff.summary.causal import tables as causal_tables
 lazy from bakeoff.summary.csv import csv_bytes
+lazy from bakeoff.summary.judging import judge
+lazy from bakeoff.summary.policies import tables as policy_tables
+lazy from bakeoff.summary.tables import tables as common_tables
 
 
 @dataclass(frozen=True)
@@ -18,18 +24,23 @@ class SummariseTask:
     study: Study
 
     def run(self, output: JobOutput) -> None:
-        tables = make_tables(self.study)
+        tables, stars = summarise(self.study)
         files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
         files["config.resolved.yaml"] = self.study.resolved_config.encode()
         files["versions.json"] = json.dumps(self.study.versions, indent=2).encode() + b"\n"
-        output.write({"tables": tables, "files": files, "hopeless": list(_hopeless(self.study))})
+        hopeless = list(_hopeless(self.study))
+        output.write({"tables": tables, "stars": stars, "files": files, "hopeless": hopeless})
 
 
-def make_tables(study: Study) -> dict[str, Any]:
-    tables: dict[str, Any] = {}
-    for hook in registry.TABLES:
-        tables |= registry.load(hook)(study, tables)
-    return tables
+# The squares of a diverged fit's scores may overflow; the tables then say inf.
+@np.errstate(over="ignore", invalid="ignore")
+def summarise(study: Study) -> tuple[dict[str, Any], Stars]:
+    verdicts = {case.name: judge(study, case) for case in study.cases}
+    tables = common_tables(study, verdicts)
+    tables |= causal_tables(study, verdicts, tables)
+    tables |= policy_tables(study, verdicts)
+    tables |= explanation_tables(study, tables)
+    return tables, {name: verdict.stars for name, verdict in verdicts.items()}
 
 
 def _hopeless(study: Study) -> Iterator[str]:

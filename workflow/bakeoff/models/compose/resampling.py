@@ -3,7 +3,7 @@
 import numpy as np
 lazy from sklearn.model_selection import KFold, StratifiedKFold
 
-from bakeoff.core.crossfit import fold_labels
+from bakeoff.core.crossfit import fold_labels, random_folds
 from bakeoff.core.fit import Fit
 from bakeoff.core.rows import Floats, Mask, Rows
 from bakeoff.errors import FitError
@@ -15,8 +15,7 @@ def held_out_masks(rows: Rows, folds: int, shuffle: bool, rng: np.random.Generat
     if len(rows) < folds:
         raise FitError(f"{len(rows)} training rows are too few for {folds} folds. Lower `folds`.")
     if shuffle:
-        labels = fold_labels(rows, folds, rng)
-        return [labels == fold for fold in range(folds)]
+        return random_folds(rows, folds, rng)
     splitter = StratifiedKFold(folds) if rows.binary_outcome else KFold(folds)
     order = rows.file_order
     splits = splitter.split(order, rows.outcome[order])

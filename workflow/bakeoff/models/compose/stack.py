@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 lazy import pandas as pd
 
+from bakeoff.core.crossfit import out_of_fold
 from bakeoff.core.design import Design
 from bakeoff.core.fit import Fit, OutcomeFit
 from bakeoff.core.rows import Arms, Floats, Rows
@@ -93,18 +94,19 @@ class Stack(Model):
             masks = [holdout_mask(rows, self.holdout, rng)]
         else:
             masks = held_out_masks(rows, self.folds, self.shuffle, rng)
-        predicted = np.empty((len(bases), len(rows)))
-        for mask in masks:
-            seen, unseen = rows.take(~mask), rows.take(mask)
-            fits = [base.train(seen, context) for base in bases]
-            predicted[:, mask] = [predicted_outcome(fit, unseen) for fit in fits]
+        fits: list[Fit] = []
+
+        def predict(training: Rows, held_out: Rows) -> Floats:
+            fits[:] = [base.train(training, context) for base in bases]  # a blend keeps these
+            return np.column_stack([predicted_outcome(fit, held_out) for fit in fits])
+
+        predicted = out_of_fold(rows, masks, predict)
         if self.method == "stack":
             fits = [base.train(rows, context) for base in bases]
 
-        used = np.any(masks, axis=0)
-        kept = rows.take(used)
+        kept = rows.take(np.any(masks, axis=0))
         task = kept.supervised(kept.outcome, kept.binary_outcome, kept.weights)
-        lesson = replace(task, covariates=meta_table(list(predicted[:, used])))
+        lesson = replace(task, covariates=meta_table(list(predicted.T)))
         meta = self.meta.train(lesson, context) if self.meta else _default_meta(lesson, context)
         return StackFit(tuple(fits), meta, rows.treatment is not None)
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field, ValidationError
 lazy from sklearn import metrics
 
+from bakeoff.core.crossfit import cross_fit
 from bakeoff.core.design import Design
 from bakeoff.core.fit import Estimate, Fit, Predictions
-from bakeoff.core.rows import Arms, Floats, Rows
+from bakeoff.core.rows import Arms, Rows
+from bakeoff.core.scores import Scores
 from bakeoff.errors import FitError, Place, SettingError, unknown
 from bakeoff.models.base import Context, Model, Target, inside
 from bakeoff.models.compose.resampling import held_out_masks
@@ -148,7 +150,7 @@ def search(base: Model, tune: Search, rows: Rows, context: Context) -> SearchRes
         masks = [mask for mask in masks if np.ptp(rows.outcome[mask]) > 0]
         if not masks:
             raise FitError("no tuning fold holds both classes. Use `metric: log_loss`.")
-    trials = [Trial(rows.take(~mask), rows.take(mask), context) for mask in masks]
+    trials = cross_fit(rows, masks, partial(Trial, context=context))
     candidates = tune.candidates(context.rng("tuning candidates"))
     scores, metric, failure = np.full(len(candidates), np.nan), str(tune.metric), None
     for i, candidate in enumerate(candidates):
@@ -184,13 +186,8 @@ class Trial:
         return fit.predict(self.held_out.covariates, self.held_out.treatment)
 
     @cached_property
-    def residuals(self) -> tuple[Floats, Floats]:
-        """The outcome and the treatment, less what the covariates predict of each."""
-        known, rows = self.predictions(Nuisance()), self.held_out
-        assert known.baseline is not None and known.effect is not None
-        assert known.propensity is not None and rows.treatment is not None
-        expected = known.baseline + known.propensity * known.effect
-        return rows.outcome - expected, rows.treatment - known.propensity
+    def scores(self) -> Scores:
+        return Nuisance().fit(self.training, self.context).scores(self.held_out)
 
     def score(self, metric: str, answer: Predictions) -> float:
         what, rows = "effect" if metric == "r_loss" else "outcome", self.held_out
@@ -200,8 +197,7 @@ class Trial:
         if not np.isfinite(predicted).all():
             raise FitError("a prediction is not finite.")
         if metric == "r_loss":
-            outcome, treatment = self.residuals
-            return float(np.average((outcome - treatment * predicted) ** 2, weights=rows.weights))
+            return self.scores.mean(self.scores.r_losses(predicted)).value
         options: dict[str, Any] = {"sample_weight": rows.weights}
         if metric == "log_loss":
             predicted, options["labels"] = predicted.clip(0, 1), [0, 1]

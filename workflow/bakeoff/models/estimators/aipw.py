@@ -9,11 +9,12 @@ from pydantic import Field
 
 from bakeoff.core.fit import OutcomeFit
 from bakeoff.core.rows import Floats, Mask, Rows
+from bakeoff.core.scores import doubly_robust
 from bakeoff.errors import Place
 from bakeoff.models.base import AnyModel, Context, Model, Target
 from bakeoff.models.estimators.base import Contrast
 from bakeoff.models.estimators.weighting import WeightingEstimator
-from bakeoff.models.learners.nuisances import held_out_arms
+from bakeoff.models.learners.nuisances import held_out_outcomes
 from bakeoff.models.regularised.additive import Additive, fit_additive
 from bakeoff.numerics import expit
 
@@ -43,13 +44,14 @@ class AIPW(WeightingEstimator):
 
     def contrast(self, rows: Rows, treated: Mask, context: Context) -> Contrast:
         weights = self.weights(rows, treated, context)
-        without, with_ = held_out_arms(self.base or _Additive(), rows, self.folds, context)
-        targets = self.targets(treated) & weights.kept
-        residuals = np.where(treated, rows.outcome - with_, without - rows.outcome)
-        correction = weights.values * residuals / targets.sum()
-        share, effect = targets / targets.sum(), with_ - without
-        estimate = float(share @ effect + correction.sum())
-        return weights.contrast(estimate, correction, share * (effect - estimate))
+        expected = held_out_outcomes(self.base or _Additive(), rows, self.folds, context)
+        targets = (self.targets(treated) & weights.kept).astype(np.float64)
+        table = doubly_robust(rows.observed, expected, weights.values, targets)
+        share = targets / targets.sum()
+        contributions = (table[:, 1] - table[:, 0]) / targets.sum()
+        predicted = share * (expected[:, 1] - expected[:, 0])
+        estimate = float(contributions.sum())
+        return weights.contrast(estimate, contributions - predicted, predicted - share * estimate)
 
 
 class _Additive(Model):

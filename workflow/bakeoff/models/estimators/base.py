@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from bakeoff.core.fit import Estimand, Estimate, Fit
+from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Floats, Mask, Rows
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context, Model
@@ -22,8 +23,7 @@ RARE = 10
 class Contrast:
     """An estimate, and how it weighs the rows."""
 
-    estimate: float
-    variance: float
+    estimate: Mean
     weights: Floats
     """Each row's weight in the mean of its own arm."""
     scores: Floats | None = None
@@ -78,7 +78,7 @@ class Estimator(Model):
         if balance:
             counts["worst_imbalance"] = max(abs(feature.after) for feature in balance)
         return EstimatorFit(
-            Estimate.normal(self.estimand, found.estimate, np.sqrt(found.variance)),
+            Estimate.of(self.estimand, found.estimate),
             {name: float(value) for name, value in counts.items()},
             balance,
             None if found.scores is None else score_histogram(found.scores, treated),

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bakeoff.core.design import Design
+from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Mask, Rows
 from bakeoff.errors import SettingError
 from bakeoff.models.base import Context
@@ -23,6 +24,6 @@ class Difference(Estimator):
             )
 
     def contrast(self, rows: Rows, treated: Mask, context: Context) -> Contrast:
-        arms = rows.outcome[~treated], rows.outcome[treated]
-        variance = sum(arm.var(ddof=1) / len(arm) for arm in arms)
-        return Contrast(arms[1].mean() - arms[0].mean(), variance, np.ones(len(rows)))
+        with_, without = Mean.of(rows.outcome[treated]), Mean.of(rows.outcome[~treated])
+        gap = Mean(with_.value - without.value, with_.se).widened(without.variance)
+        return Contrast(gap, np.ones(len(rows)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
+from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Floats, Mask, Rows
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context
@@ -78,7 +79,8 @@ class Matching(ScoreEstimator):
             counts["unadjusted_se"] = float(variance + change < 0)
             variance += 0 if counts["unadjusted_se"] else change
         weights = in_row_order(matches.matched + matches.use)
-        return Contrast(estimate, variance / n_matched**2, weights, scores.values, counts)
+        found = Mean(float(estimate), float(np.sqrt(variance) / n_matched))
+        return Contrast(found, weights, scores.values, counts)
 
     def _match(self, scores: Floats, outcome: Floats, arms: ArmSlices, within: float) -> Matches:
         found = Matches(np.zeros(len(scores), bool), *np.zeros((3, len(scores))))

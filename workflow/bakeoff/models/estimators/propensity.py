@@ -11,13 +11,12 @@ from bakeoff.core.rows import Floats, Mask, Rows
 from bakeoff.errors import FitError, Place, SettingError
 from bakeoff.models.base import TREATMENT, AnyModel, Context, Model, Target
 from bakeoff.models.estimators.base import Estimator
-from bakeoff.models.learners.nuisances import held_out_propensity
-from bakeoff.models.learners.overlap import refuse_separation
+from bakeoff.models.learners.nuisances import held_out_chances
+from bakeoff.models.learners.overlap import refuse_separation, unsupported
 from bakeoff.models.regression.logit import Logit, LogitFit, Separation
 
-# A row lacks overlap if its odds of the other arm are under this share of everyone's odds.
-THIN_ODDS = 0.01
-MOST_THIN_ROWS = 1 / 3
+# A fit is refused if this share of its rows lack overlap even by a floor this low.
+MOST_UNSUPPORTED, LOW_FLOOR = 1 / 3, 0.01
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ class ScoreEstimator(Estimator):
         if isinstance(self.propensity, Logit):
             return self._logit_scores(self.propensity, rows, treated, context)
         # A flexible model would learn each row's own arm by heart, so it is cross-fitted.
-        values = held_out_propensity(self.propensity, rows, self.folds, context)
+        values = held_out_chances(self.propensity, rows, self.folds, context)[:, 1]
         if values.min() < 0 or values.max() > 1:
             raise FitError("the propensity model gave values outside 0 to 1. Use a classifier.")
         return Propensities(values)
@@ -91,7 +90,7 @@ class ScoreEstimator(Estimator):
     def _logit_scores(
         self, logit: Logit, rows: Rows, treated: Mask, context: Context
     ) -> Propensities:
-        task = rows.supervised(treated.astype(np.float64), True)
+        task = rows.propensity_task()
         usable = np.ones(len(rows), bool)
         while True:
             try:
@@ -113,20 +112,16 @@ class ScoreEstimator(Estimator):
         counts = {"trimmed": float(np.sum(~kept))}
         if not 2 <= treated[kept].sum() <= kept.sum() - 2:
             raise FitError("no overlap: trimming leaves an arm with under two rows", counts)
-        scores, treated = scores[kept], treated[kept]
-        share = treated.mean()
-        for_treated, for_control = scores * (1 - share), (1 - scores) * share
-        thin = np.where(
-            treated, for_control < THIN_ODDS * for_treated, for_treated < THIN_ODDS * for_control
-        )
-        targets = self.targets(treated)
-        counts["poor_overlap"] = float(thin[targets].sum())
-        if thin[targets].mean() > MOST_THIN_ROWS:
+        scores, arm = scores[kept], treated[kept].astype(np.int8)
+        rows = scores, arm, np.bincount(arm) / len(arm), self.estimand
+        counts["poor_overlap"] = float(unsupported(*rows).sum())
+        share = unsupported(*rows, LOW_FLOOR).sum() / self.targets(arm == 1).sum()
+        if share > MOST_UNSUPPORTED:
             cure = "Set trim" if self.estimand == "att" else "Set trim, or try estimand: att"
             raise FitError(
-                f"no overlap: {thin[targets].mean():.0%} of the rows that the {self.estimand} is "
+                f"no overlap: {share:.0%} of the rows that the {self.estimand} is "
                 f"about have almost no chance of the other arm. {cure}.",
                 counts,
             )
-        refuse_separation(scores, treated.astype(np.int8))
+        refuse_separation(scores, arm)
         return kept, counts

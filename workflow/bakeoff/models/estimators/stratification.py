@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Mask, Rows
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context
@@ -57,7 +58,7 @@ class Stratification(Estimator):
         spread = share @ ((effects - estimate) ** 2 - (1 - share) * noise)
         variance = float(share**2 @ noise + max(spread, 0) / wanted.sum())
         weights = (share[:, None] / divisor).ravel()[cell]
-        return Contrast(estimate, variance, weights, diagnostics=counts)
+        return Contrast(Mean(estimate, variance**0.5), weights, diagnostics=counts)
 
     def _strata(self, rows: Rows) -> NDArray[np.intp]:
         stratum = np.zeros(len(rows), np.intp)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
+from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Floats, Mask, Rows
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context
@@ -30,8 +31,8 @@ class Weights:
             # The sandwich: each row moves the logit's coefficients, and they move the estimate.
             pull = design @ self.scores.times_covariance((weighted * self.log_slope) @ design)
             influence += (self.treated - self.scores.values) * pull
-        variance = float(influence @ influence)
-        return Contrast(estimate, variance, self.values, self.scores.values, self.counts)
+        found = Mean.from_influence(estimate, influence)
+        return Contrast(found, self.values, self.scores.values, self.counts)
 
 
 class WeightingEstimator(ScoreEstimator):

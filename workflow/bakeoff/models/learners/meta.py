@@ -3,16 +3,25 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
+from bakeoff.core.crossfit import out_of_fold
 from bakeoff.core.design import Design
 from bakeoff.core.fit import Estimand, Estimate, Fit, Predictions
 from bakeoff.core.rows import Arms, Floats, Rows
+from bakeoff.core.scores import Scores
 from bakeoff.errors import FitError, Place, SettingError
 from bakeoff.models.base import TREATMENT, AnyModel, Context, Model, Target
-from bakeoff.models.learners import nuisances as crossfit
+from bakeoff.models.learners.nuisances import (
+    clip_for,
+    folds_for,
+    held_out_chances,
+    held_out_outcomes,
+    predicted,
+)
 from bakeoff.models.learners.overlap import refuse_separation, require_overlap
 from bakeoff.models.lightgbm.model import LightGBM
 from bakeoff.models.regression.logit import Logit
@@ -137,7 +146,8 @@ class CrossFittedLearner(TwoStageLearner):
     )
 
     @abstractmethod
-    def pooled_outcomes(self, rows: Rows, context: Context) -> tuple[Floats, Floats]: ...
+    def pooled_outcomes(self, training: Rows, held_out: Rows, context: Context) -> Floats:
+        """The held-out rows' expected outcome in each arm, from one model of all arms."""
 
     def adjusts_for(self, design: Design) -> set[str]:
         """Either the outcome's model or the treatment's is enough."""
@@ -146,16 +156,15 @@ class CrossFittedLearner(TwoStageLearner):
     def shared_work(self) -> object:
         return None if self.pooled else ("held-out arms", self.base, self.folds)
 
-    def cross_fit(self, rows: Rows, context: Context) -> crossfit.HeldOut:
-        scores = crossfit.held_out_propensity(self.propensity, rows, self.folds, context)
-        refuse_separation(scores, crossfit.both_arms(rows))
-        control, treated = (
-            self.pooled_outcomes(rows, context)
-            if self.pooled
-            else crossfit.held_out_arms(self.base, rows, self.folds, context)
-        )
-        clip = self.clip or crossfit.default_clip(rows)
-        return crossfit.HeldOut(rows, control, treated, scores, clip)
+    def scores(self, rows: Rows, context: Context) -> Scores:
+        chances = held_out_chances(self.propensity, rows, self.folds, context)
+        refuse_separation(chances[:, 1], rows.observed.arm)
+        if self.pooled:
+            predict = partial(self.pooled_outcomes, context=context)
+            expected = out_of_fold(rows, folds_for(rows, self.folds, context), predict)
+        else:
+            expected = held_out_outcomes(self.base, rows, self.folds, context)
+        return Scores(rows.observed, expected, chances, clip_for(rows, self.clip))
 
 
 @dataclass(frozen=True)
@@ -166,7 +175,7 @@ class EffectRegression(Fit):
     binary_outcome: bool
 
     def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
-        effect = crossfit.predicted(self.regression, covariates)
+        effect = predicted(self.regression, covariates)
         return Predictions(effect=effect.clip(-1, 1) if self.binary_outcome else effect)
 
 

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from bakeoff.core.crossfit import out_of_fold
 from bakeoff.core.fit import Estimand
-from bakeoff.core.rows import Arms, Floats, Rows
+from bakeoff.core.overlap import FLOOR, lacks_overlap
+from bakeoff.core.rows import Arms, Floats, Mask, Rows, two_arm_chances
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context
-from bakeoff.models.learners.nuisances import both_arms, default_clip, splits
+from bakeoff.models.learners.nuisances import both_arms, folds_for
 from bakeoff.models.regularised.additive import fit_additive
 from bakeoff.numerics import expit
 
@@ -29,6 +31,16 @@ def refuse_separation(scores: Floats, treatment: Arms) -> None:
         raise FitError("no overlap: the covariates all but determine the treatment")
 
 
+def unsupported(
+    propensity: Floats, arm: Arms, arm_shares: Floats, estimand: Estimand, floor: float = FLOOR
+) -> Mask:
+    """The rows that an average effect is about, and that lack the overlap that it needs."""
+    chances = two_arm_chances(propensity)
+    if estimand == "ate":
+        return lacks_overlap(chances, arm_shares, floor)
+    return lacks_overlap(chances[:, :1], arm_shares[:1], floor) & (arm > 0)
+
+
 def require_overlap(rows: Rows, context: Context, estimand: Estimand = "ate") -> dict[str, float]:
     """A quick check on a sample, whatever the model. It also estimates how many rows lack it."""
     treatment = both_arms(rows)
@@ -38,20 +50,17 @@ def require_overlap(rows: Rows, context: Context, estimand: Estimand = "ate") ->
     rng = context.rng("overlap")
     drawn = [rng.permutation(arm)[:ROWS_PER_ARM] for arm in arms]
     sample = rows.take(np.concatenate(drawn))
-    log_odds = context.shared(_held_out_scores, sample)
+    log_odds = context.shared(_held_out_log_odds, sample)
     refuse_separation(log_odds, both_arms(sample))
     stands_for = np.array([len(arm) / len(part) for arm, part in zip(arms, drawn, strict=True)])
     chance = expit(log_odds + np.log(stands_for[1] / stands_for[0]))
-    extreme = np.minimum(chance, 1 - chance) < default_clip(rows)
-    if estimand == "att":
-        extreme &= (chance > 0.5) & (sample.treatment == 1)
-    return {"poor_overlap": float(np.round(extreme @ stands_for[both_arms(sample)]))}
+    lacking = unsupported(chance, both_arms(sample), rows.observed.arm_shares, estimand)
+    return {"poor_overlap": float(np.round(lacking @ stands_for[both_arms(sample)]))}
 
 
-def _held_out_scores(rows: Rows, context: Context) -> Floats:
-    scores = np.empty(len(rows))
-    for training, held_out in splits(rows, 2, context):
-        task = training.supervised(both_arms(training).astype(np.float64), True)
-        model = fit_additive(task, context.rng("overlap"))
-        scores[held_out] = model.scores(rows.covariates[held_out])[0]
-    return scores
+def _held_out_log_odds(rows: Rows, context: Context) -> Floats:
+    def predict(training: Rows, held_out: Rows) -> Floats:
+        model = fit_additive(training.propensity_task(), context.rng("overlap"))
+        return np.asarray(model.scores(held_out.covariates)[0])
+
+    return out_of_fold(rows, folds_for(rows, 2, context), predict)

@@ -8,7 +8,7 @@ import numpy as np
 from bakeoff.core.rows import Floats, Rows
 from bakeoff.models.base import Context, Target
 from bakeoff.models.learners.meta import CrossFittedLearner, EffectRegression, Learned
-from bakeoff.models.learners.nuisances import fit_outcome, predicted, splits
+from bakeoff.models.learners.nuisances import fit_outcome, predicted, residual_task
 
 
 class RLearner(CrossFittedLearner):
@@ -17,16 +17,12 @@ class RLearner(CrossFittedLearner):
     second_stage: ClassVar[Target] = replace(CrossFittedLearner.second_stage, weighted=True)
 
     def learn(self, rows: Rows, context: Context) -> Learned:
-        known = self.cross_fit(rows, context)
-        effects = EffectRegression(
-            self.regress(known.residual_task(), context), rows.binary_outcome
-        )
-        return Learned(effects, diagnostics={"clipped": known.n_clipped})
+        scores = self.scores(rows, context)
+        fit = self.regress(residual_task(rows, scores), context)
+        effects = EffectRegression(fit, rows.binary_outcome)
+        return Learned(effects, diagnostics={"clipped": scores.n_clipped})
 
-    def pooled_outcomes(self, rows: Rows, context: Context) -> tuple[Floats, Floats]:
-        """One model that doesn't see the treatment, so both arms get the same values."""
-        expected = np.empty(len(rows))
-        for training, held_out in splits(rows, self.folds, context):
-            fit = fit_outcome(self.base, training, context)
-            expected[held_out] = predicted(fit, rows.take(held_out).covariates)
-        return expected, expected
+    def pooled_outcomes(self, training: Rows, held_out: Rows, context: Context) -> Floats:
+        """The model doesn't see the treatment, so all arms get the same values."""
+        expected = predicted(fit_outcome(self.base, training, context), held_out.covariates)
+        return np.column_stack([expected] * training.n_arms)

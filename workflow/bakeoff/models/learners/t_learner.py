@@ -25,7 +25,7 @@ class TLearner(MetaLearner):
 
 @dataclass(frozen=True)
 class ArmModels(OutcomeFit):
-    fits: tuple[Fit, Fit]
+    fits: tuple[Fit, ...]
     has_treatment: bool = True
 
     def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from bakeoff.core.design import Design
 from bakeoff.core.fit import Estimand, Estimate, OutcomeFit
+from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Floats, Rows
 from bakeoff.errors import FitError, Place, SettingError
 from bakeoff.limits import MAX_SEED
@@ -103,9 +104,9 @@ class RegressionFit(OutcomeFit):
         for (estimand, share), slope in zip(groups.items(), gradient, strict=True):
             average = share @ effect
             # The coefficients are uncertain, and the rows are only a sample of the population.
-            spread = share * (effect - average)
-            variance = slope @ self.coefficients.covariance @ slope + spread @ spread
-            found.append(Estimate.normal(estimand, float(average), float(np.sqrt(variance))))
+            sampled = Mean.from_influence(float(average), share * (effect - average))
+            uncertain = float(slope @ self.coefficients.covariance @ slope)
+            found.append(Estimate.of(estimand, sampled.widened(uncertain)))
         return tuple(found)
 
     def diagnostics(self) -> dict[str, float]:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bakeoff.core.rows import Floats, Rows
-from bakeoff.models.regularised import link as bending
 from bakeoff.models.regularised import shrinkage
 from bakeoff.models.regularised.basis import FAMILIES, ColumnGroup, expand, products
 from bakeoff.models.regularised.columns import Columns
+from bakeoff.models.regularised.link import Link, linear_through_link
 from bakeoff.numerics import expit
 
 if TYPE_CHECKING:
@@ -25,30 +25,30 @@ class Additive:
     tables: list[Floats]
     """For each term, its contribution in each arm."""
     intercepts: Floats
-    bend: bending.Bend | None = None
+    link: Link | None = None
 
     def scores(self, covariates: pd.DataFrame) -> Floats:
         """Means or log-odds: a row for each arm, or one row if there was no treatment."""
         scores = np.repeat(self.intercepts[:, None], len(covariates), axis=1)
         for term, table in zip(self.terms, self.tables, strict=True):
             scores += term.evaluate(covariates, table)
-        return self.bend(scores) if self.bend else scores
+        return self.link(scores) if self.link else scores
 
 
-def fit_additive(rows: Rows, rng: np.random.Generator, bent: bool = False) -> Additive:
-    """With `bent`, the terms of a continuous outcome may multiply rather than add."""
+def fit_additive(rows: Rows, rng: np.random.Generator, learn_link: bool = False) -> Additive:
+    """With `learn_link`, the terms of a continuous outcome may multiply rather than add."""
     rows = at_most(rows, MAX_ROWS, rng)
     if rows.treatment is not None:
         rows = rows.take(np.argsort(rows.treatment, kind="stable"))
     terms, basis = expand(rows.covariates, rows.outcome)
-    found = _regress(rows, terms, basis, bent)
+    found = _regress(rows, terms, basis, learn_link)
     residuals = [found.residuals]
     if rows.treatment is not None:
         residuals.append(found.residuals * (rows.treatment - rows.treatment.mean()))
     if pairs := products(terms, basis[1:], residuals):
         basis = np.vstack([basis, *(pair.evaluate(rows.covariates) for pair in pairs)])
     if pairs or rows.binary_outcome:
-        found = _regress(rows, terms + pairs, basis, bent, found)
+        found = _regress(rows, terms + pairs, basis, learn_link, found)
     return found.model
 
 
@@ -65,7 +65,7 @@ def _regress(
     rows: Rows,
     terms: list[ColumnGroup],
     basis: Floats,
-    bent: bool,
+    learn_link: bool,
     earlier: _Regression | None = None,
 ) -> _Regression:
     """A logistic regression goes on from `earlier`, whose terms are the first of these."""
@@ -80,7 +80,7 @@ def _regress(
         family = np.append(family, family + len(FAMILIES))
     prior = shrinkage.Prior(group, family)
 
-    task, bend = (columns, rows.outcome, weights, prior), None
+    task, link = (columns, rows.outcome, weights, prior), None
     if rows.binary_outcome:
         start, halves = None, len(columns.factors)
         if earlier:
@@ -89,9 +89,9 @@ def _regress(
             prior.scale[earlier.prior.family] = earlier.prior.scale[earlier.prior.family]
         coefficients = shrinkage.logistic(*task, start)
         fitted = expit(columns.scores(coefficients))
-    elif bent:
-        coefficients, bend = bending.bent(*task)
-        fitted = bend(columns.scores(coefficients))
+    elif learn_link:
+        coefficients, link = linear_through_link(*task)
+        fitted = link(columns.scores(coefficients))
     else:
         coefficients = shrinkage.linear(*task)
         fitted = columns.scores(coefficients)
@@ -101,7 +101,7 @@ def _regress(
         by_arm[:, end - len(term.table) : end] @ term.table
         for term, end in zip(terms, 1 + np.cumsum(widths), strict=True)
     ]
-    model = Additive(terms, tables, by_arm[:, 0], bend)
+    model = Additive(terms, tables, by_arm[:, 0], link)
     return _Regression(model, weights * (rows.outcome - fitted), coefficients, prior)
 
 

@@ -19,7 +19,7 @@ MAX_ROWS = 200_000
 
 
 @dataclass(frozen=True)
-class Regularised:
+class BoostedAdditive:
     additive: Additive
     trees: Trees
     binary: bool
@@ -32,16 +32,16 @@ class Regularised:
         return expit(scores) if self.binary else scores
 
 
-def observed(by_arm: Floats, rows: Rows) -> Floats:
+def in_own_arm(by_arm: Floats, rows: Rows) -> Floats:
     """Each row's value in the arm that it was in."""
     arm = 0 if rows.treatment is None else rows.treatment
     return np.asarray(by_arm[arm, np.arange(len(rows))])
 
 
-def fit_regularised(rows: Rows, context: Context) -> Regularised:
+def fit_boosted_additive(rows: Rows, context: Context) -> BoostedAdditive:
     rng = context.rng("regularised")
     rows = at_most(rows, MAX_ROWS, rng)
     additive = fit_additive(rows, rng)
-    start = fold_labels(rows, 5, rng) == 0, observed(additive.scores(rows.covariates), rows)
+    start = fold_labels(rows, 5, rng) == 0, in_own_arm(additive.scores(rows.covariates), rows)
     (trees,) = booster_for(rows, context.random_state("regularised"))([start])
-    return Regularised(additive, trees, rows.binary_outcome)
+    return BoostedAdditive(additive, trees, rows.binary_outcome)

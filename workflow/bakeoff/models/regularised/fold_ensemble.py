@@ -1,4 +1,4 @@
-"""Regularised learners fitted once for each fold, and convex stacks of them."""
+"""Four regularised learners, fitted once for each fold and averaged over the folds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 lazy from scipy.optimize import nnls
 
+from bakeoff.core.crossfit import cross_fit, in_row_order
 from bakeoff.core.rows import Floats, Mask, Rows
 from bakeoff.models.base import Context
 from bakeoff.models.learners.nuisances import both_arms
 from bakeoff.models.regularised.additive import Additive, fit_additive
-from bakeoff.models.regularised.boosted_additive import observed
+from bakeoff.models.regularised.boosted_additive import in_own_arm
 from bakeoff.models.regularised.boosting import Trees, booster_for
 from bakeoff.numerics import expit
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Member:
+class FoldLearners:
     """One fold's learners: additive, additive with trees, trees alone, and additive by arm."""
 
     additive: Additive
@@ -32,7 +33,7 @@ class Member:
 
     def means(self, covariates: pd.DataFrame) -> Floats:
         """Indexed by learner, arm and row. Without a treatment there is one arm."""
-        arms = (0, 1) if self.by_arm else (None,)
+        arms = range(len(self.by_arm)) or (None,)
         additive = self.additive.scores(covariates)
         scores = [
             additive,
@@ -45,10 +46,10 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Committee:
-    """A member for each fold. New rows get their mean, so nothing is fitted again."""
+class FoldEnsemble:
+    """The learners of each fold. New rows get their mean, so nothing is fitted again."""
 
-    members: tuple[Member, ...]
+    members: tuple[FoldLearners, ...]
 
     def means(self, covariates: pd.DataFrame) -> Floats:
         total = self.members[0].means(covariates)
@@ -57,32 +58,33 @@ class Committee:
         return total / len(self.members)
 
 
-def fit_committee(rows: Rows, folds: Sequence[Mask], context: Context) -> tuple[Committee, Floats]:
-    """The learners, and their out-of-fold means for `rows`."""
+def fit_ensemble(
+    rows: Rows, folds: Sequence[Mask], context: Context
+) -> tuple[FoldEnsemble, Floats]:
+    """The learners, and their out-of-fold means for `rows`: by learner, arm and row."""
     rng, boost = context.rng("committee"), booster_for(rows, context.random_state("committee"))
-    additives, levels, by_arms = [], [], []
-    for held_out in folds:
-        training = rows.take(~held_out)
-        additives.append(fit_additive(training, rng))
-        levels.append(fit_additive(training.with_columns([]), rng).intercepts)
-        arms = () if rows.treatment is None else (0, 1)
+
+    def regress(training: Rows, _: Rows) -> tuple[Additive, Floats, tuple[Additive, ...]]:
+        additive = fit_additive(training, rng)
+        level = fit_additive(training.with_columns([]), rng).intercepts
+        arms = () if rows.treatment is None else range(rows.n_arms)
         parts = (replace(training.take(both_arms(training) == arm), treatment=None) for arm in arms)
-        by_arms.append(tuple(fit_additive(part, rng, bent=True) for part in parts))
+        return additive, level, tuple(fit_additive(part, rng, learn_link=True) for part in parts)
 
     def trees_from(guesses: list[Floats]) -> list[Trees]:
-        return boost([(fold, observed(g, rows)) for fold, g in zip(folds, guesses, strict=True)])
+        return boost([(fold, in_own_arm(g, rows)) for fold, g in zip(folds, guesses, strict=True)])
 
+    additives, levels, by_arms = zip(*cross_fit(rows, folds, regress), strict=True)
     corrections = trees_from([additive.scores(rows.covariates) for additive in additives])
     trees = trees_from([np.outer(level, np.ones(len(rows))) for level in levels])
     members = tuple(
-        Member(*parts, rows.binary_outcome)
-        for parts in zip(additives, corrections, levels, trees, by_arms, strict=True)
+        FoldLearners(additive, correction, level, alone, by_arm, rows.binary_outcome)
+        for additive, correction, level, alone, by_arm in zip(
+            additives, corrections, levels, trees, by_arms, strict=True
+        )
     )
-    found = [m.means(rows.covariates[fold]) for m, fold in zip(members, folds, strict=True)]
-    means = np.empty((*found[0].shape[:2], len(rows)))
-    for fold, values in zip(folds, found, strict=True):
-        means[..., fold] = values
-    return Committee(members), means
+    means = [m.means(rows.covariates[fold]).T for m, fold in zip(members, folds, strict=True)]
+    return FoldEnsemble(members), in_row_order(means, folds).T
 
 
 def convex_weights(guesses: Floats, target: Floats, weights: Floats | None) -> Floats:

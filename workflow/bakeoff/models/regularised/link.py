@@ -8,14 +8,14 @@ from bakeoff.core.rows import Floats
 from bakeoff.models.regularised.columns import Columns
 from bakeoff.models.regularised.shrinkage import Prior, linear
 
-BENT_STEPS = 4
+STEPS = 4
 RATES = np.arange(-15, 16) / 10
 LEAST_EVIDENCE = 6.0
 
 
 @dataclass(frozen=True)
-class Bend:
-    """A link from a score to a mean: straight at rate 0, and otherwise exponential."""
+class Link:
+    """From a linear predictor to a mean: straight at rate 0, and otherwise exponential."""
 
     rate: float
     low: float
@@ -33,37 +33,39 @@ class Bend:
         return np.asarray(self.level + self.gain * curve + self.slope(scores) * (scores - inside))
 
 
-def bent(columns: Columns, target: Floats, weights: Floats, prior: Prior) -> tuple[Floats, Bend]:
+def linear_through_link(
+    columns: Columns, target: Floats, weights: Floats, prior: Prior
+) -> tuple[Floats, Link]:
     """As `linear`, through the link that fits best: covariates may multiply rather than add."""
     working, precision = target, weights
-    for _ in range(BENT_STEPS):
+    for _ in range(STEPS):
         coefficients = linear(columns, working, precision / precision.mean(), prior)
         coefficients[0] -= np.mean(columns.scores(coefficients))
         spread = np.std(columns.scores(coefficients))
         coefficients /= spread or 1.0
         scores = columns.scores(coefficients)
-        bend, evidence = _best_bend(scores, target, weights)
+        link, evidence = _best_link(scores, target, weights)
         if evidence < LEAST_EVIDENCE and working is target:
             level = float(np.average(target - spread * scores, weights=weights))
-            return coefficients, Bend(0.0, 0.0, 0.0, level, float(spread))
-        slope = bend.slope(scores)
-        working, precision = scores + (target - bend(scores)) / slope, weights * slope**2
-    return coefficients, bend
+            return coefficients, Link(0.0, 0.0, 0.0, level, float(spread))
+        slope = link.slope(scores)
+        working, precision = scores + (target - link(scores)) / slope, weights * slope**2
+    return coefficients, link
 
 
-def _best_bend(scores: Floats, target: Floats, weights: Floats) -> tuple[Bend, float]:
+def _best_link(scores: Floats, target: Floats, weights: Floats) -> tuple[Link, float]:
     """The best link, and its likelihood ratio statistic against a straight one."""
     low, high, shares = float(scores.min()), float(scores.max()), weights / weights.sum()
     centred = target - shares @ target
     fits = {}
     for rate in RATES[np.abs(RATES) * (high - low) < 20]:
-        curve = Bend(rate, low, high)(scores)
+        curve = Link(rate, low, high)(scores)
         middle = shares @ curve
         gain = shares @ (curve * centred) / (shares @ (curve - middle) ** 2 + 1e-12)
         error = shares @ (centred - gain * (curve - middle)) ** 2 + 1e-300
         fits[rate] = (
             error,
-            Bend(rate, low, high, float(shares @ target - gain * middle), float(gain)),
+            Link(rate, low, high, float(shares @ target - gain * middle), float(gain)),
         )
     error, best = min(fits.values(), key=lambda fit: fit[0])
     return best, len(target) * float(np.log(fits[0][0] / error))

@@ -1,0 +1,96 @@
+"""Doubly robust scores: a noisy but unbiased stand-in for each row's outcome in each arm.
+
+An average effect, a policy's value and a point on an uplift curve are all means over this table.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bakeoff.core.mean import Mean
+from bakeoff.core.rows import Floats, Observed
+
+PROPENSITY_CLIP = 0.01
+
+
+def default_clip(observed: Observed) -> float:
+    """PROPENSITY_CLIP, or less where an arm is so rare that ordinary chances would be clipped."""
+    return min(PROPENSITY_CLIP, float(observed.arm_shares.min()) / 10)
+
+
+def own_arm(by_arm: Floats, observed: Observed) -> Floats:
+    """From a table of rows by arms, each row's value in the arm that it was in."""
+    return np.take_along_axis(by_arm, observed.arm[:, None], axis=1)[:, 0]
+
+
+def doubly_robust(
+    observed: Observed, expected: Floats, inverse_chance: Floats, targets: Floats | None = None
+) -> Floats:
+    """Rows by arms: the expected outcome and, in the row's own arm, its weighted residual.
+
+    For an average over only some rows, `targets` is 1 for those and 0 for the rest.
+    """
+    correction = inverse_chance * (observed.outcome - own_arm(expected, observed))
+    table = expected.copy(order="F") if targets is None else expected * targets[:, None]
+    table[np.arange(len(table)), observed.arm] += correction
+    return table
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Rows, with what models that never saw them expected. Tables are rows by arms."""
+
+    observed: Observed
+    expected: Floats
+    """The expected outcome in each arm."""
+    chances: Floats
+    """The chance of each arm."""
+    clip: float = 0.0
+    """Chances are kept this far from 0 and 1."""
+
+    @cached_property
+    def clipped(self) -> Floats:
+        return self.chances.clip(self.clip, 1 - self.clip)
+
+    @property
+    def n_clipped(self) -> int:
+        return int(np.count_nonzero((self.chances < self.clip).any(axis=1)))
+
+    @cached_property
+    def table(self) -> Floats:
+        return doubly_robust(self.observed, self.expected, 1 / own_arm(self.clipped, self.observed))
+
+    def effect(self, arm: int = 1) -> Floats:
+        """Each row's score for `arm` against the control."""
+        return self.table[:, arm] - self.table[:, 0]
+
+    def mean(self, contributions: Floats) -> Mean:
+        """The mean of a value for each of these rows, by their weights and clusters."""
+        return Mean.of(contributions, self.observed.weights, self.observed.clusters)
+
+    def effect_on_treated(self, arm: int = 1) -> Mean:
+        observed, treated = self.observed, 1.0 * (self.observed.arm == arm)
+        # A small chance of treatment does no harm here, and raising it would overweight unlike
+        # controls. So only the divisor is clipped.
+        chance = np.minimum(self.chances[:, arm], self.clipped[:, arm])
+        odds = chance / np.maximum(self.chances[:, 0], self.clip)
+        table = doubly_robust(observed, self.expected, np.where(treated, 1, odds), treated)
+        weights = 1 if observed.weights is None else observed.weights
+        effect = table[:, arm] - table[:, 0]
+        return Mean.ratio(weights * effect, weights * treated, observed.clusters)
+
+    def residuals(self, arm: int = 1) -> tuple[Floats, Floats]:
+        """The outcome, and being in `arm`, each less what the covariates predict of it.
+
+        The R-learner and the R-loss take the first to be the effect times the second.
+        """
+        control = self.expected[:, 0]
+        lift = (self.clipped[:, 1:] * (self.expected[:, 1:] - control[:, None])).sum(axis=1)
+        in_arm = self.observed.arm == arm
+        return self.observed.outcome - (control + lift), in_arm - self.clipped[:, arm]
+
+    def r_losses(self, effect: Floats) -> Floats:
+        """Each row's squared outcome residual that a model's effect leaves unexplained."""
+        outcome, treatment = self.residuals()
+        return (outcome - treatment * effect) ** 2
