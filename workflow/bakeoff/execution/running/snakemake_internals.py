@@ -1,6 +1,6 @@
 """All that Bakeoff takes from Snakemake's `workflow` object, of which little is documented.
 
-Tests in tests/workflow/ cover each use.
+Tests in tests/execution/ cover each use.
 """
 
 import os
