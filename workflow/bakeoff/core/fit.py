@@ -2,15 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
+lazy import pandas as pd
 
 from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Arms, Floats, Rows
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 type Estimand = Literal["ate", "att"]
 

@@ -1,9 +1,10 @@
 """A strong default: regularised learners of the effect, stacked by out-of-fold loss."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
+lazy import pandas as pd
 
 from bakeoff.core.fit import Estimate, Fit, Predictions
 from bakeoff.core.rows import Arms, Floats, Mask, Rows, two_arm_chances
@@ -19,9 +20,6 @@ from bakeoff.models.learners.nuisances import (
 from bakeoff.models.learners.overlap import refuse_separation
 from bakeoff.models.precision import weighted_sum
 from bakeoff.models.regularised.fold_ensemble import FoldEnsemble, convex_weights, fit_ensemble
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Variation in the effect is dropped until its squared t-statistic passes this, then phased in.
 DOUBT = 2.0

@@ -1,9 +1,10 @@
 """One effect for everyone: what a model of individual effects has to beat."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
+lazy import pandas as pd
 
 from bakeoff.core.crossfit import cross_fit, in_row_order
 from bakeoff.core.fit import Estimate, Fit, Predictions
@@ -13,9 +14,6 @@ from bakeoff.models.base import Context, Model
 from bakeoff.models.learners.nuisances import average_effects, clip_for, folds_for
 from bakeoff.models.learners.overlap import refuse_separation
 from bakeoff.models.nuisance import Nuisance
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Constant(Model):

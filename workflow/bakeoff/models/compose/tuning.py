@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from pydantic import Field, ValidationError
+lazy import pandas as pd
 lazy from sklearn import metrics
 
 from bakeoff.core.crossfit import cross_fit
@@ -21,9 +22,6 @@ from bakeoff.models.compose.search import Candidate, Search
 from bakeoff.models.compose.wrapper import Wrapper
 from bakeoff.parts import Part
 lazy from bakeoff.models.nuisance import Nuisance
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 BINARY_ONLY = ("auc", "log_loss")
 SCORERS = {

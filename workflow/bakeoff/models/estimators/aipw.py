@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
+lazy import pandas as pd
 
 from bakeoff.core.fit import OutcomeFit
 from bakeoff.core.rows import Floats, Mask, Rows
@@ -17,9 +17,6 @@ from bakeoff.models.estimators.weighting import WeightingEstimator
 from bakeoff.models.learners.nuisances import held_out_outcomes
 from bakeoff.models.regularised.additive import Additive, fit_additive
 from bakeoff.numerics import expit
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class AIPW(WeightingEstimator):

@@ -4,9 +4,10 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from pydantic import Field
+lazy import pandas as pd
 
 from bakeoff.core.crossfit import out_of_fold
 from bakeoff.core.design import Design
@@ -25,9 +26,6 @@ from bakeoff.models.learners.nuisances import (
 from bakeoff.models.learners.overlap import refuse_separation, require_overlap
 from bakeoff.models.lightgbm.model import LightGBM
 from bakeoff.models.regression.logit import Logit
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True)

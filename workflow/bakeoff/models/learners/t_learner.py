@@ -1,16 +1,14 @@
 """The T-learner."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
 
 from bakeoff.core.fit import Fit, OutcomeFit
 from bakeoff.core.rows import Floats, Rows
 from bakeoff.models.base import Context
 from bakeoff.models.learners.meta import Learned, MetaLearner
 from bakeoff.models.learners.nuisances import fit_arms, predicted
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class TLearner(MetaLearner):

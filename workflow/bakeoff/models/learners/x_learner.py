@@ -1,16 +1,14 @@
 """The X-learner."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
 
 from bakeoff.core.fit import Fit, Predictions
 from bakeoff.core.rows import Arms, Rows
 from bakeoff.models.base import Context
 from bakeoff.models.learners.meta import EffectRegression, Learned, TwoStageLearner
 from bakeoff.models.learners.nuisances import both_arms, fit_arms, fit_propensity, predicted
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class XLearner(TwoStageLearner):

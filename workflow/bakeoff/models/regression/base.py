@@ -1,10 +1,10 @@
 """What the models that predict from a formula's coefficients have in common."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
+lazy import pandas as pd
 
 from bakeoff.core.design import Design
 from bakeoff.core.fit import Estimand, Estimate, OutcomeFit
@@ -17,9 +17,6 @@ from bakeoff.models.precision import weighted_sum
 from bakeoff.models.regression.formula import Terms, has_transforms, parse, terms_for
 from bakeoff.models.stan.inference import Posterior
 from bakeoff.numerics import expit
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Regression(Model):

@@ -1,9 +1,9 @@
 """A self-tuning additive model: lines, curves, a few products, and how they differ by arm."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
 
 from bakeoff.core.rows import Floats, Rows
 from bakeoff.models.regularised import shrinkage
@@ -11,9 +11,6 @@ from bakeoff.models.regularised.basis import FAMILIES, ColumnGroup, expand, prod
 from bakeoff.models.regularised.columns import Columns
 from bakeoff.models.regularised.link import Link, linear_through_link
 from bakeoff.numerics import expit
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # A few hundred coefficients gain little from more rows, and memory stays bounded.
 MAX_ROWS = 60_000

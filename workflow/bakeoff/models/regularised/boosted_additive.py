@@ -1,9 +1,9 @@
 """A regression with no settings: an additive model, corrected by trees where they help."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
 
 from bakeoff.core.crossfit import fold_labels
 from bakeoff.core.rows import Floats, Rows
@@ -11,9 +11,6 @@ from bakeoff.models.base import Context
 from bakeoff.models.regularised.additive import Additive, at_most, fit_additive
 from bakeoff.models.regularised.boosting import Trees, booster_for
 from bakeoff.numerics import expit
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_ROWS = 200_000
 

@@ -2,17 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 lazy import lightgbm
+lazy import pandas as pd
 
 from bakeoff.core.rows import Floats, Mask, Rows
 from bakeoff.models.lightgbm.booster import StoredBooster
 from bakeoff.models.lightgbm.inputs import REPRODUCIBLE, FeatureLayout
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 LONGEST_PATH = 40  # trees times the learning rate
 CHECK_EVERY = 5

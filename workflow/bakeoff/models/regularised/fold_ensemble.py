@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
 lazy from scipy.optimize import nnls
 
 from bakeoff.core.crossfit import cross_fit, in_row_order
@@ -15,9 +15,6 @@ from bakeoff.models.regularised.additive import Additive, fit_additive
 from bakeoff.models.regularised.boosted_additive import in_own_arm
 from bakeoff.models.regularised.boosting import Trees, booster_for
 from bakeoff.numerics import expit
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True)
