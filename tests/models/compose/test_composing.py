@@ -1,5 +1,6 @@
 import pickle
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -116,11 +117,17 @@ def test_a_stack_keeps_the_effect_on_a_rare_event():
     [
         ("lightgbm", "LGBMClassifier", {"n_estimators": 10}),
         ("xgboost", "XGBClassifier", {"n_estimators": 10}),
-        ("catboost", "CatBoostClassifier", {"iterations": 10, "random_seed": 3}),
+        pytest.param(
+            "catboost",
+            "CatBoostClassifier",
+            {"iterations": 10, "random_seed": 3},
+            marks=pytest.mark.skipif(
+                not find_spec("catboost"), reason="CatBoost 1.2.10 has no build for Python 3.15"
+            ),
+        ),
     ],
 )
 def test_other_libraries_run_quietly(package, name, params, capfd, tmp_path, monkeypatch):
-    pytest.importorskip(package)
     monkeypatch.chdir(tmp_path)
     settings = {"kind": "sklearn", "estimator": f"{package}.{name}", "params": params}
     MODELS.validate_python(settings).check_parameters(True)
