@@ -2,19 +2,24 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from bakeoff import registry
 from harness import compute
 from small_study import small_study
 
+# Each model is small, but flexible enough for WORLD, whose effect is not linear in x.
 SETTINGS = {
-    "linear": {"family": "gaussian"},
-    "sklearn": {"estimator": "sklearn.ensemble.ExtraTreesClassifier", "params": {"max_depth": 2}},
-    "random_forest": {"n_estimators": 10},
-    "gradient_boosting": {"n_estimators": 10},
+    "linear": {"family": "gaussian", "formula": "(x + I(x**2)) * group * z"},
+    "sklearn": {
+        "estimator": "sklearn.ensemble.ExtraTreesClassifier",
+        "params": {"n_estimators": 10, "max_depth": 8, "max_features": None},
+    },
+    "random_forest": {"n_estimators": 10, "min_samples_leaf": 20, "max_features": None},
+    "gradient_boosting": {"n_estimators": 20, "learning_rate": 0.5},
     "stack": {"bases": ["logit", {"kind": "lightgbm", "n_estimators": 5}]},
-    "stratification": {"bins": 2},
-    "econml": {"estimator": "econml.dml.LinearDML", "params": {"discrete_treatment": True}},
+    "stratification": {"bins": 10},
+    "econml": {"estimator": "econml.dr.LinearDRLearner"},
 }
 # A user's Stan program needs a file, and is run by the tests of the manual's examples.
 KINDS = sorted(registry.MODELS.keys() - {"stan"})
@@ -22,33 +27,84 @@ WORLD = {
     "variables": {
         "x": "normal(0, 1)",
         "group": "categorical(a=0.5, b=0.5)",
-        "z": "bernoulli(expit(0.5 * x))",
-        "y": "bernoulli(expit(x + (group == 'a') + 2 * z - 1.5))",
+        "z": "bernoulli(expit(0.6 * x + 1.5 * (group == 'a') - 0.75))",
+        "y": "bernoulli(expit(1.2 * x + 2 * (group == 'a') + 2.4 * z - 2.2))",
     },
     "treatment": "z",
     "outcome": "y",
-    "n_train": 1000,
+    "n_train": 10_000,
     "n_test": 100,
 }
+# Each leaves out one of the two confounders, to show that the bound catches that.
+CONFOUNDED = {f"only_{name}": {"kind": "logit", "covariates": [name]} for name in ("x", "group")}
+STANDARD_ERRORS = 4
+
+
+@pytest.fixture(scope="module")
+def targets():
+    """Each estimand's value in WORLD, and how far off an estimate may be. Uses no Bakeoff code.
+
+    The standard errors are those of an efficient estimator, from its influence function.
+    """
+    rng, n = np.random.default_rng(0), 1_000_000
+    x, in_a = rng.normal(size=n), rng.random(n) < 0.5
+    propensity = expit(0.6 * x + 1.5 * in_a - 0.75)
+    control, treated = (expit(1.2 * x + 2 * in_a + 2.4 * z - 2.2) for z in (0, 1))
+    effect = treated - control
+    noise = treated * (1 - treated) / propensity + control * (1 - control) / (1 - propensity)
+    ate, att = effect.mean(), np.average(effect, weights=propensity)
+    ate_variance = np.mean(noise + (effect - ate) ** 2)
+    att_variance = np.mean(propensity**2 * noise + propensity * (effect - att) ** 2)
+    att_variance /= propensity.mean() ** 2
+    unadjusted = np.average(treated, weights=propensity) - np.average(
+        control, weights=1 - propensity
+    )
+
+    def within(value, variance):
+        return pytest.approx(value, abs=STANDARD_ERRORS * np.sqrt(variance / WORLD["n_train"]))
+
+    return {
+        "ate": within(ate, ate_variance),
+        "att": within(att, att_variance),
+        "unadjusted": within(unadjusted, ate_variance),
+    }
 
 
 @pytest.fixture(scope="module")
 def twice(tmp_path_factory):
-    import econml.dml  # noqa: F401  (imported once here, rather than by each forked fit)
+    import econml.dr  # noqa: F401  (imported once here, rather than by each forked fit)
 
-    models = {kind: {"kind": kind, **SETTINGS.get(kind, {})} for kind in KINDS}
+    models = {kind: {"kind": kind, **SETTINGS.get(kind, {})} for kind in KINDS} | CONFOUNDED
     config = small_study(seeds=1, scenarios={"world": WORLD}, models=models)
     backwards = config | {"models": dict(reversed(models.items()))}
     return [compute(c, tmp_path_factory.mktemp("kinds")).cases[0] for c in (config, backwards)]
 
 
+def estimates_of(case, name):
+    ((_, report),) = case.entry(name).reports()
+    assert report.failure is None and report.estimates
+    return report.estimates
+
+
 @pytest.mark.parametrize("kind", KINDS)
-def test_it_finds_the_effect_repeats_itself_and_reloads(twice, kind):
+def test_it_finds_the_effect(twice, targets, kind):
+    for found in estimates_of(twice[0], kind):
+        # A difference in means adjusts for nothing, by design.
+        target = targets["unadjusted" if kind == "difference" else found.estimand]
+        assert found.estimate == target
+        assert found.estimate / 2 != target
+
+
+@pytest.mark.parametrize("name", CONFOUNDED)
+def test_a_model_that_ignores_a_confounder_would_fail(twice, targets, name):
+    for found in estimates_of(twice[0], name):
+        assert found.estimate != targets[found.estimand]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_repeats_itself_and_reloads(twice, kind):
     case, entry, again = twice[0], twice[0].entry(kind), twice[1].entry(kind)
-    ((_, report),), ((_, repeated),) = entry.reports(), again.reports()
-    assert report.failure is None
-    assert report.estimates[0].estimate == pytest.approx(case.references.population().ate, abs=0.2)
-    assert report.estimates[0].estimate == repeated.estimates[0].estimate
+    assert estimates_of(case, kind)[0].estimate == estimates_of(twice[1], kind)[0].estimate
 
     sample, stored = case.samples.sample(1), entry.predictions(1)
     assert (stored.effect is not None) == entry.model.predicts
