@@ -5,7 +5,7 @@ import pytest
 
 from bakeoff.errors import BakeoffError
 from bakeoff.explain import structure
-from bakeoff.explain.outputs import Opaque
+from bakeoff.explain.outputs import BlackBox
 from bakeoff.explain.pairs import Pairs
 from bakeoff.explain.shapley import shapley
 from stacking_helpers import (
@@ -102,7 +102,6 @@ def test_enumeration_is_the_definition(awkward):
 
 
 def assert_same_walks(fit, background, rows, arm=None):
-    arm = arm or structure.Arm()
     read, run = structure.outcome(fit, arm), structure.run_outcome(fit, arm)
     assert read.n_leaves > 0
     pairs, rng = Pairs(rows.covariates, background.covariates), np.random.default_rng(0)
@@ -138,14 +137,14 @@ def test_reading_trees_gives_what_running_them_gives(model, binary):
 
 def test_reading_trees_with_more_features_than_fit_in_a_word():
     rows = world(200, 140, binary=True, treated=True)
-    assert_same_walks(trained(FOREST, rows), *split(rows, 2, 4), structure.Arm(1))
+    assert_same_walks(trained(FOREST, rows), *split(rows, 2, 4), arm=1)
 
 
 def test_trees_that_are_misread_are_run_instead():
     rows = world()
     fit, other = trained(FOREST, rows), trained(FOREST, rows, seed=2)
     background, chosen = (part.covariates for part in split(rows))
-    run, misread = Opaque(outcome_of(fit)), structure.outcome(other, structure.Arm())
+    run, misread = BlackBox(outcome_of(fit)), structure.outcome(other)
     found = shapley(run, misread, Pairs(chosen, background), "auto", 0.05, None)
     np.testing.assert_allclose(found.values, by_definition(run, background, chosen), atol=1e-12)
 
@@ -255,6 +254,6 @@ def test_the_weighted_sum_mixes_probabilities_with_log_odds():
 def test_trees_are_read_when_the_outcome_is_far_from_zero():
     rows = world()
     fit = trained(LIGHTGBM, replace(rows, outcome=1e9 + rows.outcome))
-    read = structure.outcome(fit, structure.Arm())
+    read = structure.outcome(fit)
     assert read.is_sum_of_trees
     np.testing.assert_allclose(read(rows.covariates), fit.expected(rows.covariates, None), 1e-14)

@@ -1,7 +1,5 @@
 """Telling from its settings, before any fit, whether a model can be explained exactly."""
 
-from functools import singledispatch
-
 from bakeoff.core.design import Design
 from bakeoff.errors import SettingError
 from bakeoff.explain.settings import MAX_ENUMERATED, ExplainSettings
@@ -41,65 +39,37 @@ def check_exact(settings: ExplainSettings, model: Model, design: Design) -> None
         )
 
 
-@singledispatch
 def sums_trees(model: Model, binary: bool) -> bool:
     """Whether `structure` will read this model's fit as a sum of trees."""
+    match model:
+        case RandomForest():
+            return True
+        case GradientBoosting():
+            return not binary and model.parameters().get("init") is None
+        case LightGBM():
+            curved = any(map(model.parameters().get, ("linear_tree", "reg_sqrt")))
+            return not curved and model.objective(binary) not in {"binary", *NOT_NEGATIVE}
+        case Sklearn():
+            name = _sklearn_name(model)
+            boosted = name == "GradientBoostingRegressor" and model.params.get("init") is None
+            return name.startswith(AVERAGED) or (boosted and not binary)
+        case Stack(meta=meta):
+            unscaled = isinstance(meta, Sklearn) and not meta.standardise
+            linear = meta is None or (unscaled and _sklearn_name(meta) in LEAST_SQUARES)
+            return linear and not binary and all(sums_trees(base, binary) for base in model.bases)
+        case Tuned():
+            return all(sums_trees(variant, binary) for _, variant in model.variants())
+        case Engineered():
+            return not model.interactions and sums_trees(model.base, binary)
+        case SLearner() | TLearner():
+            return sums_trees(model.base, binary)
+        case CrossFittedLearner():
+            # An effect on a binary outcome is clipped.
+            return not binary and sums_trees(model.effect_model or model.base, False)
     return False
-
-
-@sums_trees.register
-def _forest(model: RandomForest, binary: bool) -> bool:
-    return True
-
-
-@sums_trees.register
-def _boosting(model: GradientBoosting, binary: bool) -> bool:
-    return not binary and model.parameters().get("init") is None
-
-
-@sums_trees.register
-def _lightgbm(model: LightGBM, binary: bool) -> bool:
-    curved = any(map(model.parameters().get, ("linear_tree", "reg_sqrt")))
-    return not curved and model.objective(binary) not in {"binary", *NOT_NEGATIVE}
-
-
-@sums_trees.register
-def _sklearn(model: Sklearn, binary: bool) -> bool:
-    name = _sklearn_name(model)
-    boosted = name == "GradientBoostingRegressor" and model.params.get("init") is None
-    return name.startswith(AVERAGED) or (boosted and not binary)
 
 
 def _sklearn_name(model: Model) -> str:
     if not (isinstance(model, Sklearn) and model.estimator.startswith("sklearn.")):
         return ""
     return model.estimator.replace(":", ".").rpartition(".")[2]
-
-
-@sums_trees.register
-def _stack(model: Stack, binary: bool) -> bool:
-    meta = model.meta
-    unscaled = isinstance(meta, Sklearn) and not meta.standardise
-    linear = meta is None or (unscaled and _sklearn_name(meta) in LEAST_SQUARES)
-    return linear and not binary and all(sums_trees(base, binary) for base in model.bases)
-
-
-@sums_trees.register
-def _tuned(model: Tuned, binary: bool) -> bool:
-    return all(sums_trees(variant, binary) for _, variant in model.variants())
-
-
-@sums_trees.register
-def _engineered(model: Engineered, binary: bool) -> bool:
-    return not model.interactions and sums_trees(model.base, binary)
-
-
-@sums_trees.register
-def _outcome_learner(model: SLearner | TLearner, binary: bool) -> bool:
-    return sums_trees(model.base, binary)
-
-
-@sums_trees.register
-def _effect_learner(model: CrossFittedLearner, binary: bool) -> bool:
-    """An effect on a binary outcome is clipped."""
-    return not binary and sums_trees(model.effect_model or model.base, False)

@@ -13,7 +13,7 @@ from bakeoff.explain.pairs import Index
 from bakeoff.models.lightgbm.cells import ZERO
 
 type Sets = NDArray[np.uint64]
-"""Sets of players as bits, with 64 to a word along the last axis."""
+"""Sets of players as bit masks, with 64 players to each integer along the last axis."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Forest(ABC):
 
     @abstractmethod
     def goes_left(self, nodes: Index, values: Floats) -> Mask:
-        """`values` holds, for each node, its feature in each row."""
+        """For each node and row, whether the row's value of the node's feature goes left."""
 
     @cached_property
     def leaves(self) -> Index:
@@ -132,7 +132,10 @@ class LightGBMForest(Forest):
 
     @cached_property
     def _category_table(self) -> tuple[Index, Mask]:
-        """Its last column, always false, takes gaps and the categories that no split names."""
+        """Each categorical split's row in a table of the categories that go left, and that table.
+
+        The last column is always false, for missing values and categories that no split names.
+        """
         width = max(map(max, self.categories.values()), default=0) + 2
         table_row = np.full(len(self.children), -1)
         table = np.zeros((len(self.categories), width), bool)

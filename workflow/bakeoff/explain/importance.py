@@ -12,15 +12,15 @@ from bakeoff.study.results import Case, Entry
 
 
 @dataclass(frozen=True)
-class Explained:
-    """One model in one scenario. A fit is one fold of one seed."""
+class ModelExplanations:
+    """The explanations of one model in one scenario, for each fit: one fold of one seed."""
 
     case: Case
     entry: Entry
     fits: dict[tuple[int, int], Explanation]
 
     @classmethod
-    def load(cls, case: Case, entry: Entry) -> Explained:
+    def load(cls, case: Case, entry: Entry) -> ModelExplanations:
         found = {(seed, e.fold): e for seed, each in entry.explanations() for e in each or ()}
         return cls(case, entry, found)
 
@@ -37,7 +37,7 @@ class Explained:
         return sorted({name for fit in self.fits.values() for name in fit.features})
 
     def values(self, method: str) -> pd.DataFrame:
-        """Rows by features, indexed by seed and fold. A term that a fit didn't select has 0."""
+        """A column for each feature, indexed by seed and fold. An unselected term has 0."""
         tables = {
             key: pd.DataFrame(fit.values[method], columns=list(fit.features))
             for key, fit in self.fits.items()
@@ -49,7 +49,7 @@ class Explained:
         return self.values(method).abs().groupby(["seed", "fold"]).mean()
 
     def ranks(self, method: str) -> pd.DataFrame:
-        """Fits by features; 1 is the most important."""
+        """Each feature's rank in each fit; 1 is the most important."""
         return self.by_fit(method).rank(axis=1, ascending=False, method="min")
 
     def error(self, method: str) -> float:
@@ -59,12 +59,12 @@ class Explained:
     def importance(self, method: str) -> pd.DataFrame:
         """Mean absolute values, largest first, with 95% intervals and the range of ranks."""
         sizes, ranks = self.values(method).abs(), self.ranks(method)
-        mean, reach = sizes.mean(), self._reach(sizes, self.by_fit(method))
+        mean, margin = sizes.mean(), self._half_width(sizes, self.by_fit(method))
         table = pd.DataFrame(
             {
                 "importance": mean,
-                "lower": (mean - reach).clip(lower=0),
-                "upper": mean + reach,
+                "lower": (mean - margin).clip(lower=0),
+                "upper": mean + margin,
                 "best_rank": ranks.min().astype(int),
                 "worst_rank": ranks.max().astype(int),
             }
@@ -72,11 +72,11 @@ class Explained:
         ordered = table.sort_values("importance", ascending=False, kind="stable")
         return ordered.rename_axis("feature").reset_index()
 
-    def _reach(self, sizes: pd.DataFrame, by_fit: pd.DataFrame) -> pd.Series[float]:
-        """The wider of the intervals from rows and from fits. New seeds of old rows don't count."""
+    def _half_width(self, sizes: pd.DataFrame, by_fit: pd.DataFrame) -> pd.Series[float]:
+        """The wider of the intervals over rows and over fits. Rows that seeds share count once."""
         repeats = 1 if self.case.design.fresh_rows else len(self.seeds)
-        reaches = [
+        widths = [
             stdtrit(len(table) - 1, 0.975) * table.std() / np.sqrt(len(table) / repeats)
             for table in (sizes, by_fit)
         ]
-        return pd.DataFrame(reaches).max()
+        return pd.DataFrame(widths).max()

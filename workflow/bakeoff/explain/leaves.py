@@ -25,7 +25,7 @@ type Members = NDArray[np.int16]
 
 
 class Leaves:
-    """The distinct ways in which some rows miss each leaf."""
+    """For each leaf, the distinct sets of players that turn the explained rows away from it."""
 
     def __init__(self, forest: Forest, features: Floats, owners: Index, n_players: int) -> None:
         """`owners` gives each feature's player, or `n_players` if all rows share its value."""
@@ -67,16 +67,16 @@ class Leaves:
 
 @dataclass(frozen=True)
 class LeafRules:
-    """Each adds a value to each row's output if some players are present and others absent."""
+    """Rules that each add to a row's output when some players are present and others absent."""
 
     present: Members
     absent: Members
     values: sparse.csc_array
-    """LeafRules by rows."""
+    """What each rule adds to each row's output, of shape (rules, rows)."""
     n_players: int
 
     def walk(self, which: Index, steps: Steps) -> Floats:
-        """The output at every step of every ordering: orderings by steps by `which` rows."""
+        """The output at each step of each ordering, of shape (orderings, steps, `which` rows)."""
         used, values = self._for_rows(which)
         n_orders, n_steps = len(steps), self.n_players + 1
         start = _extreme(np.maximum, steps, self.present.take(used, axis=0), 0)
@@ -95,17 +95,11 @@ class LeafRules:
     def _for_rows(self, which: Index) -> tuple[Index, Floats]:
         """The rules that matter to some rows, and their values as a dense matrix."""
         own = self.values[:, which]
-        is_used = np.zeros(own.shape[0], bool)
-        is_used[own.indices] = True
-        used = np.flatnonzero(is_used)
-        place = np.empty(own.shape[0], np.intp)
-        place[used] = np.arange(len(used))
-        values = np.zeros((len(used), len(which)))
-        values[place[own.indices], np.repeat(np.arange(len(which)), np.diff(own.indptr))] = own.data
-        return used, values
+        used = np.flatnonzero(np.bincount(own.indices))
+        return used, own[used].toarray(order="C")
 
     def shapley(self) -> Floats:
-        """Exact values, players by rows. A rule's players of one kind share its value equally."""
+        """Exact values of shape (players, rows). A rule's present players gain, and absent lose."""
         n_present = np.count_nonzero(self.present < self.n_players, axis=1)
         n_absent = np.count_nonzero(self.absent < self.n_players, axis=1)
         chance = 1 / comb(n_present + n_absent, n_present)
@@ -131,7 +125,7 @@ def _extreme(pick: Any, steps: Steps, members: Members, empty: int) -> Steps:
 
 
 def _distinct(sets: Sets) -> tuple[Index, Sets]:
-    """Each set's position among the distinct sets, and those sets."""
+    """Each set's position among the distinct sets, and those. `np.unique` is 100 times slower."""
     position, _ = pd.factorize(sets[:, 0])
     for word in sets.T[1:]:
         codes, found = pd.factorize(word)

@@ -1,7 +1,7 @@
-"""A model's output as a tree of functions, each evaluated along orderings in its own best way."""
+"""A model's output as nested functions, so that each can be evaluated in its fastest way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -18,18 +18,23 @@ VALUES_AT_ONCE = 2_000_000
 KEPT_RULES = 64
 
 type Walk = Callable[[Index, Steps], Floats]
-"""Some rows and orderings in; the output at each step out: orderings by steps by rows."""
+"""Gives the output as some rows' values replace a background row's, one feature at a time.
+
+The result has the shape (orderings, steps, rows).
+"""
 type Walks = Callable[[int], Walk]
-"""The walk from each background row."""
+"""Gives the walk that starts from a background row, given that row's position."""
 
 
 class Output(ABC):
+    """A function that gives a number for each row of a table."""
+
     @abstractmethod
     def __call__(self, table: pd.DataFrame) -> Floats: ...
 
     @property
     def n_leaves(self) -> int:
-        """The leaves of all the trees that are read, not run."""
+        """How many leaves its trees have, counting none inside a black box."""
         return 0
 
     @property
@@ -37,18 +42,18 @@ class Output(ABC):
         return False
 
     def tree_shapley(self, pairs: Pairs) -> Floats:
-        """Exact values, players by rows, if this is a sum of trees."""
+        """Exact values of shape (players, rows), if this is a sum of trees."""
         raise TypeError("only a sum of trees has Shapley values in closed form")
 
     def mixed(self, pairs: Pairs, reference: int, which: Index, present: Mask) -> Floats:
-        """The output on each mixture: coalitions by rows."""
+        """The output on the mixtures of `Pairs.mixed`, of shape (coalitions, rows)."""
         width = max(1, VALUES_AT_ONCE // (len(which) * present.shape[1]))
         blocks = (present[at : at + width] for at in range(0, len(present), width))
         found = [self(pairs.mixed(reference, which, block)) for block in blocks]
         return np.concatenate(found).reshape(len(present), len(which))
 
     def walks(self, pairs: Pairs) -> Walks:
-        """The general path: build each mixture, and predict it."""
+        """Works for any function, by building each mixture and predicting it."""
         n_players = len(pairs.players)
         first, last = self(pairs.background), self(pairs.rows)
 
@@ -65,7 +70,7 @@ class Output(ABC):
 
 
 @dataclass(frozen=True)
-class Opaque(Output):
+class BlackBox(Output):
     function: Callable[[pd.DataFrame], Floats]
 
     def __call__(self, table: pd.DataFrame) -> Floats:
@@ -74,6 +79,8 @@ class Opaque(Output):
 
 @dataclass(frozen=True)
 class TreeOutput(Output):
+    """The sum of a forest's leaves, which is evaluated from rules without building mixtures."""
+
     forest: Forest
     features: Callable[[pd.DataFrame], Floats]
     owners: Sequence[str | None]
@@ -145,7 +152,7 @@ class Sum(Combined):
 
     @classmethod
     def of(cls, parts: Sequence[Output], weights: Sequence[float], offset: float = 0) -> Sum:
-        return cls(parts, lambda values: offset + _weighted(weights, iter(values)), weights)
+        return cls(parts, lambda values: offset + _weighted(weights, values), weights)
 
     @property
     def is_sum_of_trees(self) -> bool:
@@ -155,5 +162,5 @@ class Sum(Combined):
         return _weighted(self.weights, (part.tree_shapley(pairs) for part in self.parts))
 
 
-def _weighted(weights: Sequence[float], values: Iterator[Floats]) -> Floats:
+def _weighted(weights: Sequence[float], values: Iterable[Floats]) -> Floats:
     return np.asarray(sum(weight * value for weight, value in zip(weights, values, strict=True)))

@@ -1,4 +1,8 @@
-"""The rows to explain, the background rows, and mixtures of the two."""
+"""The rows to explain, the background rows, and mixtures of the two.
+
+Each column is a player, and a coalition is a set of players. A mixture has the explained row's
+values for the players in a coalition, and a background row's values for the rest.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,16 +13,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bakeoff.core.rows import Floats, Mask
-from bakeoff.models.encoding import category_codes, levels_of
+from bakeoff.models.encoding import levels_of
 
 type Index = NDArray[np.intp]
 type Steps = NDArray[np.int16]
-"""Orderings by features: the step, from 1, at which each feature takes the row's value."""
+"""For each ordering and player: the step, from 1, at which that player joins the coalition."""
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """Each pair of a row and a background row is a game whose players are the columns."""
+    """Each row is paired with each background row. The two tables have the same column types."""
 
     rows: pd.DataFrame
     background: pd.DataFrame
@@ -29,20 +33,18 @@ class Pairs:
 
     @cached_property
     def _levels(self) -> dict[str, pd.Index[Any]]:
-        ours, theirs = levels_of(self.rows), levels_of(self.background)
-        return {name: levels.union(theirs[name], sort=False) for name, levels in ours.items()}
+        return levels_of(self.rows)
 
     @cached_property
     def _numbers(self) -> list[Floats]:
-        def numbers(column: pd.Series[Any], name: str) -> Any:
-            return category_codes(column, self._levels[name]) if name in self._levels else column
-
-        tables = (self.rows, self.background)
-        return [np.array([numbers(t[name], name) for name in self.players], float) for t in tables]
+        """Both tables, of shape (players, rows), with categories as their codes."""
+        return [
+            np.array([c.cat.codes if name in self._levels else c for name, c in t.items()], float)
+            for t in (self.rows, self.background)
+        ]
 
     def mixed(self, reference: int, which: Index, present: Mask) -> pd.DataFrame:
-        """For each coalition, then each of `which` rows: the row's values for the players that
-        are present, and those of background row `reference` for the rest."""
+        """The mixtures of `which` rows with background row `reference`, coalition by coalition."""
         rows, background = self._numbers
         mixture = np.where(
             present.T[:, :, None], rows[:, None, which], background[:, reference, None, None]

@@ -13,7 +13,7 @@ MEAN_ERROR_IN_SDS = math.sqrt(2 / math.pi)
 
 @dataclass(frozen=True)
 class Explanation:
-    """Some held-out rows of one fold. Matrices are rows by features."""
+    """Shapley values for held-out rows of one fold. Matrices have the shape (rows, features)."""
 
     fold: int
     """Its position among the held-out folds, from 0."""
@@ -39,7 +39,7 @@ class Explanation:
         return float(np.abs(self.values["shapley"]).sum())
 
     def absolute_error(self, method: str) -> float:
-        """In total: expected from sampling for `shapley`, and measured against it for others."""
+        """The total error: expected from sampling for `shapley`, else the distance from it."""
         if method == "shapley":
             return MEAN_ERROR_IN_SDS * float(self.standard_errors.sum())
         return float(np.abs(self.values[method] - self.values["shapley"]).sum())

@@ -1,13 +1,10 @@
 """Explaining one seed of one model."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
 from bakeoff.core.fit import Fit
-from bakeoff.core.rows import Floats, Rows
+from bakeoff.core.rows import Rows
 from bakeoff.explain import structure, weighted_sum
 from bakeoff.explain.outputs import Output
 from bakeoff.explain.pairs import Index, Pairs
@@ -23,7 +20,7 @@ def explain(
 ) -> tuple[Explanation, ...]:
     """An explanation for each fold; none if the model doesn't give the output asked for."""
     sizes = [len(held_out) for _, _, held_out in splits]
-    chosen = _some(sum(sizes), settings.rows, context.rng("rows to explain"))
+    chosen = _sample(sum(sizes), settings.rows, context.rng("rows to explain"))
     found = []
     for fold, (fit, training, held_out) in enumerate(splits):
         rows = chosen - sum(sizes[:fold])
@@ -34,41 +31,15 @@ def explain(
     return tuple(each for each in found if each is not None)
 
 
-def _some(n: int, most: int, rng: np.random.Generator) -> Index:
+def _sample(n: int, most: int, rng: np.random.Generator) -> Index:
     return np.sort(rng.choice(n, min(n, most), replace=False))
 
 
-@dataclass(frozen=True)
-class Explained:
-    """What to ask of a fit: its effect, or its outcome at the observed treatment."""
-
-    output: str
-    arm: structure.Arm
-
-    @classmethod
-    def of(cls, settings: ExplainSettings, rows: Rows) -> Explained:
-        if rows.treatment is None:
-            return cls("outcome" if settings.output == "auto" else settings.output, structure.Arm())
-        if settings.output == "outcome":
-            return cls("outcome", structure.Arm(column=rows.treatment_name))
-        return cls("effect", structure.Arm())
-
-    def table(self, rows: Rows) -> pd.DataFrame:
-        if self.arm.column is None:
-            return rows.covariates
-        table = rows.covariates.copy()
-        table[self.arm.column] = np.asarray(rows.treatment, np.float64)
-        return table
-
-    def run(self, fit: Fit) -> Output:
-        if self.output == "effect":
-            return structure.run_effect(fit)
-        return structure.run_outcome(fit, self.arm)
-
-    def read(self, fit: Fit) -> Output:
-        return (
-            structure.effect(fit) if self.output == "effect" else structure.outcome(fit, self.arm)
-        )
+def _features(rows: Rows, treatment: str | None) -> pd.DataFrame:
+    """The covariates, and the treatment as one more column if it is named."""
+    if treatment is None:
+        return rows.covariates
+    return rows.covariates.assign(**{treatment: np.asarray(rows.treatment, np.float64)})
 
 
 def _explain_fold(
@@ -80,20 +51,30 @@ def _explain_fold(
     which: Index,
     rng: np.random.Generator,
 ) -> Explanation | None:
-    background = training.take(_some(len(training), settings.background, rng))
+    background = training.take(_sample(len(training), settings.background, rng))
     if settings.features == "terms" and isinstance(fit, EngineeredFit):
         background, held_out = fit.as_terms(background), fit.as_terms(held_out)
         fit = fit.inner
-    rows, question = held_out.take(which), Explained.of(settings, training)
-    predictions = getattr(fit.predict(rows.covariates, rows.treatment), question.output)
+    rows, output = held_out.take(which), settings.output
+    if output == "auto":
+        output = "outcome" if rows.treatment is None else "effect"
+    predictions = getattr(fit.predict(rows.covariates, rows.treatment), output)
     if predictions is None:
         return None
-    pairs = Pairs(question.table(rows), question.table(background))
+    # An outcome is explained at the observed treatment, which then counts as a feature.
+    arm = rows.treatment_name if output == "outcome" and rows.treatment is not None else None
+    pairs = Pairs(_features(rows, arm), _features(background, arm))
+
+    def run_and_read(fit: Fit) -> tuple[Output, Output]:
+        if output == "effect":
+            return structure.run_effect(fit), structure.effect(fit)
+        return structure.run_outcome(fit, arm), structure.outcome(fit, arm)
 
     def solve(run: Output, read: Output) -> Shapley:
         return shapley(run, read, pairs, settings.algorithm, settings.error, rng)
 
-    found = solve(question.run(fit), question.read(fit))
+    run, read = run_and_read(fit)
+    found = solve(run, read)
     if not np.isfinite(found.values).all():
         return None
     # Otherwise a constant output would have its rounding errors ranked and drawn.
@@ -101,26 +82,18 @@ def _explain_fold(
     values, weights = {"shapley": np.where(is_rounding, 0.0, found.values)}, np.empty(0)
     if "weighted_sum" in settings.methods and (bases := weighted_sum.bases_of(fit)):
         weights = weighted_sum.correlation_weights(bases, held_out)
-        by_base = [_base_values(base, question, solve) for base in bases]
+        by_base = [solve(*weighted_sum.on_own_scale(*run_and_read(b))).values for b in bases]
         values["weighted_sum"] = np.tensordot(weights, by_base, axes=1)
     return Explanation(
         fold=fold,
         rows=which,
-        output=question.output,
+        output=output,
         features=tuple(pairs.players),
         inputs=pairs.rows.to_numpy(object),
         predictions=predictions,
-        baseline=float(question.run(fit)(pairs.background).mean()),
+        baseline=float(run(pairs.background).mean()),
         values=values,
         standard_errors=found.standard_errors,
         exact=found.exact,
         base_weights=tuple(weights.tolist()),
     )
-
-
-def _base_values(
-    base: Fit, question: Explained, solve: Callable[[Output, Output], Shapley]
-) -> Floats:
-    read = question.read(base)
-    own = weighted_sum.on_own_scale(read)
-    return solve(question.run(base) if own is read else own, own).values

@@ -21,12 +21,12 @@ MARGIN = 0.85
 OVERSHOOT = 0.9
 # A pair that looked steady may not be: it gets at least this share of the average pair's effort.
 HEDGE = 0.3
-# A row whose values nearly cancel can't reach a relative error. It stops at this over error².
+# A row whose values nearly cancel never gets there. It stops after PATIENCE / error² orderings.
 PATIENCE = 25
 
 
-class RunningSums:
-    """Running sums of each player's contributions: background rows by players by rows."""
+class PermutationSampler:
+    """Sums each player's marginal contributions, in shape (background rows, players, rows)."""
 
     def __init__(self, output: Output, pairs: Pairs, rng: np.random.Generator) -> None:
         self.walks, self.rng = output.walks(pairs), rng
@@ -35,7 +35,7 @@ class RunningSums:
         self.counts = np.zeros((shape[0], shape[2]), np.intp)
 
     def sample_to(self, error: float) -> Floats:
-        """The values and their standard errors, each players by rows."""
+        """The values and their standard errors, each of shape (players, rows)."""
         n_references = len(self.counts)
         wanted = np.full(self.counts.shape, max(2, math.ceil(PILOT_ORDERINGS / n_references)))
         most = wanted.sum(axis=0) + PATIENCE / error**2

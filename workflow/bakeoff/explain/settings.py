@@ -59,7 +59,7 @@ class ExplainSettings(Part):
         return {} if given is True else given
 
     @model_validator(mode="after")
-    def _keep_the_yardstick(self) -> Self:
+    def _require_shapley(self) -> Self:
         if "shapley" not in self.methods:
             raise SettingError(
                 "other methods are measured against shapley. Write [shapley, weighted_sum].",

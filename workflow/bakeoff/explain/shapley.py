@@ -12,7 +12,7 @@ from bakeoff.core.rows import Floats
 from bakeoff.errors import BakeoffError
 from bakeoff.explain.outputs import Output
 from bakeoff.explain.pairs import Pairs
-from bakeoff.explain.sampling import RunningSums
+from bakeoff.explain.sampling import PermutationSampler
 from bakeoff.explain.settings import MAX_ENUMERATED, Algorithm
 
 # Up to here, enumeration takes no more predictions than sampling would.
@@ -25,7 +25,7 @@ MAX_TALLY = 4_000_000
 @dataclass(frozen=True)
 class Shapley:
     values: Floats
-    """Rows by players. Each row adds up to its output minus the background's mean output."""
+    """Of shape (rows, players). A row adds up to its output minus the background's mean."""
     standard_errors: Floats
     exact: bool
 
@@ -38,7 +38,7 @@ def shapley(
     error: float,
     rng: np.random.Generator,
 ) -> Shapley:
-    """`run` and `read` are the same function: as a black box, and with its trees laid open."""
+    """`run` and `read` are the same function: as a black box, and as read from its trees."""
     n_players = len(pairs.players)
     if n_players == 0:
         return _exact(np.zeros((0, len(pairs.rows))))
@@ -56,12 +56,14 @@ def shapley(
         return _exact(in_batches(output.tree_shapley))
     if algorithm == "exact" or (algorithm == "auto" and n_players <= CHEAP_TO_ENUMERATE):
         return _exact(in_batches(lambda batch: enumerated(run, batch)))
-    values, errors = in_batches(lambda batch: RunningSums(output, batch, rng).sample_to(error))
+    values, errors = in_batches(
+        lambda batch: PermutationSampler(output, batch, rng).sample_to(error)
+    )
     return Shapley(values.T, errors.T, exact=False)
 
 
 def _agree(run: Output, read: Output, pairs: Pairs) -> bool:
-    """A library option that the reader doesn't know must cost time, and never correctness."""
+    """Whether the trees were read right. An unknown library option may change their meaning."""
     table = pd.concat([pairs.rows[:MAX_ROWS_AT_ONCE], pairs.background], ignore_index=True)
     expected = run(table)
     return bool(np.abs(read(table) - expected).max() <= 1e-9 * np.abs(expected).max())
@@ -72,7 +74,7 @@ def _exact(values: Floats) -> Shapley:
 
 
 def enumerated(output: Output, pairs: Pairs) -> Floats:
-    """Values from every coalition, players by rows."""
+    """Exact values from every coalition, of shape (players, rows)."""
     n = len(pairs.players)
     if n > MAX_ENUMERATED:
         raise BakeoffError(

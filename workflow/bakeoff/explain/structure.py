@@ -1,8 +1,6 @@
 """Reading the trees inside a fit. Any fit that isn't recognised here is explained by running it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ from sklearn import ensemble, linear_model, tree
 from bakeoff.core.fit import Fit, OutcomeFit
 from bakeoff.core.rows import Arms, Floats
 from bakeoff.explain.forest import Forest, LightGBMForest, SklearnForest
-from bakeoff.explain.outputs import Combined, Linked, Opaque, Output, Sum, TreeOutput
+from bakeoff.explain.outputs import BlackBox, Combined, Linked, Output, Sum, TreeOutput
 from bakeoff.models.compose.features import EngineeredFit
 from bakeoff.models.compose.stack import StackFit, outcome_in
 from bakeoff.models.compose.tuning import TunedFit
@@ -41,102 +39,71 @@ LIGHTGBM_LINKS: dict[str, Callable[[Floats], Floats] | None] = {
     **dict.fromkeys(("poisson", "gamma", "tweedie"), np.exp),
 }
 
-
-@dataclass(frozen=True)
-class Arm:
-    """The treatment at which an outcome is taken: none, a fixed arm, or a column of the table."""
-
-    fixed: int | None = None
-    column: str | None = None
-
-    def of(self, table: pd.DataFrame) -> int | Arms | None:
-        return self.fixed if self.column is None else table[self.column].to_numpy(np.int8)
-
-    @property
-    def owners(self) -> list[str | None]:
-        return [] if self == Arm() else [self.column]
+type Arm = int | str | None
+"""The treatment at which an outcome is taken: a fixed arm, a column of the table, or none."""
 
 
-def run_outcome(fit: Fit, arm: Arm) -> Output:
-    return Opaque(lambda table: outcome_in(fit, table, arm.of(table)))
+def run_outcome(fit: Fit, arm: Arm = None) -> Output:
+    """The fit's expected outcome, as a black box."""
+    return BlackBox(lambda table: outcome_in(fit, table, _treatment(table, arm)))
 
 
 def run_effect(fit: Fit) -> Output:
-    return Opaque(lambda table: np.asarray(fit.predict(table).effect))
+    return BlackBox(lambda table: np.asarray(fit.predict(table).effect))
 
 
-@singledispatch
-def outcome(fit: Fit, arm: Arm) -> Output:
+def outcome(fit: Fit, arm: Arm = None) -> Output:
     """The fit's expected outcome, with as much of its structure as can be read."""
+    match fit:
+        case TunedFit():
+            return outcome(fit.inner, arm)
+        case EngineeredFit() if _has_no_products(fit):
+            return outcome(fit.inner, arm)
+        case Shifted():
+            return Sum.of([outcome(fit.inner, arm)], [1], fit.offset)
+        case MetaFit():
+            return outcome(fit.learned.effects, arm)
+        case ArmModels() if isinstance(arm, int):
+            return outcome(fit.fits[arm])
+        case StackFit():
+            return _stack(fit, arm)
+        case SklearnFit():
+            return _sklearn(fit, arm)
+        case LightGBMFit():
+            return _lightgbm(fit, arm)
     return run_outcome(fit, arm)
 
 
-@singledispatch
 def effect(fit: Fit) -> Output:
+    """The fit's estimated effect, with as much of its structure as can be read."""
+    match fit:
+        case TunedFit():
+            return effect(fit.inner)
+        case EngineeredFit() if _has_no_products(fit):
+            return effect(fit.inner)
+        case MetaFit():
+            return effect(fit.learned.effects)
+        case EffectRegression():
+            total = outcome(fit.regression)
+            return _clipped(total, -1) if fit.binary_outcome else total
+        case OutcomeFit():
+            return Sum.of([outcome(fit, 1), outcome(fit, 0)], [1, -1])
     return run_effect(fit)
 
 
-@effect.register
-def _difference_of_arms(fit: OutcomeFit) -> Output:
-    return Sum.of([outcome(fit, Arm(1)), outcome(fit, Arm(0))], [1, -1])
-
-
-@outcome.register
-def _tuned(fit: TunedFit, arm: Arm) -> Output:
-    return outcome(fit.inner, arm)
-
-
-@effect.register
-def _tuned_effect(fit: TunedFit) -> Output:
-    return effect(fit.inner)
-
-
-@outcome.register
-def _shifted(fit: Shifted, arm: Arm) -> Output:
-    return Sum.of([outcome(fit.inner, arm)], [1], fit.offset)
-
-
-@outcome.register
-def _learner(fit: MetaFit, arm: Arm) -> Output:
-    return outcome(fit.learned.effects, arm)
-
-
-@effect.register
-def _learner_effect(fit: MetaFit) -> Output:
-    return effect(fit.learned.effects)
-
-
-@outcome.register
-def _one_model_an_arm(fit: ArmModels, arm: Arm) -> Output:
-    return run_outcome(fit, arm) if arm.fixed is None else outcome(fit.fits[arm.fixed], Arm())
-
-
-@effect.register
-def _regressed_effect(fit: EffectRegression) -> Output:
-    total = outcome(fit.regression, Arm())
-    return _clipped(total, -1) if fit.binary_outcome else total
+def _treatment(table: pd.DataFrame, arm: Arm) -> int | Arms | None:
+    return table[arm].to_numpy(np.int8) if isinstance(arm, str) else arm
 
 
 def _clipped(output: Output, lowest: float) -> Output:
     return Linked.of(output, lambda values: values.clip(lowest, 1))
 
 
-def only_selects(fit: EngineeredFit) -> bool:
+def _has_no_products(fit: EngineeredFit) -> bool:
     """A split on a product depends on two players at once, so it can't be read as a rule."""
     return all(len(term) == 1 for term in fit.terms)
 
 
-@outcome.register
-def _engineered(fit: EngineeredFit, arm: Arm) -> Output:
-    return outcome(fit.inner, arm) if only_selects(fit) else run_outcome(fit, arm)
-
-
-@effect.register
-def _engineered_effect(fit: EngineeredFit) -> Output:
-    return effect(fit.inner) if only_selects(fit) else run_effect(fit)
-
-
-@outcome.register
 def _stack(fit: StackFit, arm: Arm) -> Output:
     bases, meta = [outcome(base, arm) for base in fit.bases], fit.meta
     if isinstance(meta, SklearnFit) and meta.scaling is None:
@@ -152,7 +119,6 @@ def _linear(estimator: Any, parts: Sequence[Output]) -> Output:
     return Sum.of(parts, estimator.coef_.ravel().tolist(), np.ravel(estimator.intercept_)[0])
 
 
-@outcome.register
 def _sklearn(fit: SklearnFit, arm: Arm) -> Output:
     estimator, kind = fit.estimator, type(fit.estimator)
     boosted = kind in BOOSTED_TREES and estimator.init is None
@@ -181,7 +147,6 @@ def _sklearn(fit: SklearnFit, arm: Arm) -> Output:
     return _clipped(total, 0) if fit.binary else total
 
 
-@outcome.register
 def _lightgbm(fit: LightGBMFit, arm: Arm) -> Output:
     dump = fit.booster.dump_model()
     too_large = sum(tree["num_leaves"] for tree in dump["tree_info"]) > MAX_LEAVES
@@ -196,4 +161,7 @@ def _lightgbm(fit: LightGBMFit, arm: Arm) -> Output:
 def _trees(
     forest: Forest, matrix: Callable[[pd.DataFrame, Any], Floats], columns: Sequence[str], arm: Arm
 ) -> Output:
-    return TreeOutput(forest, lambda table: matrix(table, arm.of(table)), [*columns, *arm.owners])
+    treatment = [] if arm is None else [arm if isinstance(arm, str) else None]
+    return TreeOutput(
+        forest, lambda rows: matrix(rows, _treatment(rows, arm)), [*columns, *treatment]
+    )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bakeoff.explain.importance import Explained
+from bakeoff.explain.importance import ModelExplanations
 from bakeoff.study.results import Study
 
 IMPORTANCE = ["scenario", "model", "method", "feature", "importance", "lower", "upper"]
@@ -17,7 +17,7 @@ def tables(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFr
     importance, methods, sentences = [], [], []
     values: dict[str, list[pd.DataFrame]] = {}
     for case, entry in asked:
-        explained = Explained.load(case, entry)
+        explained = ModelExplanations.load(case, entry)
         text = _sentences(explained) if explained.fits else _why_not(explained)
         sentences.append({"scenario": case.name, "topic": "explanation", "text": text})
         if not explained.fits:
@@ -44,7 +44,7 @@ def tables(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFr
     return found | {name: pd.concat(lines, ignore_index=True) for name, lines in values.items()}
 
 
-def _how(explained: Explained, method: str) -> dict[str, object]:
+def _how(explained: ModelExplanations, method: str) -> dict[str, object]:
     fits = explained.fits.values()
     exact = "exact" if all(fit.exact for fit in fits) else "sampled"
     weights = np.mean([fit.base_weights for fit in fits], axis=0)
@@ -56,7 +56,7 @@ def _how(explained: Explained, method: str) -> dict[str, object]:
     }
 
 
-def _first_seed(explained: Explained, names: dict[str, str]) -> pd.DataFrame:
+def _first_seed(explained: ModelExplanations, names: dict[str, str]) -> pd.DataFrame:
     """A line for each explained row and feature."""
     seed = explained.seeds[0]
     folds = explained.case.samples.folds(seed)
@@ -81,13 +81,13 @@ def _first_seed(explained: Explained, names: dict[str, str]) -> pd.DataFrame:
     return pd.concat(found).sort_values("row", kind="stable")
 
 
-def _why_not(explained: Explained) -> str:
+def _why_not(explained: ModelExplanations) -> str:
     failed = all(found is None for _, found in explained.entry.explanations())
     why = "its fits failed" if failed else "it gives no finite prediction of the output asked for"
     return f"{explained.entry.name} isn't explained: {why}."
 
 
-def _sentences(explained: Explained) -> str:
+def _sentences(explained: ModelExplanations) -> str:
     name, table = explained.entry.name, explained.importance("shapley")
     what = "estimated effect" if explained.first.output == "effect" else "prediction"
     top = table[table.importance > 0].head(3)

@@ -33,6 +33,6 @@ def correlation_weights(bases: tuple[Fit, ...], held_out: Rows) -> Floats:
     return found / found.sum() if found.sum() else np.full(len(bases), 1 / len(bases))
 
 
-def on_own_scale(output: Output) -> Output:
+def on_own_scale(run: Output, read: Output) -> tuple[Output, Output]:
     """What TreeSHAP explains: log-odds for boosted classifiers, probabilities for forests."""
-    return output.parts[0] if isinstance(output, Linked) else output
+    return (read.parts[0], read.parts[0]) if isinstance(read, Linked) else (run, read)

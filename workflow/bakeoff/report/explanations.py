@@ -3,22 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 lazy from matplotlib import colormaps
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure as Canvas
 lazy from matplotlib.ticker import MaxNLocator
 
 from bakeoff.core.rows import Floats
-from bakeoff.explain.importance import Explained
+from bakeoff.explain.importance import ModelExplanations
 from bakeoff.report import style
 from bakeoff.report.figure import Figure
 from bakeoff.study.results import Case, Entry, Study
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Canvas
 
 SHOWN = 15
 MAX_DOTS = 1_000
@@ -61,7 +58,7 @@ def _figures(case: Case, entry: Entry, own: pd.DataFrame, colour: str) -> Iterat
         title=f"How each feature moves the {what} of {name}",
         caption=f"A dot is {dot}. To the right, its value of the feature raises the "
         f"{what} above the average. Grey dots are categories or missing values.",
-        draw=lambda canvas: _beeswarm(Explained.load(case, entry), features, canvas),
+        draw=lambda canvas: _beeswarm(ModelExplanations.load(case, entry), features, canvas),
     )
     refitted = len(case.seeds) > 1 or len(case.samples.folds(case.seeds[0]).held_out) > 1
     if refitted and len(features) > 1:
@@ -71,7 +68,9 @@ def _figures(case: Case, entry: Entry, own: pd.DataFrame, colour: str) -> Iterat
             caption="A dot is the feature's rank in one fit (one fold of one seed). Where the "
             "line is long, don't rely on the order of the bars. A cross is a fit that didn't "
             "use the feature.",
-            draw=lambda canvas: _ranks(Explained.load(case, entry), features, colour, canvas),
+            draw=lambda canvas: _ranks(
+                ModelExplanations.load(case, entry), features, colour, canvas
+            ),
         )
 
 
@@ -100,7 +99,7 @@ def _bars(own: pd.DataFrame, features: list[str], colour: str, canvas: Canvas) -
         _label_rows(axes, features)
 
 
-def _beeswarm(explained: Explained, features: list[str], canvas: Canvas) -> None:
+def _beeswarm(explained: ModelExplanations, features: list[str], canvas: Canvas) -> None:
     axes = canvas.subplots()
     shades = colormaps["plasma"].with_extremes(bad="#999999")
     for place, feature in enumerate(features):
@@ -128,7 +127,7 @@ def _beeswarm(explained: Explained, features: list[str], canvas: Canvas) -> None
     key.set_ticks([0, 1], labels=["low", "high"])
 
 
-def _dots(explained: Explained, feature: str) -> tuple[pd.Series[float], Floats]:
+def _dots(explained: ModelExplanations, feature: str) -> tuple[pd.Series[float], Floats]:
     """The feature's value (NaN for a category) and its Shapley value, in some explained rows."""
     design, by_seed = explained.case.design, defaultdict(list)
     for (seed, _), fit in explained.fits.items():
@@ -160,7 +159,7 @@ def _swarm(values: Floats) -> Floats:
     return np.asarray(0.4 * offsets / max(np.abs(offsets).max(), 4))
 
 
-def _ranks(explained: Explained, features: list[str], colour: str, canvas: Canvas) -> None:
+def _ranks(explained: ModelExplanations, features: list[str], colour: str, canvas: Canvas) -> None:
     axes, ranks = canvas.subplots(), explained.ranks("shapley")[features]
     used = explained.by_fit("shapley")[features] > 0
     places = np.arange(len(features))
