@@ -13,7 +13,7 @@ from bakeoff.graph.roles import roles, with_article
 
 
 class CausalQuery:
-    """The effect of one variable on another, in a graph of which `observed` can be adjusted for."""
+    """The effect of a treatment on an outcome, where only `observed` can be adjusted for."""
 
     def __init__(
         self, edges: Iterable[Edge], treatment: str, outcome: str, observed: Iterable[str]
@@ -44,6 +44,7 @@ class CausalQuery:
         return self.is_valid(self.ancestral)
 
     def default_set(self) -> tuple[str, ...]:
+        """The variables caused by neither treatment nor outcome, or fewer if those are invalid."""
         before = self.observed - self.dag.descendants(self.treatment, self.outcome)
         if not self.identified:
             return tuple(
@@ -86,12 +87,12 @@ class CausalQuery:
 
 def mark(design: Design, columns: Sequence[str]) -> str:
     """The `adjustment` column of the result tables."""
-    question = CausalQuery.of(design)
-    if question is None:
+    query = CausalQuery.of(design)
+    if query is None:
         return "" if design.treatment is None else "assumed"
-    if not question.identified:
+    if not query.identified:
         return "unidentified"
-    fault = question.fault(columns)
+    fault = query.fault(columns)
     return f"invalid: {fault}" if fault else "valid"
 
 

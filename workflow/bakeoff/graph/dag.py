@@ -33,11 +33,11 @@ class Dag:
 
     def ancestors(self, *nodes: str) -> set[str]:
         """The nodes and all their causes."""
-        return _reach(nodes, self.parents)
+        return _reachable(nodes, self.parents)
 
     def descendants(self, *nodes: str) -> set[str]:
         """The nodes and all their effects."""
-        return _reach(nodes, self.children)
+        return _reachable(nodes, self.children)
 
     def without(self, node: str) -> Dag:
         return Dag(edge for edge in self.edges if node not in edge)
@@ -70,7 +70,7 @@ class Dag:
         return None
 
 
-def _reach(nodes: Iterable[str], links: Mapping[str, list[str]]) -> set[str]:
+def _reachable(nodes: Iterable[str], links: Mapping[str, list[str]]) -> set[str]:
     found = set(nodes)
     frontier = list(found)
     while frontier:

@@ -20,12 +20,13 @@ from bakeoff.scenarios.simulated.functions import COMPARISONS
 
 Product = tuple[Expression, ...]
 Polynomial = dict[Product, float]
-"""Each product of factors, and its coefficient."""
+"""A sum of terms: each product of factors, and its coefficient."""
 
 MAX_EXPANSION = 4096
 
 
-def terms_of(expression: Expression) -> Polynomial:
+def expand(expression: Expression) -> Polynomial:
+    """The expression with its sums multiplied out. Any other function counts as one factor."""
     found: dict[Expression, Polynomial] = {}
     for part in expression.parts():
         args = [found[arg] for arg in part.args]
@@ -38,7 +39,7 @@ def terms_of(expression: Expression) -> Polynomial:
         elif part.op in ("*", "gate") and prod(map(len, args)) <= MAX_EXPANSION:
             found[part] = _multiplied(*args)
         elif part.op == "/" and part.args[0] != ONE:
-            found[part] = _multiplied(args[0], terms_of(1 / part.args[1]))
+            found[part] = _multiplied(args[0], expand(1 / part.args[1]))
         else:
             found[part] = {(part,): 1.0}
     return found[expression]
@@ -53,7 +54,7 @@ def expectation(expression: Expression, noises: Sequence[Noise]) -> Expression:
 
     `noises` are in causal order.
     """
-    terms = terms_of(expression)
+    terms = expand(expression)
     for noise in reversed(noises):
         averaged: list[tuple[Product, float]] = []
         for product, coefficient in terms.items():
@@ -63,7 +64,7 @@ def expectation(expression: Expression, noises: Sequence[Noise]) -> Expression:
                 averaged.append((product, coefficient))
             else:
                 outside = tuple(factor for factor in product if noise not in factor.noises)
-                averaged += _multiplied({outside: coefficient}, terms_of(mean)).items()
+                averaged += _multiplied({outside: coefficient}, expand(mean)).items()
         terms = _collected(averaged)
     return expression_of(terms)
 
@@ -72,11 +73,11 @@ def draws_of(expression: Expression, noise: Noise) -> list[Expression]:
     return [part for part in expression.parts() if part.op == "draw" and part.detail == noise]
 
 
-def line_in(expression: Expression, inner: Expression) -> tuple[Expression, Expression] | None:
+def linear_in(expression: Expression, inner: Expression) -> tuple[Expression, Expression] | None:
     """The intercept and slope, if `expression` is a straight line in `inner`."""
     intercept: Polynomial = {}
     slope: Polynomial = {}
-    for product, coefficient in terms_of(expression).items():
+    for product, coefficient in expand(expression).items():
         rest = tuple(factor for factor in product if inner not in factor.parts())
         if rest == product:
             intercept[product] = coefficient
@@ -93,9 +94,9 @@ def _mean(factors: Product, noise: Noise) -> Expression | None:
         return None
     product = apply("gate", *factors)
     draw, *others = draws_of(product, noise)
-    distribution = noise.distribution
     if others:
         return None
+    distribution = noise.distribution
     if product == draw:
         mean: Expression = distribution.mean(*draw.args)
         return mean
@@ -116,7 +117,7 @@ def _mean(factors: Product, noise: Noise) -> Expression | None:
 
 def _chance_of(test: Expression, draw: Expression) -> Expression | None:
     """The probability of a comparison in which `draw` crosses one threshold."""
-    line = line_in(test.args[0] - test.args[1], draw)
+    line = linear_in(test.args[0] - test.args[1], draw)
     if line is None or line[1].op != "number":
         return None
     intercept, slope = line

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 
-from bakeoff.scenarios.simulated.algebra import draws_of, expectation, line_in
+from bakeoff.scenarios.simulated.algebra import draws_of, expectation, linear_in
 from bakeoff.scenarios.simulated.expression import ONE, Expression, Noise, apply, name, statistic
 from bakeoff.scenarios.simulated.system import System
 
@@ -31,7 +31,7 @@ def condition(
             continue
         own = [noise for noise in system.noises if noise.variable == variable]
         if system.is_discrete(equation):
-            weight *= _chance_of_seeing(equation, seen, own)
+            weight *= _likelihood(equation, seen, own)
             continue
         solved = _solve(system, equation, seen)
         if solved is None:
@@ -61,7 +61,7 @@ def _evidence(
         noises = reached
 
 
-def _chance_of_seeing(equation: Expression, seen: Expression, own: list[Noise]) -> Expression:
+def _likelihood(equation: Expression, seen: Expression, own: list[Noise]) -> Expression:
     if equation.op in (">", ">="):
         chance = expectation(equation, own)
         return apply("pick", seen, 1 - chance, chance)
@@ -76,20 +76,20 @@ def _solve(
         if noise not in equation.noises or noise.distribution.discrete:
             continue
         draw = draws_of(equation, noise)[0]
-        outer, value, stretch = equation, seen, ONE
+        outer, value, jacobian = equation, seen, ONE
         while outer != draw:
             inner = [p for p in outer.parts() if noise in p.noises and p.op in (*INVERSES, "draw")]
-            line = line_in(outer, inner[-1])
+            line = linear_in(outer, inner[-1])
             # A slope that varies might be 0, where the equation can't be solved.
             if line is None or line[1].op != "number":
                 break
             if inner[-1].op == "draw" and inner[-1] != draw:
                 break
             outer, value = inner[-1], (value - line[0]) / line[1]
-            stretch /= apply("abs", line[1])
+            jacobian /= apply("abs", line[1])
             if outer != draw:
                 value, slope = INVERSES[outer.op](value)
-                outer, stretch = outer.args[0], stretch * slope
+                outer, jacobian = outer.args[0], jacobian * slope
         if outer == draw and noise not in value.noises:
-            return draw, value, statistic(draw, "pdf", value) * stretch
+            return draw, value, statistic(draw, "pdf", value) * jacobian
     return None

@@ -10,21 +10,21 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
-lazy import scipy.stats
+lazy from scipy import special, stats
 
-from bakeoff.scenarios.simulated.functions import Function, logit, special
+from bakeoff.scenarios.simulated.functions import Function, logit
 
 
 @dataclass(frozen=True)
 class Distribution:
     arguments: tuple[str, ...]
-    """Empty if it takes any number of them."""
+    """Their names, or none if it takes any number of arguments."""
     transform: Function
-    """(noise, *arguments) -> values"""
+    """Turns noise into draws: `transform(noise, *arguments)`."""
     mean: Callable[..., Any]
-    """Takes and gives expressions."""
-    rules: dict[str, Function] = field(default_factory=dict)
-    """What must hold of the arguments, and the test of it."""
+    """The formula for its mean: given an `Expression` for each argument, it builds one more."""
+    constraints: dict[str, Function] = field(default_factory=dict)
+    """Each constraint on the arguments, in words and as a test."""
     scipy: Callable[..., tuple[Any, ...]] | None = None
     """Its name and arguments in scipy.stats, for densities and cumulative probabilities."""
     chances: Callable[..., list[Any]] | None = None
@@ -36,12 +36,15 @@ class Distribution:
     def statistic(self, method: str, value: Any, *arguments: Any) -> Any:
         assert self.scipy is not None
         name, *shape = self.scipy(*arguments)
-        return getattr(getattr(scipy.stats, name), method)(value, *shape)
+        return getattr(getattr(stats, name), method)(value, *shape)
 
 
 def _count_quantile(noise: Any, mean: Any, sd: Any, cdf: Function, *arguments: Any) -> Any:
-    """The least count whose `cdf` reaches the noise, searched for from a normal guess."""
-    guess = np.maximum(np.round(mean + sd * special("ndtri")(np.maximum(noise, 1e-300))), 0)
+    """The least count whose `cdf` reaches the noise, searched for from a normal guess.
+
+    scipy.stats has `ppf`, but is slow to import, and its Poisson takes over twice as long.
+    """
+    guess = np.maximum(np.round(mean + sd * special.ndtri(np.maximum(noise, 1e-300))), 0)
     shape = np.shape(guess)
     count = guess.ravel()
     noise, *given = (np.broadcast_to(a, shape).ravel() for a in (noise, *arguments))
@@ -56,8 +59,8 @@ def _count_quantile(noise: Any, mean: Any, sd: Any, cdf: Function, *arguments: A
 
 def _poisson(noise: Any, rate: Any) -> Any:
     if not np.max(rate) <= 30:
-        return _count_quantile(noise, rate, np.sqrt(rate), special("pdtr"), rate)
-    # For small rates, adding up the chances one by one is several times faster.
+        return _count_quantile(noise, rate, np.sqrt(rate), special.pdtr, rate)
+    # For small rates, adding up the chances one by one is ten times faster.
     chance = reached = np.exp(-rate)
     count = np.zeros(np.broadcast(noise, rate).shape, np.uint8)
     for value in range(1, 100):
@@ -71,7 +74,7 @@ def _poisson(noise: Any, rate: Any) -> Any:
 
 def _binomial(noise: Any, n: Any, p: Any) -> Any:
     def cdf(k: Any, n: Any, p: Any) -> Any:
-        return np.where(k >= n, 1, special("betaincc")(k + 1, np.maximum(n - k, 1), p))
+        return np.where(k >= n, 1, special.betaincc(k + 1, np.maximum(n - k, 1), p))
 
     return _count_quantile(noise, n * p, np.sqrt(n * p * (1 - p)), cdf, n, p)
 
@@ -157,21 +160,21 @@ DISTRIBUTIONS = {
     ),
     "gamma": Distribution(
         ("shape", "rate"),
-        lambda noise, shape, rate: special("gammaincinv")(shape, noise) / rate,
+        lambda noise, shape, rate: special.gammaincinv(shape, noise) / rate,
         lambda shape, rate: shape / rate,
         {"shape and rate must be positive": lambda shape, rate: (shape > 0) & (rate > 0)},
         lambda shape, rate: ("gamma", shape, 0, 1 / rate),
     ),
     "beta": Distribution(
         ("a", "b"),
-        lambda noise, a, b: special("betaincinv")(a, b, noise),
+        lambda noise, a, b: special.betaincinv(a, b, noise),
         lambda a, b: a / (a + b),
         {"a and b must be positive": lambda a, b: (a > 0) & (b > 0)},
         lambda a, b: ("beta", a, b),
     ),
     "student_t": Distribution(
         ("df", "location", "scale"),
-        lambda noise, df, location, scale: location + scale * special("stdtrit")(df, noise),
+        lambda noise, df, location, scale: location + scale * special.stdtrit(df, noise),
         lambda df, location, scale: location,
         {
             "df must be above 1, or there is no mean": lambda df, location, scale: df > 1,

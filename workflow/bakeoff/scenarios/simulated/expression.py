@@ -24,7 +24,11 @@ class Noise(NamedTuple):
 
 
 class Expression:
-    """`op` is an operation, or else "number", "name", "draw" or "statistic", told by `detail`."""
+    """One of `OPERATIONS` applied to `args`, or else one of four nodes that have a `detail`.
+
+    That is a "number"'s value, a "name"'s variable, a "draw"'s `Noise`, or a "statistic"'s family
+    and method.
+    """
 
     __slots__ = ("args", "detail", "key", "names", "noises", "op")
 

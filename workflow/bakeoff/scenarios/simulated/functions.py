@@ -5,7 +5,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-lazy import scipy.special
+lazy from scipy import special
 
 from bakeoff.numerics import expit
 
@@ -14,13 +14,6 @@ Function = Callable[..., Any]
 
 def logit(p: Any) -> Any:
     return np.log(p) - np.log1p(-p)
-
-
-def special(name: str) -> Function:
-    def call(*args: Any) -> Any:
-        return getattr(scipy.special, name)(*args)
-
-    return call
 
 
 def gated_product(*factors: Any) -> Any:
@@ -46,7 +39,7 @@ FUNCTIONS: dict[str, tuple[Function, int | None]] = {
     "logit": (logit, 1),
     "max": (lambda *values: reduce(np.maximum, values), None),
     "min": (lambda *values: reduce(np.minimum, values), None),
-    "normal_cdf": (special("ndtr"), 1),
+    "normal_cdf": (lambda x: special.ndtr(x), 1),
     "round": (np.round, 1),
     "sign": (np.sign, 1),
     "sin": (np.sin, 1),
@@ -71,6 +64,7 @@ OPERATIONS: dict[str, Function] = {
     "**": np.power,
     "%": np.mod,
     "//": np.floor_divide,
+    # Users can't write these two. `pick` gives the choice at an index, counted from 0.
     "gate": gated_product,
     "pick": lambda index, *choices: sum((index == i) * choice for i, choice in enumerate(choices)),
     **COMPARISONS,

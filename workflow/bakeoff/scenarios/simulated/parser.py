@@ -4,8 +4,9 @@ import ast
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from itertools import pairwise
 
 from bakeoff.errors import SettingError, unknown
 from bakeoff.scenarios.simulated.distributions import DISTRIBUTIONS
@@ -16,7 +17,16 @@ ARITHMETIC = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/",
     ast.Pow: "**", ast.Mod: "%", ast.FloorDiv: "//",
 }  # fmt: skip
-OTHER_NAMES = {
+# Every comparison is written with >, >= or ==.
+COMPARE: dict[type[ast.cmpop], Callable[[Expression, Expression], Expression]] = {
+    ast.Gt: lambda a, b: apply(">", a, b),
+    ast.GtE: lambda a, b: apply(">=", a, b),
+    ast.Lt: lambda a, b: apply(">", b, a),
+    ast.LtE: lambda a, b: apply(">=", b, a),
+    ast.Eq: lambda a, b: apply("==", a, b),
+    ast.NotEq: lambda a, b: 1 - apply("==", a, b),
+}
+ALIASES = {
     "ifelse": "where", "sigmoid": "expit", "inv_logit": "expit", "plogis": "expit",
     "pnorm": "normal_cdf", "gaussian": "normal", "ln": "log",
 }  # fmt: skip
@@ -106,7 +116,7 @@ class Parser:
             case ast.Compare():
                 return self.comparison(node)
             case ast.Call(ast.Name(word)):
-                return self.call(OTHER_NAMES.get(word, word), node)
+                return self.call(ALIASES.get(word, word), node)
         hint = {
             ast.BinOp: "Join conditions with 'and' and 'or'.",
             ast.Call: "Call a function by its bare name, as in exp(x).",
@@ -136,21 +146,12 @@ class Parser:
         return apply("gate", holds, first) + apply("gate", 1 - holds, second)
 
     def comparison(self, node: ast.Compare) -> Expression:
-        tests = []
-        sides = self.category_sides(node) or map(self.read, [node.left, *node.comparators])
-        values = list(sides)
-        for a, op, b in zip(values, node.ops, values[1:], strict=False):
-            match op:
-                case ast.Gt() | ast.GtE():
-                    tests.append(apply(">" if isinstance(op, ast.Gt) else ">=", a, b))
-                case ast.Lt() | ast.LtE():
-                    tests.append(apply(">" if isinstance(op, ast.Lt) else ">=", b, a))
-                case ast.Eq():
-                    tests.append(apply("==", a, b))
-                case ast.NotEq():
-                    tests.append(1 - apply("==", a, b))
-                case _:
-                    raise self.refusal("compare with <, <=, >, >=, == or !=.")
+        sides = self.category_sides(node) or list(map(self.read, [node.left, *node.comparators]))
+        if any(type(op) not in COMPARE for op in node.ops):
+            raise self.refusal("compare with <, <=, >, >=, == or !=.")
+        tests = (
+            COMPARE[type(op)](*pair) for op, pair in zip(node.ops, pairwise(sides), strict=True)
+        )
         return apply("gate", *tests)
 
     def category_sides(self, node: ast.Compare) -> list[Expression] | None:

@@ -15,7 +15,7 @@ lazy from scipy.stats import qmc
 
 from bakeoff.core.rows import Floats
 from bakeoff.randomness import stream
-from bakeoff.scenarios.simulated.algebra import Polynomial, draws_of, expression_of, terms_of
+from bakeoff.scenarios.simulated.algebra import Polynomial, draws_of, expand, expression_of
 from bakeoff.scenarios.simulated.expression import Expression, Noise, apply
 
 REACH = 7.0  # standard deviations: beyond lies 3e-12 of the probability
@@ -33,7 +33,7 @@ class Integral:
         # Terms with the same noise share a rule, and factors without noise stay outside it.
         groups: dict[tuple[object, tuple[Expression, ...]], Polynomial] = defaultdict(dict)
         exact: Polynomial = {}
-        for product, coefficient in terms_of(expression).items():
+        for product, coefficient in expand(expression).items():
             if inside := tuple(factor for factor in product if factor.noises):
                 outside = tuple(factor for factor in product if not factor.noises)
                 summed = _as_sum_over_cases(apply("gate", *inside))
@@ -74,9 +74,8 @@ def _as_sum_over_cases(product: Expression) -> Expression:
     """Draws with few values become cases, each weighted by its chance, if that is affordable."""
     few = sorted(noise for noise in product.noises if noise.distribution.chances)
     n_others, n_cases = len(product.noises) - len(few), math.prod(map(_n_cases, few))
-    if n_others > MAX_GRID_DIMENSIONS or n_cases > (
-        MAX_CASES_WITH_A_GRID if n_others else MAX_CASES
-    ):
+    most_cases = MAX_CASES_WITH_A_GRID if n_others else MAX_CASES
+    if n_others > MAX_GRID_DIMENSIONS or n_cases > most_cases:
         return product
     draws = [draw for noise in few for draw in draws_of(product, noise)]
     if len(draws) > len(few):
@@ -127,6 +126,7 @@ def _integrate(
 
 
 def _distinct_rows(columns: Sequence[Floats]) -> tuple[Floats, Any]:
+    """The distinct rows, and each row's place among them. `np.unique` by row is 5 times slower."""
     if not columns:
         return np.zeros((1, 0)), 0
     row_of = np.zeros(len(columns[0]), np.intp)

@@ -1,6 +1,5 @@
 """A scenario drawn from structural equations, whose truth comes from intervening on them."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -20,12 +19,6 @@ from bakeoff.scenarios.simulated.truth import Accuracy, Truth
 # The error allowed in a row's true effect, as a share of the outcome's standard deviation.
 TARGET_ERROR = 1e-3
 WORST_ERROR = 2e-2
-
-
-@dataclass(frozen=True)
-class World:
-    system: System
-    truth: Truth | None
 
 
 class Simulated(Scenario):
@@ -52,7 +45,7 @@ class Simulated(Scenario):
 
     def prepare(self) -> Setup:
         self._check_settings()
-        system, truth = self._world().system, self._world().truth
+        system, truth = self._world()
         n_rows = self.n_train + self.n_test
         edges = tuple(system.dag.edges)
         check_edges(edges, self.treatment, self.outcome, "outcome")
@@ -83,7 +76,7 @@ class Simulated(Scenario):
         return Setup(design, state=accuracy)
 
     def draw(self, seed: int, setup: Setup) -> Sample:
-        world, design = self._world(), setup.design
+        (system, truth), design = self._world(), setup.design
         train, test = self._stage(seed, "train"), self._stage(seed, "test")
 
         def column(name: str) -> Floats:
@@ -91,7 +84,7 @@ class Simulated(Scenario):
 
         covariates = {
             name: pd.Categorical.from_codes(column(name).astype(np.int8), pd.Index(labels))
-            if (labels := world.system.sources[name].labels)
+            if (labels := system.sources[name].labels)
             else column(name)
             for name in design.covariates
         }
@@ -103,19 +96,19 @@ class Simulated(Scenario):
             self.treatment or "",
         )
         folds = Folds(np.repeat(np.array([1, 0], np.int8), [self.n_train, self.n_test]), (0,))
-        if world.truth is None:
+        if truth is None:
             return Sample(rows, folds)
-        effect = world.truth.effect.of_rows(test, setup.state.points)
+        effect = truth.effect.of_rows(test, setup.state.points)
         if not np.isfinite(effect).all():
             raise self._no_truth(f"is undefined on some rows of seed {seed}")
         return Sample(rows, folds, effect)
 
     def population(self, setup: Setup) -> Population | None:
-        truth = self._world().truth
+        _, truth = self._world()
         return truth.population() if truth else None
 
     def true_propensity(self, seed: int, setup: Setup) -> Floats | None:
-        truth = self._world().truth
+        _, truth = self._world()
         try:
             propensity = truth.propensity if truth else None
         except SettingError:  # A hidden cause of the treatment can't be conditioned on.
@@ -126,13 +119,14 @@ class Simulated(Scenario):
         found = propensity.of_rows(test, propensity.accuracy(test, tolerance=1e-2).points)
         return np.clip(found, 0, 1) if np.isfinite(found).all() else None
 
-    def _world(self) -> World:
+    def _world(self) -> tuple[System, Truth | None]:
         return _world(self.model_dump_json())
 
     def _stage(self, seed: int, stage: str) -> dict[str, Floats]:
         n_rows = self.n_train if stage == "train" else self.n_test
+        system, _ = self._world()
         try:
-            return self._world().system.draw(n_rows, seeded_noise(seed, stage, n_rows))
+            return system.draw(n_rows, seeded_noise(seed, stage, n_rows))
         except SettingError as error:
             message = f"in seed {seed}, for '{error.place[-1]}', {error}"
             raise SettingError(message, *error.place) from error
@@ -194,13 +188,13 @@ class Simulated(Scenario):
 
 
 @lru_cache(maxsize=8)
-def _world(settings: str) -> World:
-    """Parsed once in each process, however many seeds it draws."""
+def _world(settings: str) -> tuple[System, Truth | None]:
+    """The equations and their truth, parsed once in each process however many seeds it draws."""
     scenario = Simulated.model_validate_json(settings)
     system = System(scenario.variables, scenario.parameters)
     if scenario.treatment is None:
-        return World(system, None)
-    return World(system, Truth(system, scenario.treatment, scenario.outcome, scenario.hidden))
+        return system, None
+    return system, Truth(system, scenario.treatment, scenario.outcome, scenario.hidden)
 
 
 def _is_binary(values: Floats) -> bool:

@@ -2,7 +2,8 @@
 
 import keyword
 from collections.abc import Callable, Collection, Mapping
-from functools import partial
+from functools import cache, partial
+from itertools import count
 from statistics import NormalDist
 from typing import Any
 
@@ -31,7 +32,7 @@ class System:
         order = causal_order({v: equation.names for v, equation in parsed.items()}, "variables")
         self.equations = {variable: parsed[variable] for variable in order}
         self.dag = Dag((cause, v) for v, equation in parsed.items() for cause in equation.names)
-        # Each comes after the noise that its distribution's arguments depend on.
+        # In causal order: each comes after the noise that its distribution's arguments depend on.
         self.noises: list[Noise] = [
             part.detail for e in self.equations.values() for part in e.parts() if part.op == "draw"
         ]
@@ -68,7 +69,7 @@ class System:
         return found
 
     def is_discrete(self, expression: Expression, counts: bool = True) -> bool:
-        """Whether its form allows only separate values; only a few, unless `counts`."""
+        """Whether its form makes it discrete. Without `counts`, it must have only a few values."""
         steps = {*COMPARISONS, "sign", *(("floor", "ceil", "round", "//") if counts else ())}
         seen, stack = set(), [expression]
         while stack:
@@ -91,30 +92,27 @@ def seeded_noise(seed: int, stage: str, n_rows: int) -> NoiseSource:
     def source(noise: Noise) -> Floats:
         label = f"{noise.variable} {noise.position}" if noise.position else noise.variable
         rng = stream(seed, stage, label)
-        return (
-            rng.standard_normal(n_rows) if noise.distribution.normal_noise else rng.random(n_rows)
-        )
+        draw = rng.standard_normal if noise.distribution.normal_noise else rng.random
+        return draw(n_rows)
 
     return source
 
 
 def pilot_noise(study_rows: int) -> NoiseSource:
-    """A small draw, whose last rows reach as far into each tail as ten seeds would."""
+    """Noise for trial rows, the last of which reach as far into each tail as ten seeds would."""
     ordinary = seeded_noise(0, "pilot", PILOT_ROWS)
     tail = 1 / (10 * max(study_rows, PILOT_ROWS))
-    drawn: dict[Noise, Floats] = {}
+    turns = count()
 
+    @cache
     def source(noise: Noise) -> Floats:
-        if noise not in drawn:
-            values = ordinary(noise)
-            ends = [tail, 1 - tail]
-            if noise.distribution.normal_noise:
-                ends = [NormalDist().inv_cdf(end) for end in ends]
-            # Each noise has its own two rows: two extremes at once would be far too rare.
-            at = PILOT_ROWS - 2 - 2 * (len(drawn) % (PILOT_ROWS // 4))
-            values[at : at + 2] = ends
-            drawn[noise] = values
-        return drawn[noise]
+        values, ends = ordinary(noise), [tail, 1 - tail]
+        if noise.distribution.normal_noise:
+            ends = [NormalDist().inv_cdf(end) for end in ends]
+        # Each noise has its own two rows: two extremes at once would be far too rare.
+        at = PILOT_ROWS - 2 - 2 * (next(turns) % (PILOT_ROWS // 4))
+        values[at : at + 2] = ends
+        return values
 
     return source
 
@@ -122,13 +120,13 @@ def pilot_noise(study_rows: int) -> NoiseSource:
 def _checked_draw(source: NoiseSource, noise: Noise, arguments: list[Any]) -> Any:
     distribution = noise.distribution
     finite = {"its arguments must be finite numbers": lambda *args: np.isfinite(sum(args))}
-    for rule, holds in (finite | distribution.rules).items():
+    for constraint, holds in (finite | distribution.constraints).items():
         if not (fine := np.atleast_1d(holds(*arguments))).all():
             found = (value[fine.argmin()] if np.ndim(value) else value for value in arguments)
             call = f"{noise.family}({', '.join(f'{value:.6g}' for value in found)})"
             rows = "" if fine.size == 1 else " on some rows"
             raise SettingError(
-                f"this asks for {call}{rows}, but {rule}.", "variables", noise.variable
+                f"this asks for {call}{rows}, but {constraint}.", "variables", noise.variable
             )
     return distribution.transform(source(noise), *arguments)
 

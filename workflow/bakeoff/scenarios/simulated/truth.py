@@ -25,6 +25,8 @@ CALIBRATION_ROWS = 64
 
 @dataclass(frozen=True)
 class Accuracy:
+    """How many quadrature points a row gets, and the error that this leaves."""
+
     points: int
     error: float
     """Root mean square over rows: 0 where there is a closed form."""
