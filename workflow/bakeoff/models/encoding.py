@@ -1,4 +1,4 @@
-"""Covariates as a matrix of numbers, for models that know neither categories nor gaps."""
+"""Covariates as a matrix of numbers, for models that take no categories or missing values."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

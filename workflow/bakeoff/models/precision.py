@@ -1,23 +1,20 @@
-"""Keeping the rounding of libraries out of predictions."""
+"""Guards against other libraries' rounding: single precision, and the order of sums."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
 
 from bakeoff.core.fit import OutcomeFit
 from bakeoff.core.rows import Floats, Rows
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Single precision has seven digits. An SD under this share of the mean would keep only three.
 FINE = 1e-4
 
 
 def weighted_sum(weights: Floats, terms: Floats) -> Floats:
-    """Over the first axis of both. BLAS and einsum round a row by its place among the others."""
+    """Sums over the first axis. With BLAS, a row's rounding would depend on its batch."""
     total = np.zeros(np.broadcast_shapes(weights.shape[1:], terms.shape[1:]))
     product = np.empty_like(total)
     for weight, term in zip(weights, terms, strict=True):
@@ -36,6 +33,8 @@ def centred_if_needed(fit: Callable[[Rows], OutcomeFit], rows: Rows) -> OutcomeF
 
 @dataclass(frozen=True)
 class Shifted(OutcomeFit):
+    """A fit to a centred outcome, with the mean added back."""
+
     inner: OutcomeFit
     offset: float
     has_treatment: bool

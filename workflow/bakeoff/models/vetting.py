@@ -1,4 +1,4 @@
-"""What is checked, and said, of a whole model before any job."""
+"""Checking a model's settings, and the validity of its adjustment set, before any job."""
 
 from bakeoff.core.design import Design
 from bakeoff.errors import SettingError

@@ -3,9 +3,10 @@
 import itertools
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field, field_validator
+lazy import pandas as pd
 
 from bakeoff import limits
 from bakeoff.core.design import Design
@@ -17,9 +18,6 @@ from bakeoff.models.compose.selection import FeatureSelection
 from bakeoff.models.compose.terms import Term, term_name, term_table
 from bakeoff.models.compose.wrapper import Wrapper, settled
 from bakeoff.models.encoding import levels_of
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_SCREENED_TERMS = 200_000
 

@@ -37,12 +37,12 @@ class FeatureSelection(Part):
 
     def _by_f_test(self, terms: list[Term], rows: Rows) -> list[int]:
         width = max(1, VALUES_AT_ONCE // len(rows))
-        found = [_explained(terms[i : i + width], rows) for i in range(0, len(terms), width)]
-        share, freedom = np.concatenate(found, axis=1)
-        residual = np.maximum(len(rows) - freedom - 1, 1)
-        f = share / freedom / (np.maximum(1 - share, 1e-16) / residual)
+        found = [_r_squared(terms[i : i + width], rows) for i in range(0, len(terms), width)]
+        share, df = np.concatenate(found, axis=1)
+        residual = np.maximum(len(rows) - df - 1, 1)
+        f = share / df / (np.maximum(1 - share, 1e-16) / residual)
         # The p-value is fair to categories with many levels; F decides where it underflows.
-        return list(np.lexsort((-f, fdtrc(freedom, residual, f)))[: self.k])
+        return list(np.lexsort((-f, fdtrc(df, residual, f)))[: self.k])
 
     def _by_elimination(self, terms: list[Term], rows: Rows) -> list[int]:
         table = term_table(rows.covariates, terms)
@@ -50,23 +50,23 @@ class FeatureSelection(Part):
         features = StandardScaler().fit_transform(encoder.matrix(table))
         position = {term_name(term): i for i, term in enumerate(terms)}
         owner = np.array([position[name] for name, _ in encoder.features])
-        judge = LogisticRegression(max_iter=10_000) if rows.binary_outcome else Ridge()
-        alive = np.arange(len(terms))
-        while len(alive) > self.k:
-            used = np.isin(owner, alive)
-            judge.fit(features[:, used], rows.outcome, sample_weight=rows.weights)
-            size = np.bincount(owner[used], judge.coef_.ravel() ** 2, minlength=len(terms))
-            dropped = min(max(1, int(self.step * len(alive))), len(alive) - self.k)
-            alive = np.sort(alive[np.argsort(size[alive], kind="stable")[dropped:]])
-        return list(alive)
+        regression = LogisticRegression(max_iter=10_000) if rows.binary_outcome else Ridge()
+        kept = np.arange(len(terms))
+        while len(kept) > self.k:
+            used = np.isin(owner, kept)
+            regression.fit(features[:, used], rows.outcome, sample_weight=rows.weights)
+            size = np.bincount(owner[used], regression.coef_.ravel() ** 2, minlength=len(terms))
+            dropped = min(max(1, int(self.step * len(kept))), len(kept) - self.k)
+            kept = np.sort(kept[np.argsort(size[kept], kind="stable")[dropped:]])
+        return list(kept)
 
 
-def _explained(terms: list[Term], rows: Rows) -> Floats:
-    """Two rows: the share of the target's variance that each term explains, and its df."""
+def _r_squared(terms: list[Term], rows: Rows) -> Floats:
+    """Two rows: each term's R² for the target, and its degrees of freedom."""
     table = term_table(rows.covariates, terms)
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights
     target = rows.outcome - np.average(rows.outcome, weights=weights)
-    explained, freedom = np.zeros(len(terms)), np.ones(len(terms))
+    explained, df = np.zeros(len(terms)), np.ones(len(terms))
 
     numeric = ~table.columns.isin(list(levels_of(table)))
     values = table.loc[:, numeric].to_numpy(np.float64)
@@ -81,5 +81,5 @@ def _explained(terms: list[Term], rows: Rows) -> Floats:
         codes = table[term_name(terms[i])].cat.codes.to_numpy(np.intp) + 1
         mass, total = np.bincount(codes, weights), np.bincount(codes, weights * target)
         explained[i] = np.sum(total[mass > 0] ** 2 / mass[mass > 0])
-        freedom[i] = max(int(np.count_nonzero(mass)) - 1, 1)
-    return np.array([explained / max(float(weights @ target**2), 1e-300), freedom])
+        df[i] = max(int(np.count_nonzero(mass)) - 1, 1)
+    return np.array([explained / max(float(weights @ target**2), 1e-300), df])

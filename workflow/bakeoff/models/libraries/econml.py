@@ -3,10 +3,11 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field, ValidationError, ValidationInfo, field_validator
+lazy import pandas as pd
 
 from bakeoff.core.design import Design
 from bakeoff.core.fit import Fit, Predictions
@@ -19,18 +20,15 @@ from bakeoff.models.learners.overlap import require_overlap
 from bakeoff.models.libraries.classes import classifies, load_class, parameter_names, unfitted
 from bakeoff.parts import ImportPath, Part
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 # Set where the estimator has the parameter and the user doesn't give it.
 DEFAULTS = {"discrete_treatment": True, "n_jobs": 1, "verbose": 0}
 # EconML takes probabilities from a classifier in the first, but labels in the second.
 OUTCOME_MODELS = ("model_y", "model_regression", "model_Y")
-LABEL_TAKERS = ("models", "overall_model", "cate_models", "final_models", "model_final")
+NEED_REGRESSORS = ("models", "overall_model", "cate_models", "final_models", "model_final")
 
 
 class Constructor(Part):
-    """An object to build, such as a model that an EconML estimator takes as a parameter."""
+    """A class and its arguments, such as a model that an EconML estimator takes as a parameter."""
 
     estimator: ImportPath = Field(description="Its class, such as `econml.dml.LinearDML`.")
     params: dict[str, Any] = Field(
@@ -111,7 +109,7 @@ class EconML(Constructor, Model):
                 message = f"'{self.estimator}' needs {name}, which a study doesn't have."
                 raise SettingError(message, "estimator")
         self.build(Context(1), DEFAULTS)
-        for name in LABEL_TAKERS:
+        for name in NEED_REGRESSORS:
             if any(self._classifies(name)):
                 message = f"EconML would use this classifier's labels. Give {name} a regressor."
                 raise SettingError(message, "params", name)

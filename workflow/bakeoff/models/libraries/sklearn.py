@@ -2,10 +2,11 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from pydantic import Field
+lazy import pandas as pd
 lazy from sklearn.calibration import CalibratedClassifierCV
 lazy from sklearn.dummy import DummyRegressor
 lazy from sklearn.utils.validation import has_fit_parameter
@@ -25,9 +26,6 @@ from bakeoff.models.libraries.classes import (
     unfitted,
 )
 from bakeoff.parts import ImportPath
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 CALIBRATION_FOLDS = 5
 
@@ -152,6 +150,7 @@ def _why_unsuited(estimator: Any, target: Target) -> str | None:
 
 
 def _adapted_to(rows: Rows, estimator: Any, n_features: int) -> Any:
+    """The estimator, calibrated if it has no probabilities. The mean, with nothing to learn."""
     if n_features == 0 or np.ptp(rows.outcome) == 0:
         return DummyRegressor()
     if classifies(estimator) and not gives_probabilities(estimator):

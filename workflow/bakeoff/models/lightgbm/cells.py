@@ -4,6 +4,7 @@ Rows that fall between the same split thresholds on every feature reach the same
 row can answer for its whole cell.
 """
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,8 @@ CELLS_PER_ROW = 4
 
 @dataclass(frozen=True)
 class SplitGrid:
+    """The cells into which a booster's splits cut the space of features."""
+
     edges: dict[int, Floats]
     """The sorted thresholds of each numeric feature that is split on."""
     categorical: frozenset[int]
@@ -48,16 +51,15 @@ class SplitGrid:
         sizes = {i: len(edges) + 2 for i, edges in self.edges.items() if i < width}
         for i in self.categorical & set(range(width)):
             sizes[i] = int(np.fmax.reduce(features[:, i], initial=0)) + 2
-        if np.prod(list(sizes.values()), dtype=float) > CELLS_PER_ROW * n_rows:
+        if (n_cells := math.prod(sizes.values())) > CELLS_PER_ROW * n_rows:
             return None
-        cell, n_cells = np.zeros(n_rows, np.intp), 1
+        cell = np.zeros(n_rows, np.intp)
         for i, size in sizes.items():
             values = features[:, i]
             position: NDArray[Any] = values
             if i in self.edges:
                 position = np.searchsorted(self.edges[i], np.where(values == -ZERO, 0, values))
             cell = cell * size + np.where(np.isnan(values), size - 1, position).astype(np.intp)
-            n_cells *= size
         member = np.full(n_cells, -1)
         member[cell] = np.arange(n_rows)
         occupied = member >= 0

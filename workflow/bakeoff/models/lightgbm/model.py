@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, ValidationInfo, model_validator
 lazy import lightgbm
+lazy import pandas as pd
 
 from bakeoff.core.design import Design
 from bakeoff.core.fit import OutcomeFit
@@ -21,9 +22,6 @@ from bakeoff.models.lightgbm.cells import SplitGrid
 from bakeoff.models.lightgbm.inputs import REPRODUCIBLE, FeatureLayout
 from bakeoff.models.precision import centred_if_needed
 from bakeoff.parts import existing_file
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class LightGBM(Model):

@@ -6,7 +6,7 @@ from bakeoff.core.rows import Floats, Mask
 
 
 def independent(matrix: Floats, tolerance: float) -> Mask:
-    """The columns of which earlier ones leave more than `tolerance` of the length unexplained.
+    """Which columns keep over `tolerance` of their norm once earlier ones are projected out.
 
     The answer is the same for any matrix with the same sums of products, such as a QR factor.
     """

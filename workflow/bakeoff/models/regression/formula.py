@@ -6,9 +6,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
+lazy import pandas as pd
 lazy from formulaic import Formula, ModelSpec, SimpleFormula
 lazy from formulaic.errors import FormulaicError
 lazy from formulaic.parser.types import Factor, Term
@@ -16,9 +17,6 @@ lazy from formulaic.parser.types import Factor, Term
 from bakeoff.core.rows import Arms, Floats, Rows
 from bakeoff.errors import FitError, SettingError, unknown
 from bakeoff.models.encoding import Encoder, levels_of
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Formulaic runs a term as Python, so a term may hold only arithmetic and these.
 TRANSFORMS = ("C", "I", "bs", "cc", "center", "cr", "exp", "log", "log10", "log2", "poly", "scale")

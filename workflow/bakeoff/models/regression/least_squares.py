@@ -1,4 +1,4 @@
-"""Least squares through the triangular factor of [X y], which holds all that the data say."""
+"""Least squares through the R factor of the QR decomposition of [X y]."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from bakeoff.models.stan.inference import Posterior
 TOLERANCE = 1e-9
 
 
-def triangle(matrix: Floats, outcome: Floats, weights: Floats | None) -> Floats:
+def r_factor(matrix: Floats, outcome: Floats, weights: Floats | None) -> Floats:
     """A square, upper triangular R with R'R = [X y]' W [X y]."""
     width = matrix.shape[1] + 1
     joined = np.zeros((max(len(outcome), width), width), order="F")
@@ -27,16 +27,16 @@ def upper_factor(matrix: Floats) -> Floats:
 
 
 def independent_columns(factor: Floats) -> tuple[NDArray[np.intp], Floats, Floats]:
-    """The columns of X to keep, their factor, and combinations of all columns that give zero."""
+    """The columns of X to keep, their R factor, and a basis of the null space of X."""
     width, whole = len(factor) - 1, factor
     kept = np.flatnonzero(independent(whole[:, :-1], TOLERANCE))
     if len(kept) < width:
         factor = upper_factor(whole[:, [*kept, width]])
     dropped = np.setdiff1d(np.arange(width), kept)
-    redundancies = np.eye(width)[:, dropped]
+    null_space = np.eye(width)[:, dropped]
     if len(dropped):
-        redundancies[kept] = -np.linalg.lstsq(whole[:, kept], whole[:, dropped])[0]
-    return kept, factor, redundancies
+        null_space[kept] = -np.linalg.lstsq(whole[:, kept], whole[:, dropped])[0]
+    return kept, factor, null_space
 
 
 def exact_posterior(factor: Floats, n_rows: int) -> Posterior:

@@ -19,7 +19,7 @@ from bakeoff.models.regression.formula import Terms
 from bakeoff.models.regression.least_squares import (
     exact_posterior,
     independent_columns,
-    triangle,
+    r_factor,
     upper_factor,
 )
 from bakeoff.models.regression.logit import Logit, Separation
@@ -85,11 +85,11 @@ class Linear(Regression):
         terms, matrix = self.design_matrix(rows)
         if logistic and self.inference == "exact":
             raise FitError(NO_CLOSED_FORM)
-        factor = triangle(matrix, rows.outcome, rows.weights)
+        factor = r_factor(matrix, rows.outcome, rows.weights)
         kept = np.arange(matrix.shape[1])
         if self.prior == "flat":
-            kept, factor, redundancies = independent_columns(factor)
-            _require_identified_effect(terms, rows, redundancies)
+            kept, factor, null_space = independent_columns(factor)
+            _require_identified_effect(terms, rows, null_space)
         if logistic:
             found = self._logistic(matrix[:, kept], factor, rows, context)
         else:
@@ -166,11 +166,10 @@ NO_CLOSED_FORM = "only a Gaussian model with a flat prior has a closed form. Use
 
 
 def without_stan(formula: str | None, logistic: bool) -> Linear | Logit:
-    return (
-        Logit(formula=formula, penalty=1)
-        if logistic
-        else Linear(formula=formula, family="gaussian")
-    )
+    """The plain regression that stands in for Stan's in a trial fit."""
+    if logistic:
+        return Logit(formula=formula, penalty=1)
+    return Linear(formula=formula, family="gaussian")
 
 
 def _prior_sd(prior: str) -> float:
@@ -180,19 +179,19 @@ def _prior_sd(prior: str) -> float:
     return float(stated[1])
 
 
-def _require_identified_effect(terms: Terms, rows: Rows, redundancies: Floats) -> None:
+def _require_identified_effect(terms: Terms, rows: Rows, null_space: Floats) -> None:
     """Redundant columns are harmless, unless the choice of which to drop changes the effect."""
-    if rows.treatment is None or not redundancies.size:
+    if rows.treatment is None or not null_space.size:
         return
     contrast = terms.matrix(rows.covariates, 1) - terms.matrix(rows.covariates, 0)
-    if np.abs(contrast @ redundancies).max() > 1e-6 * max(np.abs(contrast).max(), 1):
+    if np.abs(contrast @ null_space).max() > 1e-6 * max(np.abs(contrast).max(), 1):
         raise FitError(
             "no overlap: the covariates determine a treatment term, so it has no estimate"
         )
 
 
 def _require_no_separation(matrix: Floats, rows: Rows, context: Context) -> None:
-    """A sampler would wander for minutes before it showed the same thing."""
+    """Find perfect separation at once. A sampler would wander for minutes before it failed."""
     terms = Rows(pd.DataFrame(matrix).rename(columns=str), rows.outcome, True, weights=rows.weights)
     try:
         Logit().fit(terms, context)

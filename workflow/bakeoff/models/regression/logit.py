@@ -1,11 +1,11 @@
 """Logistic regression by Newton's method: the default propensity score."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
+lazy import pandas as pd
 
 from bakeoff.core.design import Design
 from bakeoff.core.fit import OutcomeFit
@@ -17,10 +17,7 @@ from bakeoff.models.regression.aliasing import independent
 from bakeoff.models.regression.formula import MainEffects, Terms, has_transforms, parse, terms_for
 from bakeoff.numerics import expit
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-# Sums of products keep half the digits, so this is looser than for least squares.
+# X'X keeps only half the digits, so this is looser than for least squares.
 ALIASED = 3e-6
 MAX_STEPS = 100
 CHUNK = 8192  # rows that stay in the processor's cache
@@ -81,7 +78,7 @@ class Logit(Model):
         used = np.flatnonzero(scale)
         design = _standardised(raw, centre, scale, used)
         if not self.penalty:
-            root = _square_root(design if rows.weights is None else design[rows.weights > 0])
+            root = _gram_root(design if rows.weights is None else design[rows.weights > 0])
             kept = independent(root, ALIASED)
             design, used = design if kept.all() else design[:, kept], used[kept[1:]]
         names = ["the formula"] * len(scale)
@@ -118,8 +115,8 @@ class LogitFit(OutcomeFit):
         return {"aliased_columns": float(np.count_nonzero(self.scale) - len(self.used))}
 
 
-def _square_root(design: Floats) -> Floats:
-    """A square matrix with the same sums of products. With many rows, far quicker than QR."""
+def _gram_root(design: Floats) -> Floats:
+    """A square root of X'X. With many rows, it is far quicker to find than the R of QR."""
     sizes, directions = np.linalg.eigh(design.T @ design)
     return np.asarray((directions * np.sqrt(sizes.clip(0))).T, np.float64)
 

@@ -6,23 +6,20 @@ import re
 import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 lazy import pandas as pd
-lazy from cmdstanpy import CmdStanModel
+lazy from cmdstanpy import CmdStanMCMC, CmdStanModel
 lazy from stanio.json import dump_stan_json
 
 from bakeoff.core.rows import Floats
 from bakeoff.errors import FitError, MachineError
-
-if TYPE_CHECKING:
-    from cmdstanpy import CmdStanMCMC
 
 Inference = Literal["advi", "nuts", "laplace"]
 
@@ -64,7 +61,7 @@ class Program:
     cmdstan: Path
     variable: str
     is_first_parameter: bool = False
-    """And has no bounds, so that Stan's unconstrained coordinates start with it."""
+    """The vector is declared first and unbounded, so Stan's own coordinates start with it."""
 
     def posterior(self, data: Mapping[str, Any], inference: Inference, seed: int) -> Posterior:
         with tempfile.TemporaryDirectory() as name, _kills_as_machine_errors():
@@ -72,8 +69,9 @@ class Program:
             # CmdStanPy would write this for each process, with Python's slow encoder.
             (folder / "data.json").write_text(dump_stan_json(data))
             options = {"data": folder / "data.json", "seed": seed, "output_dir": folder}
+            method = {"advi": _advi, "laplace": _laplace, "nuts": _nuts}[inference]
             try:
-                return METHODS[inference](self, options)
+                return method(self, options)
             except RuntimeError as error:
                 raise FitError(f"{inference} failed: {_reason(error, folder)}") from error
 
@@ -113,7 +111,7 @@ def _kills_as_machine_errors() -> Iterator[None]:
 
 
 def _reason(error: RuntimeError, folder: Path) -> str:
-    """Stan's own last words. CmdStanPy's message names temporary files, which differ each run."""
+    """Stan's last line of output. CmdStanPy's message names files that differ in each run."""
     if "may not have converged" in str(error):
         return "it did not converge"
     paths = sorted(folder.glob("*stdout*.txt"), key=lambda path: (path.stat().st_mtime_ns, path))
@@ -122,7 +120,7 @@ def _reason(error: RuntimeError, folder: Path) -> str:
     if not consoles or not all(consoles):
         raise MachineError("Stan's process couldn't start") from error
     reason = consoles[-1].strip().splitlines()[-1].partition(" (in '")[0].strip()
-    # As in "Random variable[7] is 98.6, but must be ...": this is published.
+    # The message is published, so it loses values, as in "Random variable[7] is 98.6, but ...".
     return re.sub(r"(\[[\d, ]+\])? (is|=) -?\d[\d.e+-]*", " is out of range", reason)
 
 
@@ -190,10 +188,3 @@ def _summary(program: Program, fit: CmdStanMCMC, folder: Path) -> pd.DataFrame:
     summary = pd.read_csv(table, index_col=0, comment="#")
     # The sampler's own columns, such as its step size, aren't meant to mix.
     return summary[(summary.index == "lp__") | ~summary.index.str.endswith("__")]
-
-
-METHODS: dict[Inference, Callable[[Program, dict[str, Any]], Posterior]] = {
-    "advi": _advi,
-    "laplace": _laplace,
-    "nuts": _nuts,
-}
