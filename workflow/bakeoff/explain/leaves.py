@@ -95,11 +95,21 @@ class LeafRules:
     def _for_rows(self, which: Index) -> tuple[Index, Floats]:
         """The rules that matter to some rows, and their values as a dense matrix."""
         own = self.values[:, which]
-        used = np.flatnonzero(np.bincount(own.indices))
-        return used, own[used].toarray(order="C")
+        # With SciPy's own row indexing, a whole explanation takes a tenth longer.
+        is_used = np.zeros(own.shape[0], bool)
+        is_used[own.indices] = True
+        used = np.flatnonzero(is_used)
+        place = np.empty(own.shape[0], np.intp)
+        place[used] = np.arange(len(used))
+        values = np.zeros((len(used), len(which)))
+        values[place[own.indices], np.repeat(np.arange(len(which)), np.diff(own.indptr))] = own.data
+        return used, values
 
     def shapley(self) -> Floats:
-        """Exact values of shape (players, rows). A rule's present players gain, and absent lose."""
+        """Exact values, of shape (players, rows).
+
+        A rule's present players share a credit equally, and its absent players a debit.
+        """
         n_present = np.count_nonzero(self.present < self.n_players, axis=1)
         n_absent = np.count_nonzero(self.absent < self.n_players, axis=1)
         chance = 1 / comb(n_present + n_absent, n_present)
@@ -125,7 +135,8 @@ def _extreme(pick: Any, steps: Steps, members: Members, empty: int) -> Steps:
 
 
 def _distinct(sets: Sets) -> tuple[Index, Sets]:
-    """Each set's position among the distinct sets, and those. `np.unique` is 100 times slower."""
+    """Each set's position among the distinct sets, and those sets."""
+    # np.unique by row takes 100 times as long.
     position, _ = pd.factorize(sets[:, 0])
     for word in sets.T[1:]:
         codes, found = pd.factorize(word)

@@ -64,14 +64,12 @@ class Ensemble(EstimatorModel):
 class RandomForest(Ensemble):
     """scikit-learn's random forest. Any other key is passed on, such as `max_depth`."""
 
-    def estimator_class(self, binary: bool) -> type:
-        found: type = RandomForestClassifier if binary else RandomForestRegressor
-        return found
+    def estimator_class(self, binary: bool) -> Any:
+        return RandomForestClassifier if binary else RandomForestRegressor
 
 
 class GradientBoosting(Ensemble):
     """scikit-learn's gradient boosting. Any other key is passed on, such as `learning_rate`."""
 
-    def estimator_class(self, binary: bool) -> type:
-        found: type = GradientBoostingClassifier if binary else GradientBoostingRegressor
-        return found
+    def estimator_class(self, binary: bool) -> Any:
+        return GradientBoostingClassifier if binary else GradientBoostingRegressor

@@ -34,14 +34,14 @@ class EstimatorModel(Model):
     """A model that is fitted by a scikit-learn estimator."""
 
     @abstractmethod
-    def estimator_class(self, binary: bool) -> type: ...
+    def estimator_class(self, binary: bool) -> Any: ...
 
     @abstractmethod
     def parameters(self) -> dict[str, Any]: ...
 
+    @abstractmethod
     def scaling(self, features: Floats) -> tuple[Floats, Floats] | None:
-        """What to subtract from each feature, and what to divide it by."""
-        return None
+        """What to subtract from each feature and what to divide it by, if anything."""
 
     def build(self, binary: bool, context: Context) -> Any:
         return unfitted(self.estimator_class(binary), self.parameters(), context)
@@ -87,9 +87,8 @@ class Sklearn(EstimatorModel):
         False, description="Scale each feature to mean 0 and SD 1 on the training rows."
     )
 
-    def estimator_class(self, binary: bool) -> type:
-        found: type = load_class(self.estimator)
-        return found
+    def estimator_class(self, binary: bool) -> Any:
+        return load_class(self.estimator)
 
     def parameters(self) -> dict[str, Any]:
         return self.params
@@ -150,7 +149,7 @@ def _why_unsuited(estimator: Any, target: Target) -> str | None:
 
 
 def _adapted_to(rows: Rows, estimator: Any, n_features: int) -> Any:
-    """The estimator, calibrated if it has no probabilities. The mean, with nothing to learn."""
+    """Calibrates a classifier without probabilities; predicts the mean if nothing varies."""
     if n_features == 0 or np.ptp(rows.outcome) == 0:
         return DummyRegressor()
     if classifies(estimator) and not gives_probabilities(estimator):

@@ -22,7 +22,7 @@ class Distribution:
     transform: Function
     """Turns noise into draws: `transform(noise, *arguments)`."""
     mean: Callable[..., Any]
-    """The formula for its mean: given an `Expression` for each argument, it builds one more."""
+    """Builds the `Expression` for its mean from those for its arguments."""
     constraints: dict[str, Function] = field(default_factory=dict)
     """Each constraint on the arguments, in words and as a test."""
     scipy: Callable[..., tuple[Any, ...]] | None = None

@@ -24,10 +24,10 @@ class Noise(NamedTuple):
 
 
 class Expression:
-    """One of `OPERATIONS` applied to `args`, or else one of four nodes that have a `detail`.
+    """A node whose `op` is one of `OPERATIONS`, or else one of four kinds with a `detail`.
 
-    That is a "number"'s value, a "name"'s variable, a "draw"'s `Noise`, or a "statistic"'s family
-    and method.
+    "number" has its value there, "name" its variable, "draw" its `Noise`, and "statistic" its
+    distribution and scipy.stats method.
     """
 
     __slots__ = ("args", "detail", "key", "names", "noises", "op")
