@@ -24,7 +24,11 @@ class Noise(NamedTuple):
 
 
 class Expression:
-    """`op` is an operation, or else "number", "name", "draw" or "statistic", told by `detail`."""
+    """A node whose `op` is one of `OPERATIONS`, or else one of four kinds with a `detail`.
+
+    "number" has its value there, "name" its variable, "draw" its `Noise`, and "statistic" its
+    distribution and scipy.stats method.
+    """
 
     __slots__ = ("args", "detail", "key", "names", "noises", "op")
 
