@@ -34,6 +34,7 @@ def expand(given: Any, info: ValidationInfo) -> tuple[Cell, ...]:
     parameters = settings.get("parameters") or {}
     _check_grid(grid, [*own_keys, *parameters])
     cells = []
+    # scikit-learn's ParameterGrid would sort the keys, and add 0.7 s of imports to planning.
     for values in product(*grid.values()):
         varied = dict(zip(grid, values, strict=True))
         cell = settings | {key: value for key, value in varied.items() if key not in parameters}

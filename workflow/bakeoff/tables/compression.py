@@ -1,4 +1,7 @@
-"""A file's bytes, unpacked if its name says that they are packed."""
+"""Opening a file that may be compressed, as its name says.
+
+pandas' opener is private, refuses a zip made on a Mac, and reads a truncated .zst with no error.
+"""
 
 import bz2
 import gzip
@@ -13,7 +16,7 @@ from typing import IO, Any
 from bakeoff.errors import BakeoffError
 
 DAMAGED = (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, zstd.ZstdError)
-"""What opening or reading may raise."""
+"""What opening or reading a damaged file may raise."""
 
 
 def unpacked(path: Path) -> IO[bytes]:

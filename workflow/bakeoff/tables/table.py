@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from bakeoff import limits
@@ -60,8 +61,12 @@ class Table:
         return BakeoffError(f"{self.place(row)}, column '{column}': '{cell}'{more} {problem}")
 
     def values(self, column: str) -> tuple[list[str], NDArray[np.intp]]:
-        """A column's `distinct` cells. A failed formula is no value, not even a label."""
-        texts, codes = distinct(self.cells[column])
+        """A column's distinct cells, and each row's position among them. Refuses failed formulas.
+
+        They are sorted, so that nothing learnt from the first few depends on the order of the rows.
+        """
+        codes, distinct = pd.factorize(self.cells[column], sort=True)
+        texts: list[str] = distinct.tolist()
         if not self.errors.isdisjoint(texts):
             raise self.refusal(
                 column,
@@ -144,17 +149,6 @@ def folded(text: str) -> str:
 
 def shortened(text: str) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
-
-
-def distinct(cells: Cells) -> tuple[list[str], NDArray[np.intp]]:
-    """The different cells, and each cell's position among them.
-
-    They are sorted, so that nothing learnt from the first few depends on the order of the rows.
-    """
-    seen: dict[str, int] = {}
-    codes = [seen.setdefault(cell, len(seen)) for cell in cells.tolist()]
-    texts = sorted(seen)
-    return texts, np.argsort([seen[text] for text in texts])[codes]
 
 
 def check_size(source: str, n_rows: int, n_columns: int) -> None:

@@ -1,12 +1,12 @@
 """The candidates that a `tune` key describes."""
 
-import itertools
 import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
+lazy from sklearn.model_selection import ParameterGrid
 
 from bakeoff.errors import SettingError
 from bakeoff.models.compose.resampling import SHUFFLE
@@ -89,17 +89,18 @@ class Search(Part):
         return math.prod(math.inf if isinstance(v, Range) else len(v) for v in self.grid.values())
 
     def candidates(self, rng: np.random.Generator) -> list[Candidate]:
-        keys = sorted(self.grid)
-        axes = [self.grid[key] for key in keys]
+        """The settings to try, none of them twice. The order of the grid's keys has no effect."""
         if self.method == "grid" or self.size() <= self.draws:
-            return [dict(zip(keys, values, strict=True)) for values in itertools.product(*axes)]
+            return list(ParameterGrid(self.grid))
+        # scikit-learn's ParameterSampler takes no Generator, and repeats candidates from a range.
         found: list[Candidate] = []
         # Repeats are drawn again, but a narrow range may hold fewer than `draws` values.
         for _ in range(20 * self.draws):
-            values = [
-                v.draw(rng) if isinstance(v, Range) else v[rng.integers(len(v))] for v in axes
-            ]
-            if (candidate := dict(zip(keys, values, strict=True))) not in found:
+            candidate = {
+                key: axis.draw(rng) if isinstance(axis, Range) else axis[rng.integers(len(axis))]
+                for key, axis in sorted(self.grid.items())
+            }
+            if candidate not in found:
                 found.append(candidate)
             if len(found) == self.draws:
                 break

@@ -1,4 +1,4 @@
-"""Whether rows that are said to be randomised look it."""
+"""Likelihood-ratio tests (G-tests) of whether a study that is said to be randomised looks it."""
 
 import math
 from collections.abc import Iterator
@@ -25,6 +25,7 @@ def imbalances(covariates: pd.DataFrame, treatment: Arms) -> dict[str, str]:
             deviance = _deviance(a, n_treated, share) + _deviance(b, n_control, share)
             tests.append((deviance, description, a / n_treated, b / n_control))
         deviance, description, in_treated, in_control = max(tests)
+        # Bonferroni's correction, over this covariate's groups and over the covariates.
         if _p_value(deviance) * len(tests) * covariates.shape[1] < FALSE_ALARM:
             found[name] = (
                 f"{description} in {in_treated:.2%} of treated rows, {in_control:.2%} of controls"
@@ -37,7 +38,7 @@ def share_is_plausible(treatment: Arms, probability: float) -> bool:
 
 
 def _groups(column: pd.Series[float]) -> Iterator[tuple[str, Mask]]:
-    """Counting rows in groups, unlike comparing means, is not thrown by heavy tails."""
+    """Groups of rows whose shares the arms should agree on. Unlike means, they resist outliers."""
     yield "missing", column.isna().to_numpy()
     if column.dtype.name == "category":
         codes = column.cat.codes.to_numpy()
@@ -51,9 +52,12 @@ def _groups(column: pd.Series[float]) -> Iterator[tuple[str, Mask]]:
 
 
 def _deviance(hits: int, n: int, chance: float) -> float:
+    """The binomial deviance of `hits` in `n` trials."""
     pairs = ((hits, n * chance), (n - hits, n * (1 - chance)))
     return 2 * sum(seen * math.log(seen / expected) for seen, expected in pairs if seen)
 
 
 def _p_value(deviance: float) -> float:
+    """The upper tail of chi-squared with one degree of freedom."""
+    # `bakeoff check` takes 1.2 s on 64,000 rows. Importing scipy.special adds 0.2 s, .stats 0.6 s.
     return math.erfc(math.sqrt(max(deviance, 0) / 2))
