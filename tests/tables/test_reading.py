@@ -348,6 +348,34 @@ def test_parquet_keeps_names_that_differ_in_case_and_text_stored_as_bytes(tmp_pa
     assert found == ["2", "3", "東京", "a"]
 
 
+@pytest.mark.parametrize("categorical", [False, True])
+@pytest.mark.parametrize(
+    ("sql_type", "texts"),
+    [
+        ("DOUBLE", ["0.30000000000000004", "", "2", "1e+20", "nan"]),
+        ("DOUBLE", ["1", "-inf"]),
+        ("DOUBLE", ["", ""]),
+        ("BIGINT", ["9007199254740993", "9007199254740992", ""]),
+        ("TINYINT", ["-1", "0"]),
+        ("FLOAT", ["0.1", "2"]),
+    ],
+)
+def test_stored_numbers_read_as_their_text_does(tmp_path, sql_type, texts, categorical):
+    def outcome(name):
+        table = read_table(tmp_path / name, Request(("x", "y")), Notation())
+        try:
+            column, values = learn(table, "y", Notation(), categorical)
+        except BakeoffError as error:
+            return str(error).partition("column")[2]
+        return column, str(values.tolist()), table.cells["y"].tolist()
+
+    frame = pd.DataFrame({"x": 1, "y": texts})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    typed = duckdb.from_df(frame).project(f"x, nullif(y, '')::{sql_type} AS y")
+    typed.write_parquet(str(tmp_path / "t.parquet"))
+    assert outcome("t.parquet") == outcome("t.csv")
+
+
 def test_only_a_parquet_folder_s_own_partitions_are_columns(tmp_path):
     path = tmp_path / "x=9" / "shop=above" / "t"
     path.parent.mkdir(parents=True)

@@ -112,7 +112,7 @@ def learn(
     table: Table, name: str, notation: Notation, categorical: bool = False
 ) -> tuple[Column, Floats | pd.Categorical[Any]]:
     """A covariate's type, and its values."""
-    kind = "category" if categorical else _kind(table.cells[name], notation)
+    kind = "category" if categorical else _kind(table, name, notation)
     if kind == "category":
         labels = _labels(table, name)
         return labels, labels.read(table, name, notation)
@@ -123,8 +123,11 @@ def learn(
     return Quantity(kind, low, high, bool(np.isnan(values).any())), values
 
 
-def _kind(cells: Cells, notation: Notation) -> Literal["number", "date", "category"]:
+def _kind(table: Table, name: str, notation: Notation) -> Literal["number", "date", "category"]:
     """What most of the cells are. The rest are then refused, not turned into categories."""
+    if table.cells.stored_numbers(name) is not None:
+        return "number"
+    cells = table.cells[name]
     filled = cells[cells != ""]
     if not notation.date_format and plain_numbers(filled) is not None:
         return "category" if zero_padded(filled) else "number"
@@ -175,6 +178,9 @@ def _labels(table: Table, name: str) -> Labels:
 
 def numbers(table: Table, name: str, notation: Notation) -> Floats:
     """A column that must hold numbers. Gaps are NaN."""
+    stored = table.cells.stored_numbers(name)
+    if stored is not None and not np.isinf(stored).any():
+        return stored
     cells = table.cells[name]
     filled = cells != ""
     point_is_decimal = notation.decimal == "." or not (notation.decimal or table.european)

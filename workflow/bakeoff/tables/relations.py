@@ -1,4 +1,4 @@
-"""From a table whose values have types, as DuckDB holds it, to cells of text."""
+"""From a DuckDB relation, whose columns have types, to a `Table`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,10 @@ lazy import duckdb
 
 from bakeoff.errors import BakeoffError
 from bakeoff.tables.notation import Notation
-from bakeoff.tables.table import TEXT, Request, Table, check_size, tidy
+from bakeoff.tables.table import TEXT, CellsByName, Request, Table, check_size, tidy
+
+# FLOAT and DECIMAL go through text, to keep their digits: as a double, a FLOAT 0.1 is 0.1000000015.
+_NUMERIC = ("DOUBLE", "BIGINT", "INTEGER", "SMALLINT", "TINYINT")
 
 
 @contextmanager
@@ -31,19 +34,26 @@ def table_of(
     request: Request,
     notation: Notation,
 ) -> Table:
+    """The requested columns of `stored`, which `header` names in order."""
     positions, n_rows = request.positions(path.name, list(map(tidy, header))), len(stored)
     check_size(path.name, n_rows, len(positions))
     if not n_rows:
         raise BakeoffError(f"{path.name} has no rows.")
-    cells = {}
+    # These settings are matched against a cell's text.
+    needs_text = notation.missing or notation.date_format or notation.decimal == ","
+    cells = CellsByName()
     for name, at in positions.items():
-        text = _as_text(f"#{at + 1}", str(stored.types[at]), notation.decimal or ".")
-        column = stored.project(f"coalesce({text}, '') AS cell").fetchnumpy()["cell"]
-        cells[name] = np.strings.strip(column.astype(TEXT))
+        column, sql_type = f"#{at + 1}", str(stored.types[at])
+        if sql_type in _NUMERIC and not needs_text:
+            cells[name] = stored.project(f"{column} AS cell").fetchnumpy()["cell"]
+        else:
+            text = f"coalesce({_as_text(column, sql_type, notation.decimal or '.')}, '') AS cell"
+            cells[name] = np.strings.strip(stored.project(text).fetchnumpy()["cell"].astype(TEXT))
     return Table(path.name, cells, np.arange(n_rows) + 1, "row")
 
 
 def _as_text(column: str, sql_type: str, decimal: str) -> str:
+    """SQL for a column as a text file would hold it, with whole numbers as 2 and not 2.0."""
     text = f"({column} ->> '$')" if sql_type == "JSON" else f"CAST({column} AS VARCHAR)"
     number = rf"replace(regexp_replace({text}, '\.0+$', ''), '.', '{decimal}')"
     if sql_type == "JSON":

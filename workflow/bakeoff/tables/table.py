@@ -1,6 +1,7 @@
 """A table as it was written: cells of text, and the line that each row came from."""
 
 import unicodedata
+from collections import UserDict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -11,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bakeoff import limits
-from bakeoff.core.rows import Mask
+from bakeoff.core.rows import Floats, Mask
 from bakeoff.errors import BakeoffError, unknown
 
 type Cells = NDArray[Any]
@@ -32,10 +33,29 @@ _FORMULA_ERRORS = frozenset(
 )
 
 
+class CellsByName(UserDict[str, Cells]):
+    """Columns of text. One given as numbers, with its gaps masked, becomes text when looked up."""
+
+    def __getitem__(self, name: str) -> Cells:
+        if self.data[name].dtype != TEXT:
+            values = self.data[name].tolist()
+            texts = ["" if value is None else repr(value).removesuffix(".0") for value in values]
+            self.data[name] = np.array(texts, TEXT)
+        return self.data[name]
+
+    def stored_numbers(self, name: str) -> Floats | None:
+        """The column with NaN for its gaps, if it is still held as numbers."""
+        if self.data[name].dtype == TEXT:
+            return None
+        values: Floats = np.ma.filled(self.data[name].astype(np.float64), np.nan)
+        values[np.isnan(values)] = np.nan  # NaNs differ in their bits, and rows are hashed by bits.
+        return values
+
+
 @dataclass(frozen=True)
 class Table:
     source: str
-    cells: dict[str, Cells]
+    cells: CellsByName
     """The columns that were asked for, without surrounding spaces."""
     lines: NDArray[np.int64]
     unit: str = "line"
@@ -79,7 +99,7 @@ class Table:
     def take(self, keep: Mask) -> Table:
         if keep.all():
             return self
-        cells = {name: column[keep] for name, column in self.cells.items()}
+        cells = CellsByName({name: column[keep] for name, column in self.cells.data.items()})
         return replace(self, cells=cells, lines=self.lines[keep])
 
 
@@ -190,7 +210,7 @@ def collect(source: str, records: Iterator[Line], request: Request, unit: str = 
         chunk = list(islice(filled, _CHUNK))
     if not lines:
         raise BakeoffError(f"{source} has a header but no rows.")
-    joined = {name: np.concatenate(pieces.pop(name)) for name in positions}
+    joined = CellsByName({name: np.concatenate(pieces.pop(name)) for name in positions})
     table = Table(source, joined, np.array(lines), unit)
     return _without_totals(table, [cells for _, cells in ending])
 

@@ -48,7 +48,7 @@ def units_of(table: Table, file: FileSettings) -> Units:
                 "write 0; if treatment changes who has a gap, the effects are biased.",
             ]
         table, outcome = table.take(known), outcome[known]
-    if file.id in table.cells:
+    if file.id is not None:
         refuse_repeats(table, file.id)
     notes = (_tally(table, n_read, arms, left_out), *table.notes, *warning)
     return Units(table, outcome, arms, notes)
