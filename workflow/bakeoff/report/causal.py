@@ -2,11 +2,13 @@
 
 import textwrap
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure as Sheet
 
 from bakeoff.graph.describe import names_or_nothing
 from bakeoff.report.causal_graph import graph_figure
@@ -17,10 +19,6 @@ from bakeoff.report.style import FAINT, INK, model_colours, model_labels, short
 from bakeoff.study.results import Case, Entry, Study
 from bakeoff.summary.causal import own_estimates
 from bakeoff.verdict.wording import number, suspect
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Sheet
 
 WARNING = "#b34700"
 LINE_STYLES = {"ate": "-", "att": "--"}
@@ -93,6 +91,7 @@ def _by_adjustment(study: Study, case: Case, estimates: pd.DataFrame) -> Figure 
 
 
 def _span(own: pd.DataFrame, over_seeds: bool) -> tuple[float, float, float]:
+    """The left end, the dot and the right end of one model's bar."""
     if not over_seeds:
         return own["lower"].iloc[0], own["estimate"].iloc[0], own["upper"].iloc[0]
     low, high = own["estimate"].quantile([0.05, 0.95])

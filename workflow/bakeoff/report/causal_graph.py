@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from matplotlib.path import Path
+lazy from matplotlib.figure import Figure as Sheet
 
 from bakeoff.graph.adjustment import CausalQuery
 from bakeoff.graph.dag import Dag
@@ -14,9 +14,6 @@ from bakeoff.graph.layout import Point, lay_out
 from bakeoff.report.figure import Figure
 from bakeoff.report.style import INK, MUTED, short
 from bakeoff.study.results import Case
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Sheet
 
 MOST_NODES, MOST_EDGES, MOST_COLUMNS = 40, 120, 14
 MOST_ALIKE = 4

@@ -1,14 +1,15 @@
 """Each metric's spread over seeds, or on fixed rows its interval."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure as Sheet
 
 from bakeoff.core.rows import Floats
 from bakeoff.report.figure import Figure
 from bakeoff.report.panels import (
+    DIVERGED,
     Cast,
     Panels,
     columns_for,
@@ -19,10 +20,6 @@ from bakeoff.report.panels import (
 )
 from bakeoff.report.style import FAINT, MUTED
 from bakeoff.study.results import Case, Study
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Sheet
 
 MOST_OVERLAID = 4
 FEWEST_FOR_A_DENSITY = 10
@@ -35,7 +32,7 @@ def densities(study: Study, case: Case, metrics: pd.DataFrame, names: list[str])
     panels = (
         Panels(len(names), columns_for(len(names)), 1.8, below=0.5, keys=cast.keys())
         if overlaid
-        else _a_row_each(cast, names)
+        else _row_per_model(cast, names)
     )
 
     def draw(sheet: Sheet) -> None:
@@ -45,9 +42,7 @@ def densities(study: Study, case: Case, metrics: pd.DataFrame, names: list[str])
             logged = spans_decades(list(values.values()))
             if logged:
                 values = {m: np.log10(np.maximum(v, 1e-300)) for m, v in values.items()}
-            limits = (
-                usual_range(values.values(), np.inf) if logged else usual_range(values.values())
-            )
+            limits = usual_range(values.values(), np.inf if logged else DIVERGED)
             _frame(axes, metric_title(study, name), limits, logged)
             if not overlaid:
                 _name_rows(axes, cast, i % panels.columns == 0)
@@ -59,11 +54,11 @@ def densities(study: Study, case: Case, metrics: pd.DataFrame, names: list[str])
                 curves.append((found, floor, colour))
                 failed = int((own["status"][own["model"] == model] == "failed").sum())
                 absent = "" if overlaid or len(found) else "doesn't apply"
-                if remark := _unseen(found, limits, failed) or absent:
+                if remark := _not_shown(found, limits, failed) or absent:
                     height = 1.05 + 0.1 * remarks if overlaid else floor + 0.15
                     axes.text(limits[1], height, remark, color=colour, ha="right", fontsize=7.5)
                     remarks += 1
-            _densities(axes, curves, limits, 1 if overlaid else 0.8)
+            _draw_curves(axes, curves, limits, 1 if overlaid else 0.8)
             if overlaid:  # with room above the curves for the remarks
                 axes.set(yticks=[], ylim=(0, 1.08 + 0.1 * remarks))
 
@@ -79,7 +74,7 @@ def densities(study: Study, case: Case, metrics: pd.DataFrame, names: list[str])
 
 def intervals(study: Study, case: Case, summary: pd.DataFrame, names: list[str]) -> Figure:
     cast = Cast.of(study, case)
-    panels = _a_row_each(cast, names)
+    panels = _row_per_model(cast, names)
 
     def draw(sheet: Sheet) -> None:
         for i, (axes, name) in enumerate(zip(panels.lay_out(sheet), names, strict=True)):
@@ -93,7 +88,7 @@ def intervals(study: Study, case: Case, summary: pd.DataFrame, names: list[str])
             axes.scatter(ends[:, 1], rows, c=colours, s=28, zorder=3)
             for row, mean, failed in zip(rows, own["mean"].tolist(), own["n_failed"], strict=True):
                 absent = "doesn't apply" if np.isnan(mean) else ""
-                if remark := _unseen(np.array([mean]), limits, failed) or absent:
+                if remark := _not_shown(np.array([mean]), limits, failed) or absent:
                     axes.text(limits[1], row + 0.15, remark, color=MUTED, ha="right", fontsize=7.5)
 
     caption = (
@@ -104,7 +99,7 @@ def intervals(study: Study, case: Case, summary: pd.DataFrame, names: list[str])
     return Figure("densities", "comparison", title, caption, draw, panels.size, case.name)
 
 
-def _a_row_each(cast: Cast, names: list[str]) -> Panels:
+def _row_per_model(cast: Cast, names: list[str]) -> Panels:
     left = text_width(cast.labels.values()) + 0.25
     columns = columns_for(len(names), 3 if left < 1.2 else 2)
     return Panels(len(names), columns, 0.3 * len(cast.labels) + 0.2, left, below=0.5)
@@ -128,16 +123,17 @@ def _frame(axes: Axes, title: str, limits: tuple[float, float], logged: bool) ->
         axes.set_xlabel("log scale", color=MUTED, fontsize=8, labelpad=1)
 
 
-def _unseen(values: Floats, limits: tuple[float, float], failed: int) -> str:
+def _not_shown(values: Floats, limits: tuple[float, float], failed: int) -> str:
+    """A remark that counts the values outside the axis, and the fits that failed."""
     below, above = np.count_nonzero(values < limits[0]), np.count_nonzero(values > limits[1])
     counts = {"below the scale": below, "above the scale": above, "failed": failed}
     return ", ".join(f"{n:,} {what}" for what, n in counts.items() if n)
 
 
-def _densities(
+def _draw_curves(
     axes: Axes, curves: list[tuple[Floats, float, str]], limits: tuple[float, float], peak: float
 ) -> None:
-    """Each curve is its values, floor and colour. Marks are drawn together, which is quicker."""
+    """Each curve is (values, baseline, colour). Too few values for a density are drawn as a rug."""
     marks: list[tuple[float, float, str]] = []
     medians: list[tuple[float, float, str]] = []
     for values, floor, colour in curves:

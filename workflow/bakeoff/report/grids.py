@@ -2,13 +2,15 @@
 
 import math
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure as Sheet
 
 from bakeoff.core.rows import Floats
 from bakeoff.report.figure import Figure
@@ -25,10 +27,6 @@ from bakeoff.report.style import FAINT, MUTED, short
 from bakeoff.report.tiles import draw_tiles
 from bakeoff.study.results import Case, Study
 from bakeoff.verdict.wording import QUESTION_NAMES
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Sheet
 
 MOST_LABELS = 30
 MARKERS = "osD^vP<>Xph*"
@@ -54,7 +52,7 @@ class Grid:
 
 
 def _every(labels: list[str], inches: float) -> slice:
-    """As many labels as fit side by side."""
+    """A slice that thins `labels` to as many as fit side by side in `inches`."""
     room = len(labels) * (text_width(set(labels)) + 0.08)
     return slice(None, None, max(1, math.ceil(room / inches)))
 

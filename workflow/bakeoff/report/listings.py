@@ -29,19 +29,13 @@ class Listing:
 
 def listing(title: str, frame: pd.DataFrame, note: str = "") -> Listing:
     """The first rows of a table, without its empty columns."""
-    shown = frame.head(MOST_ROWS)
-    columns = [(str(name), [_cell(v) for v in values.tolist()]) for name, values in shown.items()]
-    numeric = [pd.api.types.is_numeric_dtype(values) for _, values in shown.items()]
-    kept = [i for i, (_, cells) in enumerate(columns) if any(cells)]
+    cells = frame.head(MOST_ROWS).astype(object).map(_cell)
+    kept = (cells != "").any().to_numpy()
+    numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes[kept]]
     if len(frame) > MOST_ROWS:
         note += f" These are the first {MOST_ROWS} of {len(frame):,} rows; the CSV has them all."
-    return Listing(
-        title,
-        [columns[i][0] for i in kept],
-        [list(row) for row in zip(*(columns[i][1] for i in kept), strict=True)],
-        [numeric[i] for i in kept],
-        note,
-    )
+    shown = cells.loc[:, kept]
+    return Listing(title, list(map(str, shown)), shown.to_numpy().tolist(), numeric, note)
 
 
 def _cell(value: Any) -> str:
@@ -53,7 +47,7 @@ def _cell(value: Any) -> str:
 
 
 def crossed(frame: pd.DataFrame, rows: list[str], columns: str, cells: list[str]) -> pd.DataFrame:
-    """One column for each value of `columns`, in order of appearance."""
+    """A pivot table of `cells`, whose rows and columns stay in order of appearance."""
     found: dict[tuple[str, ...], dict[str, str]] = {}
     keys = frame[rows].itertuples(index=False, name=None)
     for key, column, cell in zip(keys, frame[columns], cells, strict=True):

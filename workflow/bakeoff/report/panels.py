@@ -3,22 +3,19 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Patch
 from matplotlib.textpath import text_to_path
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure as Sheet
 
 from bakeoff.core.rows import Floats
 from bakeoff.report.style import model_colours, model_labels, short
 from bakeoff.study.results import Case, Study
 from bakeoff.verdict.wording import SUSPECT, SUSPECT_NOTE
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure as Sheet
 
 WIDTH = 9.0
 TITLE_ROOM = 0.4
@@ -31,7 +28,7 @@ BETTER = {"lower": "lower is better", "higher": "higher is better", "zero": "0 i
 
 @dataclass(frozen=True)
 class Cast:
-    """The models of a figure, by name."""
+    """The colour and the label of each model in a figure, by the model's name."""
 
     colours: dict[str, str]
     labels: dict[str, str]
@@ -41,6 +38,7 @@ class Cast:
         return cls(model_colours(study), model_labels(case))
 
     def keys(self) -> list[Artist]:
+        """The legend's entries."""
         return [Patch(color=self.colours[name], label=text) for name, text in self.labels.items()]
 
     @property
@@ -50,7 +48,7 @@ class Cast:
 
 
 def text_width(texts: Iterable[str]) -> float:
-    """The widest, in inches."""
+    """The width of the widest text, in inches."""
     font = FontProperties()
     sizes = (text_to_path.get_text_width_height_descent(text, font, False) for text in texts)
     return max((size[0] for size in sizes), default=0) / 72
@@ -115,7 +113,7 @@ class Panels:
 
 
 def set_margins(sheet: Sheet, left: float, right: float, top: float, bottom: float) -> None:
-    """In inches. A layout engine would take longer than the drawing."""
+    """Set the margins, in inches. A layout engine would take longer than the drawing."""
     width, height = sheet.get_size_inches()
     sheet.set_layout_engine(None)
     sheet.subplots_adjust(left / width, bottom / height, 1 - right / width, 1 - top / height)
@@ -131,7 +129,7 @@ def metric_title(study: Study, name: str) -> str:
 
 
 def usual_range(groups: Iterable[Floats], diverged: float = DIVERGED) -> tuple[float, float]:
-    """Limits that hold each group's bulk, but not a few wild values, nor a wholly wild group."""
+    """Axis limits that hold most of each group, but no outliers and no group that diverged."""
     finite = [group[np.isfinite(group)] for group in groups]
     ends = []
     for values in finite:

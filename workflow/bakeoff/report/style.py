@@ -9,7 +9,6 @@ from typing import Any
 
 lazy import matplotlib
 lazy import matplotlib_fontja
-lazy from matplotlib.colors import to_rgb
 lazy from matplotlib.font_manager import fontManager
 
 from bakeoff.study.results import Case, Study
@@ -63,12 +62,6 @@ def model_labels(case: Case) -> dict[str, str]:
     if len(set(labels.values())) < len(labels):
         labels = {name: f"{i}. {label}" for i, (name, label) in enumerate(labels.items(), 1)}
     return {e.name: labels[e.name] + f" {SUSPECT}" * suspect(e.adjustment) for e in case.entries}
-
-
-def ink_on(colour: Any) -> str:
-    """Black or white, whichever reads better on `colour`."""
-    red, green, blue = to_rgb(colour)
-    return INK if 0.299 * red + 0.587 * green + 0.114 * blue > 0.52 else "white"
 
 
 @cache

@@ -2,18 +2,15 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING
 
 from matplotlib.collections import PathCollection
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
+lazy from matplotlib.axes import Axes
 
 from bakeoff.core.rows import Floats
-from bakeoff.report.style import ink_on
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from bakeoff.report.style import INK
 
 HALF_A_DIGIT = 0.36
 """Its height, as a share of the font size."""
@@ -31,7 +28,7 @@ def draw_tiles(
             offsets=[(column + 0.5, row + 0.5) for row, column in texts],
             offset_transform=axes.transData,
             transform=Affine2D().scale(points * axes.figure.dpi / 72),
-            facecolors=[ink_on(shades[place]) for place in texts],
+            facecolors=[_ink_on(shades[place]) for place in texts],
             linewidths=0,
             snap=False,
         )
@@ -39,6 +36,11 @@ def draw_tiles(
     axes.set_ylim(len(shades), 0)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
+
+
+def _ink_on(rgba: Floats) -> str:
+    """Black or white, whichever reads better on that colour."""
+    return INK if rgba[:3] @ (0.299, 0.587, 0.114) > 0.52 else "white"
 
 
 @cache
