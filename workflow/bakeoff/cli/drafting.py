@@ -17,10 +17,8 @@ from bakeoff.parts import Part
 from bakeoff.scenarios.file.arms import UnclearArms
 from bakeoff.scenarios.file.balance import imbalances
 from bakeoff.scenarios.file.scenario import File
-from bakeoff.scenarios.file.units import Units, units_of
-from bakeoff.tables.columns import learn
+from bakeoff.scenarios.file.units import Units, possible_covariates, units_of
 from bakeoff.tables.formats import read_table
-from bakeoff.tables.ids import looks_like_id
 from bakeoff.tables.table import Request, Table
 
 Settings = dict[str, Any]
@@ -127,21 +125,12 @@ def _checked[P: Part](part: type[P], settings: Settings) -> P:
 
 def _candidates(file: File, table: Table, units: Units | None) -> tuple[list[str], list[str]]:
     """The columns that could be covariates, and remarks on the doubtful ones."""
-    used = table if units is None else units.table
-    names = [name for name in used.cells if name not in file.roles]
-    values, remarks = {}, []
-    for name in names:
-        if looks_like_id(used, name):
-            remarks.append(f"Not listed: {name} looks like an id.")
-            continue
-        try:
-            values[name] = learn(used, name, file, name in file.categorical)[1]
-        except BakeoffError as error:
-            remarks.append(f"Not listed: {error}")
+    values, reasons = possible_covariates(table if units is None else units.table, file)
     if file.randomised and units is not None and units.treatment is not None:
         for name, evidence in imbalances(pd.DataFrame(values), units.treatment).items():
-            remarks.append(f"Not listed: {name} differs between the arms ({evidence}).")
+            reasons.append(f"{name} differs between the arms ({evidence}).")
             del values[name]
+    remarks = [f"Not listed: {reason}" for reason in reasons]
     if not values:
         raise BakeoffError(" ".join([f"{table.source} has no column to be a covariate.", *remarks]))
     return list(values), [" ".join(remark.split()) for remark in remarks]

@@ -13,42 +13,34 @@ lazy from bakeoff.cli.drafting import draft
 CONFIG = Path("config.yaml")
 
 
-def _data(text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="Your own file", show_default=False)
-
-
-def _notation(text: str) -> Any:
-    return typer.Option(help=text, rich_help_panel="How the file is written")
-
-
-def _decision(text: str) -> Any:
-    return typer.Option(help=text, rich_help_panel="The decision")
+def _option(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, show_default=False)
 
 
 def init(
     study: Annotated[
         str | None, typer.Argument(help=f"A shipped study: {', '.join(shipped_studies())}.")
     ] = None,
-    data: Annotated[Path | None, _data("A table, such as a CSV, Excel or Parquet file.")] = None,
-    treatment: Annotated[str | None, _data("The treatment's column.")] = None,
-    outcome: Annotated[str | None, _data("The outcome's column.")] = None,
-    covariates: Annotated[str | None, _data("Columns fixed before treatment, as A,B,C.")] = None,
-    id_column: Annotated[str | None, _data("The column that names each row.", "--id")] = None,
+    data: Annotated[Path | None, _option("A table, such as a CSV, Excel or Parquet file.")] = None,
+    treatment: Annotated[str | None, _option("The treatment's column.")] = None,
+    outcome: Annotated[str | None, _option("The outcome's column.")] = None,
+    covariates: Annotated[str | None, _option("Columns fixed before treatment, as A,B,C.")] = None,
+    id_column: Annotated[str | None, _option("The column that names each row.", "--id")] = None,
     randomised: Annotated[
-        bool, _data("Treatment was assigned at random.", "--randomised", "--randomized")
+        bool, _option("Treatment was assigned at random.", "--randomised", "--randomized")
     ] = False,
-    treated: Annotated[str | None, _data("The treated arm, unless it is 1 or true.")] = None,
-    control: Annotated[str | None, _data("The control arm.")] = None,
-    positive: Annotated[str | None, _data("The text outcome that counts as 1.")] = None,
-    categorical: Annotated[str | None, _data("Numeric columns that are labels, as A,B.")] = None,
-    encoding: Annotated[str | None, _notation("Such as cp932. The default is utf-8.")] = None,
-    sheet: Annotated[str | None, _notation("A workbook's sheet.")] = None,
-    decimal: Annotated[str | None, _notation("The decimal mark: . or ,")] = None,
-    date_format: Annotated[str | None, _notation("Such as %d/%m/%Y.")] = None,
-    missing: Annotated[str | None, _notation("Spellings of a gap, as unknown,-999.")] = None,
-    value: Annotated[float | None, _decision("What one unit of the outcome is worth.")] = None,
-    cost: Annotated[float | None, _decision("What treating one row costs.")] = None,
-    budget: Annotated[float | None, _decision("The largest share to treat, 0 to 1.")] = None,
+    treated: Annotated[str | None, _option("The treated arm, unless it is 1 or true.")] = None,
+    control: Annotated[str | None, _option("The control arm.")] = None,
+    positive: Annotated[str | None, _option("The text outcome that counts as 1.")] = None,
+    categorical: Annotated[str | None, _option("Numeric columns that are labels, as A,B.")] = None,
+    encoding: Annotated[str | None, _option("Such as cp932. The default is utf-8.")] = None,
+    sheet: Annotated[str | None, _option("A workbook's sheet.")] = None,
+    decimal: Annotated[str | None, _option("The decimal mark: . or ,")] = None,
+    date_format: Annotated[str | None, _option("Such as %d/%m/%Y.")] = None,
+    missing: Annotated[str | None, _option("Spellings of a gap, as unknown,-999.")] = None,
+    value: Annotated[float | None, _option("What one unit of the outcome is worth.")] = None,
+    cost: Annotated[float | None, _option("What treating one row costs.")] = None,
+    budget: Annotated[float | None, _option("The largest share to treat, 0 to 1.")] = None,
 ) -> None:
     """Write config.yaml here: a shipped study, or one for your own file."""
     if CONFIG.exists():

@@ -17,6 +17,8 @@ from bakeoff.scenarios.base import Scenario
 
 @dataclass(frozen=True)
 class Cell:
+    """One scenario of a grid, and its values of the settings that vary."""
+
     varied: dict[str, Any]
     scenario: Scenario
 
@@ -28,7 +30,7 @@ class Cell:
 def expand(given: Any, info: ValidationInfo) -> tuple[Cell, ...]:
     if not isinstance(given, Mapping):
         raise SettingError("a scenario is a mapping with `variables`, `file` or `dataset`.")
-    settings = {"kind": _implied_kind(given), **given}
+    settings = dict(given) if "kind" in given else {"kind": _implied_kind(given), **given}
     grid = settings.pop("vary", None) or {}
     own_keys = kind_class(Scenario, registry.SCENARIOS, settings, info).model_fields
     parameters = settings.get("parameters") or {}
@@ -44,10 +46,11 @@ def expand(given: Any, info: ValidationInfo) -> tuple[Cell, ...]:
     return tuple(cells)
 
 
-def _implied_kind(settings: Mapping[str, Any]) -> str | None:
-    kinds = [kind for key, kind in registry.SCENARIO_KEYS.items() if key in settings]
-    if kinds or "kind" in settings:
-        return kinds[0] if kinds else None
+def _implied_kind(settings: Mapping[str, Any]) -> str:
+    """The kind that a key such as `file` implies."""
+    for key, kind in registry.SCENARIO_KEYS.items():
+        if key in settings:
+            return kind
     for key in settings:
         if "Did you mean" in (problem := unknown("key", key, registry.SCENARIO_KEYS)):
             raise SettingError(problem, key)

@@ -50,15 +50,9 @@ def blaming(document: Document, *place: str, context: str = "") -> Iterator[None
 
 
 def _leaves(errors: list[ErrorDetails]) -> list[ErrorDetails]:
-    """A list whose only item is bad is also reported as too short. That says nothing new."""
-    places = [error["loc"] for error in errors]
-    return [
-        error
-        for error in errors
-        if not any(
-            len(p) > len(error["loc"]) and p[: len(error["loc"])] == error["loc"] for p in places
-        )
-    ]
+    """The errors with none inside them. A list whose only item is bad is also called too short."""
+    parents = {error["loc"][:depth] for error in errors for depth in range(len(error["loc"]))}
+    return [error for error in errors if error["loc"] not in parents]
 
 
 def _explain(error: ErrorDetails) -> tuple[Place, str]:

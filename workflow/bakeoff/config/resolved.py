@@ -22,9 +22,9 @@ def _is_on_disk(path: Path) -> bool:
 
 
 def resolved_yaml(config: Config, folder: Path) -> str:
-    """It runs from the config's folder, once any file from far away is copied there.
+    """A config for the same study, to run from `folder`. Each grid cell is its own scenario.
 
-    Each cell of a grid is its own scenario.
+    A file far from `folder` appears by its name alone, and must be copied there.
     """
 
     def user_target(kind: type) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,31 +11,17 @@ import pandas as pd
 
 from bakeoff.core.rows import Floats, Mask
 from bakeoff.errors import BakeoffError
-from bakeoff.tables.dates import (
-    date_patterns,
-    days,
-    in_doubtful_century,
-    looks_like_date,
-    looks_like_serial,
-)
+from bakeoff.tables.dates import days, looks_like_date
 from bakeoff.tables.notation import Notation
 from bakeoff.tables.numbers import plain_numbers, written_numbers, zero_padded
+from bakeoff.tables.parsing import NUMERIC_GAPS, dates, numbers
 from bakeoff.tables.table import Cells, Table, folded, tidy
 
 MAX_CATEGORIES = 100
 POOLED = "(other)"
-# Not gaps in text, where NA may be North America and None a plan.
-NUMERIC_GAPS = frozenset(
-    ("", "na", "n/a", "n.a.", "nan", "nat", "<na>", "#n/a", "null", "none", "\\n", *"-–—.?")
-)
 # Not three zeros, as 1,000 may be a thousand.
 _ZERO_FRACTION = re.compile(r"(-?\d+)[.,](?:00?|0{4,})")
 _NEW_GAP = "is missing, as it never was in training"
-_CURE = (
-    "Correct it, list it under `missing` if it marks a gap, "
-    "or list a covariate under `categorical` if it holds labels."
-)
-_SERIAL_CURE = "Give that column a date format in the spreadsheet, and save it again."
 
 
 @dataclass(frozen=True)
@@ -51,6 +37,7 @@ class Quantity:
         return (numbers if self.kind == "number" else dates)(table, name, notation)
 
     def doubts(self, cells: Cells, values: Any) -> Iterator[tuple[Mask, str]]:
+        """Which rows are unlike the training rows, for each way in which they can be."""
         yield (values < self.low) | (values > self.high), "is outside the training range"
         if not self.has_gaps:
             yield np.isnan(values), _NEW_GAP
@@ -95,7 +82,7 @@ def unseen(cells: Cells, values: Any) -> Mask:
 
 
 def _any_spelling(label: str) -> str:
-    """The same whatever the case, the spaces and the letters' width, and for 1.0 as for 1."""
+    """A key for matching labels, which ignores case, spaces, letter width and the .0 of 1.0."""
     text = folded(label).replace(" ", "")
     return whole[1] if (whole := _ZERO_FRACTION.fullmatch(text)) else text
 
@@ -111,7 +98,7 @@ def blank_gaps(table: Table, names: Iterable[str], notation: Notation) -> None:
 def learn(
     table: Table, name: str, notation: Notation, categorical: bool = False
 ) -> tuple[Column, Floats | pd.Categorical[Any]]:
-    """A covariate's type, and its values."""
+    """Infer a covariate's type from the training file. Returns the type and the values."""
     kind = "category" if categorical else _kind(table, name, notation)
     if kind == "category":
         labels = _labels(table, name)
@@ -124,7 +111,7 @@ def learn(
 
 
 def _kind(table: Table, name: str, notation: Notation) -> Literal["number", "date", "category"]:
-    """What most of the cells are. The rest are then refused, not turned into categories."""
+    """The type of most of the cells. The rest are later refused, not turned into categories."""
     if table.cells.stored_numbers(name) is not None:
         return "number"
     cells = table.cells[name]
@@ -174,113 +161,3 @@ def _labels(table: Table, name: str) -> Labels:
         return Labels(tuple(sorted(counts)), frozenset(counts), has_gaps)
     by_count = sorted(counts.keys() - {POOLED}, key=lambda level: (-counts[level], level))
     return Labels((*sorted(by_count[: MAX_CATEGORIES - 1]), POOLED), frozenset(counts), has_gaps)
-
-
-def numbers(table: Table, name: str, notation: Notation) -> Floats:
-    """A column that must hold numbers. Gaps are NaN."""
-    stored = table.cells.stored_numbers(name)
-    if stored is not None and not np.isinf(stored).any():
-        return stored
-    cells = table.cells[name]
-    filled = cells != ""
-    point_is_decimal = notation.decimal == "." or not (notation.decimal or table.european)
-
-    def marks(texts: list[str]) -> list[str]:
-        if notation.decimal:
-            return [notation.decimal]
-        if (
-            table.stored_fractions.intersection(texts)
-            and np.isnan(written_numbers(texts, ".")).any()
-        ):
-            return ["."]  # A stored 1.234 must not become 1234 to suit a cell typed as 2,5.
-        return ["."] if point_is_decimal and not any("," in text for text in texts) else [".", ","]
-
-    plain = plain_numbers(cells[filled]) if point_is_decimal else None
-    if plain is not None:
-        values = np.full(len(cells), np.nan)
-        values[filled] = plain
-    else:
-        values = _only_reading(
-            table,
-            name,
-            written_numbers,
-            marks,
-            _why_no_number,
-            'could have a decimal or a thousands mark. Set `decimal: "{}"` or `decimal: "{}"`.',
-        )
-    # The gap -999 may be written -999.00 or -999,0, but the gap 0 is not `false`.
-    gaps = [float(gap) for gap in notation.missing if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", gap)]
-    values[np.isin(values, gaps) & ~np.strings.isalpha(cells)] = np.nan
-    if (infinite := np.isinf(values)).any():
-        raise table.refusal(name, infinite, f"is not a finite number. {_CURE}")
-    return values
-
-
-def _why_no_number(text: str) -> str:
-    if looks_like_date(text):
-        return (
-            "is a date, but the column was read as numbers. If those are a spreadsheet's serial "
-            f"numbers, such as 45322, they have lost their format. {_SERIAL_CURE}"
-        )
-    if np.isnan(written_numbers([text], ".")[0]) and not np.isnan(written_numbers([text], ",")[0]):
-        return 'is not a number like the others. Correct its comma, or set `decimal: ","`.'
-    return f"is not a number like the others. {_CURE}"
-
-
-def dates(table: Table, name: str, notation: Notation) -> Floats:
-    """A column that must hold dates, as days since 1970. Gaps are NaN."""
-
-    def patterns(texts: list[str]) -> list[str]:
-        given = notation.date_format
-        if given and not np.isnan(days(texts[:20], given)).all():
-            return [given]
-        return date_patterns(texts) or ["%Y-%m-%d"]
-
-    values = _only_reading(
-        table,
-        name,
-        days,
-        patterns,
-        _why_no_date,
-        'could be two different dates. Set `date_format: "{}"` or `date_format: "{}"`.',
-    )
-    if (doubtful := in_doubtful_century(table.cells[name], values)).any():
-        raise table.refusal(name, doubtful, "could be in two centuries. Write the year in full.")
-    return values
-
-
-def _why_no_date(text: str) -> str:
-    if looks_like_serial(text):
-        return f"is not a date, but looks like a spreadsheet's serial number. {_SERIAL_CURE}"
-    return f"is not a date like the others. {_CURE}"
-
-
-def _only_reading(
-    table: Table,
-    name: str,
-    parse: Callable[[list[str], str], Floats],
-    styles: Callable[[list[str]], list[str]],
-    unreadable: Callable[[str], str],
-    ambiguous: str,
-) -> Floats:
-    """The column's values, if every style that fits all its cells gives the same ones."""
-    texts, codes = table.values(name)
-    filled = np.array([text.casefold() not in NUMERIC_GAPS for text in texts])
-    present = [text for text, keep in zip(texts, filled, strict=True) if keep]
-
-    def spread(values: Floats | Mask, gap: float | bool) -> np.ndarray:
-        everywhere = np.full(len(texts), gap)
-        everywhere[filled] = values
-        return everywhere[codes]
-
-    possible = styles(present)
-    likely = [style for style in possible if not np.isnan(parse(present[:200], style)).any()]
-    readings = {style: parse(present, style) for style in likely or possible}
-    best = min(readings, key=lambda style: int(np.isnan(readings[style]).sum()))
-    if (bad := np.isnan(readings[best])).any():
-        rows = spread(bad, False)
-        raise table.refusal(name, rows, unreadable(table.cells[name][np.argmax(rows)]))
-    for style, values in readings.items():
-        if not np.isnan(values).any() and (differ := values != readings[best]).any():
-            raise table.refusal(name, spread(differ, False), ambiguous.format(best, style))
-    return spread(readings[best], np.nan)

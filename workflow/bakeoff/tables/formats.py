@@ -1,4 +1,4 @@
-"""Which reader a file gets."""
+"""Reading a table in the format that its name says."""
 
 from pathlib import Path
 

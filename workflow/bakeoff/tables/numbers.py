@@ -29,7 +29,7 @@ _DIGITS = {
 
 
 def plain_numbers(cells: Cells) -> Floats | None:
-    """The fast path: every cell is a number as a program writes it."""
+    """The cells as floats if all are written as a program would, and otherwise None."""
     try:
         values = cells.astype(np.float64)
     except ValueError:

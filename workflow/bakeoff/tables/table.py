@@ -122,6 +122,7 @@ class Request:
         return max(map(self.rank, lines), default=(0, 0))
 
     def positions(self, source: str, header: Sequence[str]) -> dict[str, int]:
+        """Where each requested column is. An exact name beats one that differs in case."""
         if len(header) > limits.MAX_COLUMNS:
             raise BakeoffError(
                 f"{source} has {len(header):,} columns; the limit is {limits.MAX_COLUMNS:,}."
@@ -158,12 +159,12 @@ class MissingColumn(BakeoffError):
 
 
 def tidy(text: str) -> str:
-    """One spelling for text that looks the same."""
+    """Normalise spaces and Unicode, so that texts that look the same are equal."""
     return unicodedata.normalize("NFC", " ".join(text.replace("\ufeff", "").split()))
 
 
 def folded(text: str) -> str:
-    """One spelling, whatever the case and width of the letters."""
+    """Like `tidy`, but also ignoring case and the width of letters."""
     return unicodedata.normalize("NFKC", tidy(text)).casefold()
 
 

@@ -1,35 +1,28 @@
 """Which rows were treated."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 
 from bakeoff.core.rows import Arms
 from bakeoff.errors import SettingError, unknown
-from bakeoff.tables.columns import NUMERIC_GAPS
 from bakeoff.tables.numbers import written_numbers
+from bakeoff.tables.parsing import NUMERIC_GAPS
 from bakeoff.tables.table import Table, folded, shortened
 
 NEITHER = -1
 
 
 class UnclearArms(SettingError):
+    """The config must say which two of `arms` to compare."""
+
     def __init__(self, message: str, key: str, arms: list[str]) -> None:
         super().__init__(message, key)
         self.arms = arms
 
 
-@dataclass(frozen=True)
-class Assignment:
-    arms: Arms
-    """1, 0 or NEITHER for each row."""
-    others: dict[str, int]
-    """How many rows have each other value; "" stands for a gap."""
-
-
 def meaning(text: str) -> str | float:
-    """The same for spellings of one value: 1, 1.0, TRUE and yes; 'Mail' and 'mail.'."""
+    """A key that all spellings of a value share: 1, 1.0, TRUE and yes, or 'Mail' and 'mail.'."""
     if len(text) == 1 and text.isalpha():  # Arms F and N are not both "false".
         return folded(text)
     number = float(written_numbers([text], ".")[0])
@@ -38,7 +31,10 @@ def meaning(text: str) -> str | float:
     return folded(text).rstrip(".。") if np.isnan(number) else number
 
 
-def assign(table: Table, column: str, treated: str | None, control: str | None) -> Assignment:
+def assign(
+    table: Table, column: str, treated: str | None, control: str | None
+) -> tuple[Arms, Counter[str]]:
+    """Each row's arm (1, 0 or NEITHER), and the count of each other value, with "" for gaps."""
     texts, codes = table.values(column)
     if len(texts) > 1_000:
         raise SettingError(
@@ -69,7 +65,7 @@ def assign(table: Table, column: str, treated: str | None, control: str | None) 
     for m, count in zip(meanings, np.bincount(codes).tolist(), strict=True):
         if m not in sides:
             others["" if m in NUMERIC_GAPS else spelling[m]] += count
-    return Assignment(arms, dict(others))
+    return arms, others
 
 
 def _no_two_arms(table: Table, column: str, key: str) -> SettingError:

@@ -9,20 +9,28 @@ import pandas as pd
 
 from bakeoff.core.design import Design, Population, Setup
 from bakeoff.core.rows import Floats, Rows
-from bakeoff.errors import BakeoffError, SettingError, unknown
-from bakeoff.graph.adjustment import check_edges, default_covariates
-from bakeoff.scenarios.file.balance import imbalances, share_is_plausible
+from bakeoff.errors import SettingError
+from bakeoff.graph.adjustment import default_covariates
+from bakeoff.scenarios.file.checks import (
+    check_enough,
+    check_graph,
+    check_randomised,
+    check_test_rows,
+)
 from bakeoff.scenarios.file.settings import FileSettings
-from bakeoff.scenarios.file.units import Units, units_of
-from bakeoff.tables.columns import Column, Labels, learn, numbers, unseen
+from bakeoff.scenarios.file.units import Units, possible_covariates, units_of
+from bakeoff.tables.columns import Column, Labels, learn, unseen
 from bakeoff.tables.formats import read_table
 from bakeoff.tables.ids import looks_like_id
 from bakeoff.tables.order import content_order
+from bakeoff.tables.parsing import numbers
 from bakeoff.tables.table import MissingColumn, Request, Table
 
 
 @dataclass(frozen=True)
 class FileState:
+    """What a file scenario keeps beside its rows, to split them and to read later files."""
+
     columns: dict[str, Column]
     n_training: int
     population: Population | None
@@ -32,21 +40,8 @@ def load(file: FileSettings) -> Setup:
     training = _read(file, file.file, file.named_covariates, has_truth=file.test_file is None)
     names, notes = file.named_covariates, list(training.notes)
     if names is None:
-        table = training.table
-        others = [name for name in table.cells if name not in file.roles]
-        candidates = [name for name in others if not looks_like_id(table, name)]
-        if file.treatment is not None:
-            candidates = [name for name in candidates if _is_readable(table, name, file)]
-            raise SettingError(
-                "confirm the covariates. Only columns that were fixed before treatment may be "
-                "used, and data can't tell which those are. Delete the others from this line, "
-                f"and add it to the scenario: covariates: [{', '.join(candidates)}]",
-                "covariates",
-            )
-        names = tuple(sorted(candidates))
-        notes += [
-            f"{name} looks like an id, so no model sees it." for name in others if name not in names
-        ]
+        names, notes_on_ids = _unlisted_covariates(file, training.table)
+        notes += notes_on_ids
     if not names:
         raise SettingError("models need at least one covariate.", "covariates")
     if stray := [name for name in file.categorical if name not in names]:
@@ -54,9 +49,9 @@ def load(file: FileSettings) -> Setup:
     parts = [training]
     if file.test_file is not None:
         parts.append(_read(file, file.test_file, names, has_truth=True))
-        _check_test_rows(file, *parts)
+        check_test_rows(file, *parts)
         notes += parts[1].notes
-    _check_enough(file, training)
+    check_enough(file, training)
 
     columns: dict[str, Column] = {}
     values: dict[str, pd.Series[Any]] = {}
@@ -83,10 +78,10 @@ def load(file: FileSettings) -> Setup:
     )
     adjusted = names
     if file.edges is not None:
-        _check_graph(file, file.edges, names)
+        check_graph(file, file.edges, names)
         adjusted = default_covariates(file.edges, file.hidden, file.treatment, file.outcome, names)
     if probability is not None:
-        _check_randomised(rows.with_columns(adjusted), probability)
+        check_randomised(rows.with_columns(adjusted), probability)
 
     rows, truths = _in_content_order(rows, parts, [_truth(file, part) for part in parts])
     design = Design(
@@ -111,12 +106,19 @@ def load(file: FileSettings) -> Setup:
     return Setup(design, rows, truths[-1], state)
 
 
-def _is_readable(table: Table, name: str, file: FileSettings) -> bool:
-    try:
-        learn(table, name, file, name in file.categorical)
-    except BakeoffError:
-        return False
-    return True
+def _unlisted_covariates(file: FileSettings, table: Table) -> tuple[tuple[str, ...], list[str]]:
+    """Every column but the ids, and a note on each id. With a treatment, the user must choose."""
+    if file.treatment is not None:
+        raise SettingError(
+            "confirm the covariates. Only columns that were fixed before treatment may be "
+            "used, and data can't tell which those are. Delete the others from this line, and add "
+            f"it to the scenario: covariates: [{', '.join(possible_covariates(table, file)[0])}]",
+            "covariates",
+        )
+    others = [name for name in table.cells if name not in file.roles]
+    ids = [name for name in others if looks_like_id(table, name)]
+    notes = [f"{name} looks like an id, so no model sees it." for name in ids]
+    return tuple(sorted(set(others) - set(ids))), notes
 
 
 def _read(
@@ -132,69 +134,6 @@ def _read(
         raise SettingError(str(error), file.roles.get(error.column, listing)) from None
 
 
-def _check_test_rows(file: FileSettings, training: Units, test: Units) -> None:
-    if len(test.table) < 2:
-        raise BakeoffError(f"{test.table.source} needs at least two rows with an outcome.")
-    if file.id is None:
-        return
-    trained_on = set(training.table.cells[file.id].tolist()) - {""}
-    shared = np.array([name in trained_on for name in test.table.cells[file.id].tolist()], bool)
-    if shared.any():
-        cure = "Test on other units or, if these are later events, remove `id`."
-        raise test.table.refusal(file.id, shared, f"is also in {training.table.source}. {cure}")
-
-
-def _check_enough(file: FileSettings, units: Units) -> None:
-    groups = {"usable": len(units.outcome)}
-    if units.treatment is not None:
-        n_treated = int(units.treatment.sum())
-        groups = {"treated": n_treated, "control": len(units.treatment) - n_treated}
-    for group, count in groups.items():
-        if count < 2 * file.folds:
-            raise BakeoffError(
-                f"{units.table.source} has {count} {group} rows with an outcome. "
-                f"{file.folds} folds need at least {2 * file.folds}."
-            )
-    if np.ptp(units.outcome) == 0:
-        raise SettingError(
-            f"{units.table.source}: '{file.outcome}' is {units.outcome[0]:g} in every row used, "
-            "so there is nothing to learn.",
-            "outcome",
-        )
-
-
-def _check_graph(
-    file: FileSettings, edges: tuple[tuple[str, str], ...], names: tuple[str, ...]
-) -> None:
-    check_edges(edges, file.treatment, file.outcome, "edges")
-    nodes = {node for edge in edges for node in edge}
-    known = [*names, *file.hidden, file.outcome, *filter(None, [file.treatment])]
-    if strangers := sorted(nodes.difference(known)):
-        hint = unknown("variable", strangers[0], known)
-        raise SettingError(f"{hint} Every node must be a covariate, or `hidden`.", "edges")
-    if absent := [name for name in known if name not in nodes]:
-        raise SettingError(f"'{absent[0]}' is in no edge. Say what it causes.", "edges")
-
-
-def _check_randomised(rows: Rows, probability: float) -> None:
-    assert rows.treatment is not None
-    if not share_is_plausible(rows.treatment, probability):
-        raise SettingError(
-            f"{rows.treatment.mean():.1%} of the rows used are treated, too far from "
-            f"{probability:.1%} to be chance. Give the chance of treatment within the two "
-            "compared arms, and check that no rows were lost.",
-            "assignment_probability",
-        )
-    if found := imbalances(rows.covariates, rows.treatment):
-        listed = "; ".join(f"'{name}' is {evidence}" for name, evidence in found.items())
-        raise SettingError(
-            f"in a randomised study, nothing fixed before treatment differs this much between the "
-            f"arms: {listed}. Remove {', '.join(found)} from the covariates or, if treatment "
-            "did depend on them, don't declare the study randomised.",
-            "covariates",
-        )
-
-
 def _truth(file: FileSettings, units: Units) -> Floats | None:
     if file.true_effect is None or file.true_effect not in units.table.cells:
         return None
@@ -207,7 +146,7 @@ def _truth(file: FileSettings, units: Units) -> Floats | None:
 def _in_content_order(
     rows: Rows, parts: list[Units], truths: list[Floats | None]
 ) -> tuple[Rows, list[Floats | None]]:
-    """Each file's rows and their true effects. Training rows stay ahead of test rows."""
+    """Put each file's rows and true effects in `content_order`. Training rows stay first."""
     orders, ordered, start = [], [], 0
     for part, truth in zip(parts, truths, strict=True):
         covariates = rows.covariates.iloc[start : start + len(part.table)]

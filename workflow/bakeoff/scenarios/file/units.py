@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bakeoff.core.rows import Arms, Floats
-from bakeoff.errors import SettingError, unknown
+from bakeoff.errors import BakeoffError, SettingError, unknown
 from bakeoff.scenarios.file.arms import NEITHER, assign, meaning
 from bakeoff.scenarios.file.settings import FileSettings
-from bakeoff.tables.columns import NUMERIC_GAPS, blank_gaps, numbers
-from bakeoff.tables.ids import refuse_repeats
+from bakeoff.tables.columns import blank_gaps, learn
+from bakeoff.tables.ids import looks_like_id, refuse_repeats
+from bakeoff.tables.parsing import NUMERIC_GAPS, numbers
 from bakeoff.tables.table import Table, shortened
 
 
@@ -27,11 +29,11 @@ def units_of(table: Table, file: FileSettings) -> Units:
     n_read, left_out = len(table), {}
     arms = None
     if file.treatment is not None:
-        found = assign(table, file.treatment, file.treated, file.control)
-        for value, count in sorted(found.others.items(), key=lambda arm: (-arm[1], not arm[0])):
+        arms, others = assign(table, file.treatment, file.treated, file.control)
+        for value, count in sorted(others.items(), key=lambda arm: (-arm[1], not arm[0])):
             reason = f"in the arm '{shortened(value)}'" if value else f"with no {file.treatment}"
             left_out[reason] = count
-        table, arms = table.take(found.arms != NEITHER), found.arms[found.arms != NEITHER]
+        table, arms = table.take(arms != NEITHER), arms[arms != NEITHER]
 
     outcome = _outcome(table, file)
     known, warning = ~np.isnan(outcome), []
@@ -52,6 +54,20 @@ def units_of(table: Table, file: FileSettings) -> Units:
         refuse_repeats(table, file.id)
     notes = (_tally(table, n_read, arms, left_out), *table.notes, *warning)
     return Units(table, outcome, arms, notes)
+
+
+def possible_covariates(table: Table, file: FileSettings) -> tuple[dict[str, Any], list[str]]:
+    """The values of each column that could be a covariate, and why each other one couldn't."""
+    values, reasons = {}, []
+    for name in (name for name in table.cells if name not in file.roles):
+        if looks_like_id(table, name):
+            reasons.append(f"{name} looks like an id.")
+            continue
+        try:
+            values[name] = learn(table, name, file, name in file.categorical)[1]
+        except BakeoffError as error:
+            reasons.append(str(error))
+    return values, reasons
 
 
 def _outcome(table: Table, file: FileSettings) -> Floats:
