@@ -8,7 +8,7 @@ from bakeoff.tables.delimited import read_delimited
 from bakeoff.tables.json_lines import read_json_lines
 from bakeoff.tables.notation import Notation
 from bakeoff.tables.parquet import read_parquet
-from bakeoff.tables.statistical import read_sas, read_stata
+from bakeoff.tables.statistical import read_statistical
 from bakeoff.tables.table import Request, Table
 from bakeoff.tables.workbook import read_workbook
 
@@ -16,8 +16,7 @@ _READERS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_workbook),
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
     **dict.fromkeys((".jsonl", ".ndjson"), read_json_lines),
-    ".dta": read_stata,
-    ".sas7bdat": read_sas,
+    **dict.fromkeys((".dta", ".sas7bdat"), read_statistical),
 }
 _EXPORT = "Export the table as CSV or Parquet."
 _REFUSED = {

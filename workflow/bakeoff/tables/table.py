@@ -1,10 +1,10 @@
 """A table as it was written: cells of text, and the line that each row came from."""
 
 import unicodedata
-from collections import UserDict
+from collections import UserDict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import batched, chain, islice
 from typing import Any
 
 import numpy as np
@@ -38,8 +38,7 @@ class CellsByName(UserDict[str, Cells]):
 
     def __getitem__(self, name: str) -> Cells:
         if self.data[name].dtype != TEXT:
-            values = self.data[name].tolist()
-            texts = ["" if value is None else repr(value).removesuffix(".0") for value in values]
+            texts = ["" if n is None else number_text(n) for n in self.data[name].tolist()]
             self.data[name] = np.array(texts, TEXT)
         return self.data[name]
 
@@ -168,6 +167,11 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", tidy(text)).casefold()
 
 
+def number_text(number: float, decimal: str = ".") -> str:
+    """A stored number as a text file would hold it: with all its digits, and 2 for 2.0."""
+    return str(number).removesuffix(".0").replace(".", decimal)
+
+
 def shortened(text: str) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
@@ -193,10 +197,9 @@ def collect(source: str, records: Iterator[Line], request: Request, unit: str = 
 
     pieces: dict[str, list[Cells]] = {name: [] for name in positions}
     lines: list[int] = []
-    chunk = top[start + 1 :] + list(islice(filled, _CHUNK))
-    ending: list[Line] = []
-    while chunk:
-        ending = [*ending, *chunk][-_CHUNK:]
+    ending: deque[Line] = deque(maxlen=_CHUNK)
+    for chunk in batched(chain(top[start + 1 :], filled), _CHUNK, strict=False):
+        ending += chunk
         for line, cells in chunk:
             if len(cells) < named or any(map(str.strip, cells[len(header) :])):
                 raise BakeoffError(
@@ -208,7 +211,6 @@ def collect(source: str, records: Iterator[Line], request: Request, unit: str = 
         columns = list(zip(*(cells for _, cells in chunk), strict=False))
         for name, at in positions.items():
             pieces[name].append(np.array(list(map(str.strip, columns[at])), TEXT))
-        chunk = list(islice(filled, _CHUNK))
     if not lines:
         raise BakeoffError(f"{source} has a header but no rows.")
     joined = CellsByName({name: np.concatenate(pieces.pop(name)) for name in positions})

@@ -8,7 +8,7 @@ lazy from python_calamine import CalamineError, CalamineWorkbook, CellError, She
 
 from bakeoff.errors import BakeoffError, unknown
 from bakeoff.tables.notation import Notation
-from bakeoff.tables.table import HEADER_SEARCH, Request, Table, collect
+from bakeoff.tables.table import HEADER_SEARCH, Request, Table, collect, number_text
 
 
 def read_workbook(path: Path, request: Request, notation: Notation) -> Table:
@@ -74,7 +74,7 @@ def _rows(book: CalamineWorkbook, name: str, has_merges: bool) -> dict[int, list
 
 def _text(cell: object, decimal: str) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0").replace(".", decimal)
+        return number_text(cell, decimal)
     if isinstance(cell, CellError):
         return "" if cell.value == "#N/A" else cell.value  # #N/A is how a spreadsheet writes a gap.
     return str(cell)

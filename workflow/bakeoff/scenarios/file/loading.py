@@ -11,12 +11,7 @@ from bakeoff.core.design import Design, Population, Setup
 from bakeoff.core.rows import Floats, Rows
 from bakeoff.errors import SettingError
 from bakeoff.graph.adjustment import default_covariates
-from bakeoff.scenarios.file.checks import (
-    check_enough,
-    check_graph,
-    check_randomised,
-    check_test_rows,
-)
+from bakeoff.scenarios.file import checks
 from bakeoff.scenarios.file.settings import FileSettings
 from bakeoff.scenarios.file.units import Units, possible_covariates, units_of
 from bakeoff.tables.columns import Column, Labels, learn, unseen
@@ -49,9 +44,9 @@ def load(file: FileSettings) -> Setup:
     parts = [training]
     if file.test_file is not None:
         parts.append(_read(file, file.test_file, names, has_truth=True))
-        check_test_rows(file, *parts)
+        checks.check_test_rows(file, *parts)
         notes += parts[1].notes
-    check_enough(file, training)
+    checks.check_enough(file, training)
 
     columns: dict[str, Column] = {}
     values: dict[str, pd.Series[Any]] = {}
@@ -78,10 +73,10 @@ def load(file: FileSettings) -> Setup:
     )
     adjusted = names
     if file.edges is not None:
-        check_graph(file, file.edges, names)
+        checks.check_graph(file, file.edges, names)
         adjusted = default_covariates(file.edges, file.hidden, file.treatment, file.outcome, names)
     if probability is not None:
-        check_randomised(rows.with_columns(adjusted), probability)
+        checks.check_randomised(rows.with_columns(adjusted), probability)
 
     rows, truths = _in_content_order(rows, parts, [_truth(file, part) for part in parts])
     design = Design(
