@@ -1,16 +1,18 @@
 """A table as it was written: cells of text, and the line that each row came from."""
 
 import unicodedata
+from collections import UserDict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import batched, chain, islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from bakeoff import limits
-from bakeoff.core.rows import Mask
+from bakeoff.core.rows import Floats, Mask
 from bakeoff.errors import BakeoffError, unknown
 
 type Cells = NDArray[Any]
@@ -31,10 +33,28 @@ _FORMULA_ERRORS = frozenset(
 )
 
 
+class CellsByName(UserDict[str, Cells]):
+    """Columns of text. One given as numbers, with its gaps masked, becomes text when looked up."""
+
+    def __getitem__(self, name: str) -> Cells:
+        if self.data[name].dtype != TEXT:
+            texts = ["" if n is None else number_text(n) for n in self.data[name].tolist()]
+            self.data[name] = np.array(texts, TEXT)
+        return self.data[name]
+
+    def stored_numbers(self, name: str) -> Floats | None:
+        """The column with NaN for its gaps, if it is still held as numbers."""
+        if self.data[name].dtype == TEXT:
+            return None
+        values: Floats = np.ma.filled(self.data[name].astype(np.float64), np.nan)
+        values[np.isnan(values)] = np.nan  # NaNs differ in their bits, and rows are hashed by bits.
+        return values
+
+
 @dataclass(frozen=True)
 class Table:
     source: str
-    cells: dict[str, Cells]
+    cells: CellsByName
     """The columns that were asked for, without surrounding spaces."""
     lines: NDArray[np.int64]
     unit: str = "line"
@@ -60,8 +80,12 @@ class Table:
         return BakeoffError(f"{self.place(row)}, column '{column}': '{cell}'{more} {problem}")
 
     def values(self, column: str) -> tuple[list[str], NDArray[np.intp]]:
-        """A column's `distinct` cells. A failed formula is no value, not even a label."""
-        texts, codes = distinct(self.cells[column])
+        """A column's distinct cells, and each row's position among them. Refuses failed formulas.
+
+        They are sorted, so that nothing learnt from the first few depends on the order of the rows.
+        """
+        codes, distinct = pd.factorize(self.cells[column], sort=True)
+        texts: list[str] = distinct.tolist()
         if not self.errors.isdisjoint(texts):
             raise self.refusal(
                 column,
@@ -74,7 +98,7 @@ class Table:
     def take(self, keep: Mask) -> Table:
         if keep.all():
             return self
-        cells = {name: column[keep] for name, column in self.cells.items()}
+        cells = CellsByName({name: column[keep] for name, column in self.cells.data.items()})
         return replace(self, cells=cells, lines=self.lines[keep])
 
 
@@ -97,6 +121,7 @@ class Request:
         return max(map(self.rank, lines), default=(0, 0))
 
     def positions(self, source: str, header: Sequence[str]) -> dict[str, int]:
+        """Where each requested column is. An exact name beats one that differs in case."""
         if len(header) > limits.MAX_COLUMNS:
             raise BakeoffError(
                 f"{source} has {len(header):,} columns; the limit is {limits.MAX_COLUMNS:,}."
@@ -133,28 +158,22 @@ class MissingColumn(BakeoffError):
 
 
 def tidy(text: str) -> str:
-    """One spelling for text that looks the same."""
+    """Normalise spaces and Unicode, so that texts that look the same are equal."""
     return unicodedata.normalize("NFC", " ".join(text.replace("\ufeff", "").split()))
 
 
 def folded(text: str) -> str:
-    """One spelling, whatever the case and width of the letters."""
+    """Like `tidy`, but also ignoring case and the width of letters."""
     return unicodedata.normalize("NFKC", tidy(text)).casefold()
+
+
+def number_text(number: float, decimal: str = ".") -> str:
+    """A stored number as a text file would hold it: with all its digits, and 2 for 2.0."""
+    return str(number).removesuffix(".0").replace(".", decimal)
 
 
 def shortened(text: str) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
-
-
-def distinct(cells: Cells) -> tuple[list[str], NDArray[np.intp]]:
-    """The different cells, and each cell's position among them.
-
-    They are sorted, so that nothing learnt from the first few depends on the order of the rows.
-    """
-    seen: dict[str, int] = {}
-    codes = [seen.setdefault(cell, len(seen)) for cell in cells.tolist()]
-    texts = sorted(seen)
-    return texts, np.argsort([seen[text] for text in texts])[codes]
 
 
 def check_size(source: str, n_rows: int, n_columns: int) -> None:
@@ -178,10 +197,9 @@ def collect(source: str, records: Iterator[Line], request: Request, unit: str = 
 
     pieces: dict[str, list[Cells]] = {name: [] for name in positions}
     lines: list[int] = []
-    chunk = top[start + 1 :] + list(islice(filled, _CHUNK))
-    ending: list[Line] = []
-    while chunk:
-        ending = [*ending, *chunk][-_CHUNK:]
+    ending: deque[Line] = deque(maxlen=_CHUNK)
+    for chunk in batched(chain(top[start + 1 :], filled), _CHUNK, strict=False):
+        ending += chunk
         for line, cells in chunk:
             if len(cells) < named or any(map(str.strip, cells[len(header) :])):
                 raise BakeoffError(
@@ -193,10 +211,9 @@ def collect(source: str, records: Iterator[Line], request: Request, unit: str = 
         columns = list(zip(*(cells for _, cells in chunk), strict=False))
         for name, at in positions.items():
             pieces[name].append(np.array(list(map(str.strip, columns[at])), TEXT))
-        chunk = list(islice(filled, _CHUNK))
     if not lines:
         raise BakeoffError(f"{source} has a header but no rows.")
-    joined = {name: np.concatenate(pieces.pop(name)) for name in positions}
+    joined = CellsByName({name: np.concatenate(pieces.pop(name)) for name in positions})
     table = Table(source, joined, np.array(lines), unit)
     return _without_totals(table, [cells for _, cells in ending])
 
