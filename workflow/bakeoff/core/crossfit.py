@@ -22,6 +22,10 @@ class Folds:
     label: NDArray[np.int8]
     held_out: tuple[int, ...]
 
+    @classmethod
+    def train_then_test(cls, n_train: int, n_test: int) -> Folds:
+        return cls(np.repeat(np.array([1, 0], np.int8), [n_train, n_test]), (0,))
+
     def mask(self, labels: Sequence[int] | LeftOut) -> Mask:
         chosen = np.zeros(len(self.label), bool)
         for label in labels:

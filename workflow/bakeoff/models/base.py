@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator
@@ -17,9 +17,6 @@ from bakeoff.core.rows import Rows
 from bakeoff.errors import Place, SettingError, unknown
 from bakeoff.parts import Part, build, in_key_order
 from bakeoff.randomness import stream
-
-if TYPE_CHECKING:
-    pass
 
 Memo = Callable[[Callable[..., Any], tuple[Any, ...], "Context"], Any]
 

@@ -36,7 +36,7 @@ class Quantity:
     def read(self, table: Table, name: str, notation: Notation) -> Floats:
         return (numbers if self.kind == "number" else dates)(table, name, notation)
 
-    def doubts(self, cells: Cells, values: Any) -> Iterator[tuple[Mask, str]]:
+    def doubts(self, table: Table, name: str, values: Any) -> Iterator[tuple[Mask, str]]:
         """Which rows are unlike the training rows, for each way in which they can be."""
         yield (values < self.low) | (values > self.high), "is outside the training range"
         if not self.has_gaps:
@@ -66,7 +66,8 @@ class Labels:
         )
         return pd.Categorical.from_codes(known[codes], pd.Index(self.levels))
 
-    def doubts(self, cells: Cells, values: Any) -> Iterator[tuple[Mask, str]]:
+    def doubts(self, table: Table, name: str, values: Any) -> Iterator[tuple[Mask, str]]:
+        cells = table.cells[name]
         yield unseen(cells, values), "has an unseen category"
         if not self.has_gaps:
             yield cells == "", _NEW_GAP

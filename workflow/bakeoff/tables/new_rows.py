@@ -53,7 +53,7 @@ class Schema:
         values, cautions = {}, np.full(len(table), "", object)
         for name, column in self.columns.items():
             values[name] = column.read(table, name, notation)
-            for rows, reason in column.doubts(table.cells[name], values[name]):
+            for rows, reason in column.doubts(table, name, values[name]):
                 cautions[rows] += f"; {name} {reason}"
         reasons = [text.removeprefix("; ") for text in cautions]
         covariates = pd.DataFrame(values)

@@ -95,7 +95,7 @@ class Simulated(Scenario):
             self._arms(column(self.treatment)).astype(np.int8) if self.treatment else None,
             self.treatment or "",
         )
-        folds = Folds(np.repeat(np.array([1, 0], np.int8), [self.n_train, self.n_test]), (0,))
+        folds = Folds.train_then_test(self.n_train, self.n_test)
         if truth is None:
             return Sample(rows, folds)
         effect = truth.effect.of_rows(test, setup.state.points)

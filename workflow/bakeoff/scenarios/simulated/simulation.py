@@ -75,7 +75,7 @@ class Simulation(Scenario):
             treatment=table[self.treatment].to_numpy(np.int8) if self.treatment else None,
             treatment_name=self.treatment or "",
         )
-        folds = Folds(np.repeat(np.array([1, 0], np.int8), [self.n_train, self.n_test]), (0,))
+        folds = Folds.train_then_test(self.n_train, self.n_test)
         return Sample(rows, folds, test[TRUTH].to_numpy(np.float64) if self.treatment else None)
 
     def population(self, setup: Setup) -> Population:
