@@ -86,6 +86,7 @@ def test_no_ending_leaves_a_temporary_file_for_good(project, tmp_path):
     temporary, cache = tmp_path / "temporary", tmp_path / "cache"
     temporary.mkdir()
     env = os.environ | {"TMPDIR": str(temporary), "XDG_CACHE_HOME": str(cache)}
+    env.pop("BAKEOFF_HOME", None)
     project.write(STUDY)
     killed = project.start("bakeoff", "run", env=env)
     wait_until(project.blocks)

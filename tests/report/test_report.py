@@ -8,6 +8,7 @@ from PIL import Image
 from scipy import stats
 
 from bakeoff.cli.results import print_results
+from bakeoff.execution.stages.summarise import summarise
 from bakeoff.report import comparison, render
 from bakeoff.report.densities import smoothed
 from bakeoff.report.figure import Figure
@@ -112,7 +113,7 @@ def test_names_stay_text_in_the_csvs_and_at_the_terminal(crowded, tmp_path, monk
         (folder / f"{name}.csv").write_bytes(csv_bytes(table))
     assert b'"\'=1+1"' in (folder / "summary.csv").read_bytes()
     assert set(read_csv(folder / "summary.csv")["model"]) >= set(AWKWARD)
-    print_results(study)
+    print_results(study, summarise(study)[1])
     printed = capsys.readouterr().out
     assert all(name in printed for name in AWKWARD) and "(7 failed)" in printed
     assert max(map(len, printed.splitlines())) <= 80
