@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bakeoff.core.fit import SameEffect
 from bakeoff.errors import BakeoffError
 from bakeoff.execution.deciding import schema_of
 from bakeoff.models.compose.resampling import held_out_masks
 from bakeoff.policy.decision import Decision
-from bakeoff.policy.policy import Policy, SameEffect
+from bakeoff.policy.policy import Policy
 from bakeoff.scenarios.file.scenario import File
 from bakeoff.summary.csv import csv_bytes
 from bakeoff.tables.new_rows import Schema

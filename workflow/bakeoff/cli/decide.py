@@ -46,7 +46,7 @@ def decide(
         write_whole(output.resolve(), for_excel(csv_bytes(table)))
     except OSError as error:
         raise BakeoffError(f"can't write {output}: {error.strerror}.") from None
-    source = model or (advice and advice.winning_model) or "the average effect"
+    source = policy.model or "the average effect"
     verdict = [decision_sentence(advice)] if advice else []
     for line in (*verdict, *rows.notes, *_summary(output, table, source)):
         typer.echo(line)

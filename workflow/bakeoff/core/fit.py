@@ -8,7 +8,8 @@ import numpy as np
 lazy import pandas as pd
 
 from bakeoff.core.mean import Mean
-from bakeoff.core.rows import Arms, Floats, Rows
+from bakeoff.core.rows import Arms, Floats, Observed, Rows
+from bakeoff.core.scores import Scores
 
 type Estimand = Literal["ate", "att"]
 
@@ -24,6 +25,11 @@ class Predictions:
     """Rows by arms: the expected outcome in each. Only the nuisance model gives it."""
     chances: Floats | None = None
     """Rows by arms: the chance of each. Only the nuisance model gives it."""
+
+    def scores(self, observed: Observed) -> Scores:
+        """From the nuisance model's predictions for these rows."""
+        assert self.expected is not None and self.chances is not None
+        return Scores(observed, self.expected, self.chances)
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,16 @@ class Fit:
 
     def diagnostics(self) -> dict[str, float]:
         return {}
+
+
+@dataclass(frozen=True)
+class SameEffect(Fit):
+    """One effect for every row."""
+
+    effect: float
+
+    def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
+        return Predictions(effect=np.full(len(covariates), self.effect))
 
 
 class OutcomeFit(Fit, ABC):

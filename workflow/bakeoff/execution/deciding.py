@@ -1,11 +1,11 @@
 """From a planned study to the policy that it recommends, running only the jobs that this needs."""
 
-from bakeoff.core.fit import Fit
+from bakeoff.core.fit import Fit, SameEffect
 from bakeoff.errors import BakeoffError, unknown
 from bakeoff.execution.planning.plan import Plan
 from bakeoff.execution.running.session import complete
 from bakeoff.execution.stages.replication import NOTHING
-from bakeoff.policy.policy import Policy, SameEffect
+from bakeoff.policy.policy import Policy
 from bakeoff.policy.recommendation import Recommendation
 from bakeoff.scenarios.file.scenario import File
 from bakeoff.study.results import Case, Entry, Study
@@ -46,7 +46,7 @@ def policy_for(
     stages = [blocks for e in case.entries for blocks in (e.fit_blocks, e.inner_blocks)]
     complete(plan, [case.select_blocks, *stages], cores)
     advice = recommendation_for(case, plan.study.decision)
-    if name := model or (advice and advice.winning_model):
+    if name := model or (advice.winning_model if advice else None):
         fit, refits = _fits(plan, case, case.entry(name), cores)
     elif advice is None or advice.withheld:
         reason = (
@@ -57,7 +57,7 @@ def policy_for(
         fit, refits = SameEffect(advice.constant), [*map(SameEffect, advice.refitted_constants)]
     seed = case.seeds[0]
     decision = plan.study.decision.for_outcomes(case.samples.observed(seed).outcome)
-    return Policy(schema, fit, decision, refits, seed), advice
+    return Policy(schema, fit, decision, refits, seed, name), advice
 
 
 def _fits(plan: Plan, case: Case, entry: Entry, cores: int | None) -> tuple[Fit, list[Fit]]:

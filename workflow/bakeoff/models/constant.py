@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-lazy import pandas as pd
-
 from bakeoff.core.crossfit import cross_fit, in_row_order
-from bakeoff.core.fit import Estimate, Fit, Predictions
-from bakeoff.core.rows import Arms, Rows
+from bakeoff.core.fit import Estimate, SameEffect
+from bakeoff.core.rows import Rows
 from bakeoff.core.scores import Scores
 from bakeoff.models.base import Context, Model
 from bakeoff.models.learners.nuisances import average_effects, clip_for, folds_for
@@ -29,16 +26,14 @@ class Constant(Model):
         chances = in_row_order([part.chances for part in parts], folds)
         refuse_separation(chances[:, 1], rows.observed.arm)
         scores = Scores(rows.observed, expected, chances, clip_for(rows))
-        return ConstantFit(average_effects(scores), scores.n_clipped)
+        averages = average_effects(scores)
+        return ConstantFit(averages[0].estimate, averages, scores.n_clipped)
 
 
 @dataclass(frozen=True)
-class ConstantFit(Fit):
+class ConstantFit(SameEffect):
     averages: tuple[Estimate, Estimate]
     n_clipped: int
-
-    def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
-        return Predictions(effect=np.full(len(covariates), self.averages[0].estimate))
 
     def estimates(self, rows: Rows) -> tuple[Estimate, ...]:
         return self.averages

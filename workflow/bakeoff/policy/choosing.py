@@ -49,9 +49,9 @@ class Validation:
         return policy_contrast(policy, rival, self.gain, self.scores)
 
     def average_effect(self, without: Mask | None = None) -> float:
-        kept = np.ones(len(self.gain), bool) if without is None else ~without
-        weights = self.scores.observed.take(kept).weights
-        return Mean.of(self.scores.effect()[kept], weights).value
+        effect, weights = self.scores.effect(), self.scores.observed.weights
+        kept = slice(None) if without is None else ~without
+        return Mean.of(effect[kept], None if weights is None else weights[kept]).value
 
     def pays(self, without: Mask | None = None) -> bool:
         """Whether treating all these rows beats treating none."""
@@ -62,7 +62,7 @@ class Validation:
 
         Policy values are noisy, and the loss separates models with far fewer rows.
         """
-        untargeted = self.average_effect(), self.pays()
+        untargeted = (effect := self.average_effect()), bool(self.decision.net_gain(effect) > 0)
         policies = {name: self.policy(name) for name in self.effects if self._varies(name)}
         if not policies:
             return Choice(None, *untargeted)

@@ -9,23 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bakeoff import usercode
-from bakeoff.core.fit import Fit, Predictions
-from bakeoff.core.rows import Arms, Floats
+from bakeoff.core.fit import Fit
+from bakeoff.core.rows import Floats
 from bakeoff.errors import BakeoffError
 from bakeoff.policy.decision import Decision
 from bakeoff.tables.new_rows import NewRows, Schema
 
 ACTIONS = np.array(["control", "treat"])
-
-
-@dataclass(frozen=True)
-class SameEffect(Fit):
-    """What a policy that doesn't target rests on."""
-
-    effect: float
-
-    def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
-        return Predictions(effect=np.full(len(covariates), self.effect))
 
 
 @dataclass(frozen=True)
@@ -38,6 +28,8 @@ class Policy:
     """The same model on parts of the training rows. They show how stable an action is."""
     seed: int = 1
     """Of the lottery that breaks ties."""
+    model: str | None = None
+    """The name of the model behind `fit`. None if it is just the average effect."""
 
     def decide(self, new: NewRows) -> pd.DataFrame:
         """The decision list."""

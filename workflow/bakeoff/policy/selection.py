@@ -10,7 +10,6 @@ from bakeoff.core.fit import Predictions
 from bakeoff.core.mean import Mean
 from bakeoff.core.overlap import Overlap
 from bakeoff.core.rows import Floats, Observed
-from bakeoff.core.scores import Scores
 from bakeoff.policy.choosing import Choice, Inner, Validation, validation_inside
 from bakeoff.policy.decision import Decision
 from bakeoff.policy.uncertainty import refitting_variance
@@ -65,8 +64,7 @@ def select(
     decision: Decision,
 ) -> Selection:
     known, known_inside = nuisance
-    assert known.expected is not None and known.chances is not None
-    scores = Scores(observed.take(folds.test), known.expected, known.chances)
+    scores = known.scores(observed.take(folds.test))
     decision = decision.for_outcomes(scores.observed.outcome)
     effects = {
         name: outer.effect

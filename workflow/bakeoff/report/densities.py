@@ -10,7 +10,7 @@ from bakeoff.core.rows import Floats
 from bakeoff.report.figure import Figure
 from bakeoff.report.panels import (
     DIVERGED,
-    Cast,
+    Legend,
     Panels,
     columns_for,
     metric_title,
@@ -27,30 +27,30 @@ POINTS = 400
 
 
 def densities(study: Study, case: Case, metrics: pd.DataFrame, names: list[str]) -> Figure:
-    cast = Cast.of(study, case)
-    overlaid = len(cast.labels) <= MOST_OVERLAID and len(case.seeds) >= FEWEST_FOR_A_DENSITY
+    legend = Legend.of(study, case)
+    overlaid = len(legend.labels) <= MOST_OVERLAID and len(case.seeds) >= FEWEST_FOR_A_DENSITY
     panels = (
-        Panels(len(names), columns_for(len(names)), 1.8, below=0.5, keys=cast.keys())
+        Panels(len(names), columns_for(len(names)), 1.8, below=0.5, keys=legend.keys())
         if overlaid
-        else _row_per_model(cast, names)
+        else _row_per_model(legend, names)
     )
 
     def draw(sheet: Sheet) -> None:
         for i, (axes, name) in enumerate(zip(panels.lay_out(sheet), names, strict=True)):
             own = metrics[metrics["metric"] == name]
-            values = {m: own["value"][own["model"] == m].dropna().to_numpy() for m in cast.labels}
+            values = {m: own["value"][own["model"] == m].dropna().to_numpy() for m in legend.labels}
             logged = spans_decades(list(values.values()))
             if logged:
                 values = {m: np.log10(np.maximum(v, 1e-300)) for m, v in values.items()}
             limits = usual_range(values.values(), np.inf if logged else DIVERGED)
             _frame(axes, metric_title(study, name), limits, logged)
             if not overlaid:
-                _name_rows(axes, cast, i % panels.columns == 0)
+                _name_rows(axes, legend, i % panels.columns == 0)
             if study.metrics[name].better == "zero":
                 axes.axvline(0, color=MUTED, linewidth=0.8, linestyle=":")
             remarks, curves = 0, []
             for row, (model, found) in enumerate(values.items()):
-                colour, floor = cast.colours[model], 0 if overlaid else -row - 0.3
+                colour, floor = legend.colours[model], 0 if overlaid else -row - 0.3
                 curves.append((found, floor, colour))
                 failed = int((own["status"][own["model"] == model] == "failed").sum())
                 absent = "" if overlaid or len(found) else "doesn't apply"
@@ -69,21 +69,23 @@ def densities(study: Study, case: Case, metrics: pd.DataFrame, names: list[str])
         else "Each mark is one seed; the dot is the median."
     )
     title = "Each metric over seeds"
-    return Figure("densities", "comparison", title, marks + cast.note, draw, panels.size, case.name)
+    return Figure(
+        "densities", "comparison", title, marks + legend.note, draw, panels.size, case.name
+    )
 
 
 def intervals(study: Study, case: Case, summary: pd.DataFrame, names: list[str]) -> Figure:
-    cast = Cast.of(study, case)
-    panels = _row_per_model(cast, names)
+    legend = Legend.of(study, case)
+    panels = _row_per_model(legend, names)
 
     def draw(sheet: Sheet) -> None:
         for i, (axes, name) in enumerate(zip(panels.lay_out(sheet), names, strict=True)):
-            own = summary[summary["metric"] == name].set_index("model").loc[list(cast.labels)]
+            own = summary[summary["metric"] == name].set_index("model").loc[list(legend.labels)]
             ends = own[["lower", "mean", "upper"]].to_numpy(float)
             limits = usual_range(ends)
             _frame(axes, metric_title(study, name), limits, logged=False)
-            _name_rows(axes, cast, i % panels.columns == 0)
-            rows, colours = -np.arange(len(own)), [cast.colours[model] for model in own.index]
+            _name_rows(axes, legend, i % panels.columns == 0)
+            rows, colours = -np.arange(len(own)), [legend.colours[model] for model in own.index]
             axes.hlines(rows, ends[:, 0], ends[:, 2], colors=colours, linewidth=2)
             axes.scatter(ends[:, 1], rows, c=colours, s=28, zorder=3)
             for row, mean, failed in zip(rows, own["mean"].tolist(), own["n_failed"], strict=True):
@@ -93,21 +95,21 @@ def intervals(study: Study, case: Case, summary: pd.DataFrame, names: list[str])
 
     caption = (
         "Each model's score on held-out rows, with a 95% interval from the rows. The models share "
-        "those rows, so two may differ clearly even where their intervals overlap." + cast.note
+        "those rows, so two may differ clearly even where their intervals overlap." + legend.note
     )
     title = "Each metric on held-out rows"
     return Figure("densities", "comparison", title, caption, draw, panels.size, case.name)
 
 
-def _row_per_model(cast: Cast, names: list[str]) -> Panels:
-    left = text_width(cast.labels.values()) + 0.25
+def _row_per_model(legend: Legend, names: list[str]) -> Panels:
+    left = text_width(legend.labels.values()) + 0.25
     columns = columns_for(len(names), 3 if left < 1.2 else 2)
-    return Panels(len(names), columns, 0.3 * len(cast.labels) + 0.2, left, below=0.5)
+    return Panels(len(names), columns, 0.3 * len(legend.labels) + 0.2, left, below=0.5)
 
 
-def _name_rows(axes: Axes, cast: Cast, named: bool) -> None:
-    rows = -np.arange(len(cast.labels))
-    axes.set_yticks(rows if named else [], list(cast.labels.values()) if named else [])
+def _name_rows(axes: Axes, legend: Legend, named: bool) -> None:
+    rows = -np.arange(len(legend.labels))
+    axes.set_yticks(rows if named else [], list(legend.labels.values()) if named else [])
     axes.tick_params(left=False)
     axes.set_ylim(rows[-1] - 0.6, 0.6)
     axes.hlines(rows - 0.5, *axes.get_xlim(), color=FAINT, linewidth=0.6, zorder=0)

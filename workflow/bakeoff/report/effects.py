@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from bakeoff.core.overlap import FLOOR, lacks_overlap
 from bakeoff.core.rows import Floats, two_arm_chances
 from bakeoff.report.figure import Figure
-from bakeoff.report.panels import Cast, Panels, columns_for, usual_range
+from bakeoff.report.panels import Legend, Panels, columns_for, usual_range
 from bakeoff.report.style import FAINT, INK, MUTED, short
 from bakeoff.study.results import Case, Study
 from bakeoff.verdict.wording import percent
@@ -27,7 +27,7 @@ BANDS = 40
 
 
 def true_against_estimated(study: Study, case: Case) -> Figure | None:
-    cast, seed = Cast.of(study, case), case.seeds[0]
+    legend, seed = Legend.of(study, case), case.seeds[0]
     truth = case.reference(seed).true_effect
     predicted = {e.name: e.predictions(seed) for e in case.entries if e.model.predicts}
     effects = {
@@ -58,7 +58,7 @@ def true_against_estimated(study: Study, case: Case) -> Figure | None:
         thin = np.zeros(len(some), bool) if poor is None else poor[some]
         for i, (axes, name) in enumerate(zip(panels.lay_out(sheet), effects, strict=True)):
             axes.set(xlim=across, ylim=up)
-            _frame(axes, short(cast.labels[name], int(panels.width * 12)), i % columns == 0)
+            _frame(axes, short(legend.labels[name], int(panels.width * 12)), i % columns == 0)
             if i + columns < len(effects):  # the panel below has the same axis
                 axes.set_xticks([])
             else:
@@ -74,7 +74,7 @@ def true_against_estimated(study: Study, case: Case) -> Figure | None:
                 continue
             for rows, marker in ((some[thin], "x"), (some[~thin], "o")):
                 axes.plot(
-                    truth[rows], effect[rows], marker, color=cast.colours[name], ms=2.5, mew=0.5
+                    truth[rows], effect[rows], marker, color=legend.colours[name], ms=2.5, mew=0.5
                 )
             if outside := np.count_nonzero(~((effect >= up[0]) & (effect <= up[1]))) / len(effect):
                 _remark(axes, f"{percent(outside)} off the scale")
@@ -89,7 +89,7 @@ def true_against_estimated(study: Study, case: Case) -> Figure | None:
             "of one arm, or less if that arm is small. The shaded region is where most rows do."
         )
     title = "True and estimated effects"
-    return Figure("effects", "effects", title, caption + cast.note, draw, panels.size, case.name)
+    return Figure("effects", "effects", title, caption + legend.note, draw, panels.size, case.name)
 
 
 def _shade_poor_overlap(
@@ -116,7 +116,7 @@ def _remark(axes: Axes, text: str) -> None:
 
 def zip_plot(study: Study, case: Case, estimates: pd.DataFrame) -> Figure | None:
     """Each seed's interval, those furthest from the truth at the top."""
-    cast = Cast.of(study, case)
+    legend = Legend.of(study, case)
     given = estimates.dropna(subset=["lower", "upper", "truth"])
     given = given[given["estimand"] == given.groupby("model")["estimand"].transform("first")]
     if given.empty:
@@ -139,7 +139,7 @@ def zip_plot(study: Study, case: Case, estimates: pd.DataFrame) -> Figure | None
             drawn = min(len(order), MOST_INTERVALS)
             centile = (np.arange(drawn) + 0.5) / drawn
             some = order[(centile * len(order)).astype(int)]
-            colours = np.where(covers[some], cast.colours[model], INK).tolist()
+            colours = np.where(covers[some], legend.colours[model], INK).tolist()
             width = min(2.5, 150 / drawn)
             axes.hlines(100 * centile, lower[some], upper[some], colors=colours, linewidth=width)
             axes.axvline(0, color=MUTED, linewidth=0.8)
@@ -147,7 +147,7 @@ def zip_plot(study: Study, case: Case, estimates: pd.DataFrame) -> Figure | None
             estimand = by_model[model]["estimand"].iloc[0].upper()
             axes.set(xlim=limits, ylim=(0, 100))
             axes.set_xlabel(f"{estimand} error; {percent(covers.mean())} cover")
-            _frame(axes, short(cast.labels[model], int(panels.width * 12)), i % columns == 0)
+            _frame(axes, short(legend.labels[model], int(panels.width * 12)), i % columns == 0)
             axes.set_ylabel("centile of |error| / width" if i % columns == 0 else "")
 
     caption = (
@@ -155,4 +155,4 @@ def zip_plot(study: Study, case: Case, estimates: pd.DataFrame) -> Figure | None
         "miss it. Honest intervals miss only above the dashed line, and equally on both sides."
     )
     title = "Intervals against the truth"
-    return Figure("zip", "effects", title, caption + cast.note, draw, panels.size, case.name)
+    return Figure("zip", "effects", title, caption + legend.note, draw, panels.size, case.name)

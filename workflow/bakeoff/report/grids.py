@@ -15,7 +15,7 @@ lazy from matplotlib.figure import Figure as Sheet
 from bakeoff.core.rows import Floats
 from bakeoff.report.figure import Figure
 from bakeoff.report.panels import (
-    Cast,
+    Legend,
     Panels,
     columns_for,
     metric_title,
@@ -58,9 +58,9 @@ def _every(labels: list[str], inches: float) -> slice:
 
 
 def winner_map(study: Study, cells: list[Case], verdict: pd.DataFrame) -> Figure:
-    cast, grid = Cast.of(study, cells[0]), Grid(cells)
+    legend, grid = Legend.of(study, cells[0]), Grid(cells)
     questions = list(dict.fromkeys(verdict["question"]))
-    keys = [*cast.keys(), Patch(color=FAINT, label="no winner")]
+    keys = [*legend.keys(), Patch(color=FAINT, label="no winner")]
     height = min(0.36 * len(grid.rows), 7)
     left = text_width(grid.rows) + 0.25
     columns = columns_for(len(questions), 2)
@@ -73,9 +73,9 @@ def winner_map(study: Study, cells: list[Case], verdict: pd.DataFrame) -> Figure
             own = verdict.loc[verdict["question"] == question, ["scenario", "winner", "leader"]]
             for scenario, winner, leader in own.fillna("").itertuples(index=False):
                 tile = grid.places[scenario]
-                shades[tile] = to_rgba(cast.colours.get(winner, FAINT))
+                shades[tile] = to_rgba(legend.colours.get(winner, FAINT))
                 if room >= 6:
-                    text = cast.labels.get(winner or leader, winner) + "?" * (not winner)
+                    text = legend.labels.get(winner or leader, winner) + "?" * (not winner)
                     texts[tile] = short(text, room)
             draw_tiles(axes, shades, texts, 7.5)
             across = _every(grid.columns, panels.width)
@@ -89,22 +89,22 @@ def winner_map(study: Study, cells: list[Case], verdict: pd.DataFrame) -> Figure
 
     caption = (
         "The winner of each question in each cell. Where there is none, the leader is named with "
-        "a question mark." + cast.note
+        "a question mark." + legend.note
     )
     return Figure("winners", "grid", "Who wins where", caption, draw, panels.size, cells[0].family)
 
 
 def trends(study: Study, cells: list[Case], summary: pd.DataFrame, names: list[str]) -> Figure:
     """A nested loop plot: the grid's rows side by side."""
-    cast, grid = Cast.of(study, cells[0]), Grid(cells)
+    legend, grid = Legend.of(study, cells[0]), Grid(cells)
     stride = len(grid.columns) + 1
     position = {name: row * stride + column for name, (row, column) in grid.places.items()}
     columns = 1 if len(cells) > 6 else columns_for(len(names), 2)
     looks: dict[str, dict[str, Any]] = {
-        model: {"color": cast.colours[model], "marker": marker, "markersize": 4, "linewidth": 1.2}
-        for model, marker in zip(cast.labels, cycle(MARKERS))
+        model: {"color": legend.colours[model], "marker": marker, "markersize": 4, "linewidth": 1.2}
+        for model, marker in zip(legend.labels, cycle(MARKERS))
     }
-    keys = [Line2D([], [], label=cast.labels[model], **look) for model, look in looks.items()]
+    keys = [Line2D([], [], label=legend.labels[model], **look) for model, look in looks.items()]
     panels = Panels(len(names), columns, 1.6, 0.8, 0.8, 0.45, 0.5, keys)
 
     def draw(sheet: Sheet) -> None:
@@ -124,7 +124,7 @@ def trends(study: Study, cells: list[Case], summary: pd.DataFrame, names: list[s
             axes.set_title(metric_title(study, name), fontsize=9.5, pad=16)
             _label_loops(axes, grid, panels.width)
 
-    caption = "Each model's mean in each cell, with its 95% interval." + cast.note
+    caption = "Each model's mean in each cell, with its 95% interval." + legend.note
     title = "Each metric across the grid"
     return Figure("trends", "grid", title, caption, draw, panels.size, cells[0].family)
 

@@ -27,14 +27,14 @@ BETTER = {"lower": "lower is better", "higher": "higher is better", "zero": "0 i
 
 
 @dataclass(frozen=True)
-class Cast:
+class Legend:
     """The colour and the label of each model in a figure, by the model's name."""
 
     colours: dict[str, str]
     labels: dict[str, str]
 
     @classmethod
-    def of(cls, study: Study, case: Case) -> Cast:
+    def of(cls, study: Study, case: Case) -> Legend:
         return cls(model_colours(study), model_labels(case))
 
     def keys(self) -> list[Artist]:

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib import colormaps
 
 from bakeoff.report.figure import Figure
-from bakeoff.report.panels import Cast, Panels, columns_for, text_width
+from bakeoff.report.panels import Legend, Panels, columns_for, text_width
 from bakeoff.report.style import short
 from bakeoff.report.tiles import draw_tiles
 from bakeoff.study.results import Case, Study
@@ -20,10 +20,10 @@ CALLS, UNCALLED = {"better": (1.0, "+"), "worse": (0.0, "−")}, (0.5, "?")
 
 
 def win_matrices(study: Study, case: Case, wins: pd.DataFrame, names: list[str]) -> Figure:
-    cast, fresh = Cast.of(study, case), case.design.fresh_rows
-    place = {model: i for i, model in enumerate(cast.labels)}
+    legend, fresh = Legend.of(study, case), case.design.fresh_rows
+    place = {model: i for i, model in enumerate(legend.labels)}
     size = len(place)
-    labels = [f"{label} ({i})" for i, label in enumerate(cast.labels.values(), 1)]
+    labels = [f"{label} ({i})" for i, label in enumerate(legend.labels.values(), 1)]
     columns = columns_for(len(names), 5 if size <= 3 else 3 if size <= 6 else 2)
     panels = Panels(
         len(names), columns, size * (0.4 if size <= 6 else 0.24), text_width(labels) + 0.25, 0.2
@@ -57,7 +57,7 @@ def win_matrices(study: Study, case: Case, wins: pd.DataFrame, names: list[str])
     if len(wins[wins["metric"].isin(names)]) < len(names) * size * (size - 1):
         caption += " A cell is blank where the metric doesn't apply."
     title = "Win rates in %, row against column" if fresh else "Row against column"
-    return Figure("wins", "comparison", title, caption + cast.note, draw, panels.size, case.name)
+    return Figure("wins", "comparison", title, caption + legend.note, draw, panels.size, case.name)
 
 
 def _percent(share: float) -> str:

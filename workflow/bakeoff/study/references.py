@@ -9,7 +9,6 @@ from bakeoff.cache.blocks import Blocks
 from bakeoff.cache.layout import WHOLE
 from bakeoff.cache.records import Record
 from bakeoff.core.design import Population
-from bakeoff.core.scores import Scores
 from bakeoff.metrics.base import Reference
 from bakeoff.policy.decision import Decision
 from bakeoff.study.samples import Samples
@@ -31,7 +30,7 @@ class References:
         fields, folds = self.samples.fields(seed), self.samples.folds(seed)
         test, treatment, scores = folds.test, fields["treatment"], None
         if self.nuisance and (known := self.nuisance.read(seed, "predictions")):
-            scores = Scores(self.samples.observed(seed).take(test), known.expected, known.chances)
+            scores = known.scores(self.samples.observed(seed).take(test))
         rows = np.flatnonzero(test)
         return Reference(
             outcome=fields["outcome"][rows],

@@ -19,7 +19,19 @@ from bakeoff.models.stan.inference import Posterior
 from bakeoff.numerics import expit
 
 
-class Regression(Model):
+class FormulaModel(Model):
+    formula: str | None = None
+
+    def columns(self, design: Design) -> tuple[str, ...]:
+        if self.formula is None:
+            return super().columns(design)
+        return tuple(sorted(parse(self.formula).variables - {design.treatment}))
+
+    def free_settings(self) -> list[Place]:
+        return [("formula",)] if has_transforms(self.formula) else []
+
+
+class Regression(FormulaModel):
     formula: str | None = Field(
         None,
         description="The right-hand side, such as `x * z + log(w)`. "
@@ -31,11 +43,6 @@ class Regression(Model):
         le=MAX_SEED,
         description="One Stan seed for every replication. By default each gets its own.",
     )
-
-    def columns(self, design: Design) -> tuple[str, ...]:
-        if self.formula is None:
-            return super().columns(design)
-        return tuple(sorted(parse(self.formula).variables - {design.treatment or ""}))
 
     def check(self, design: Design) -> None:
         if self.formula is None:
@@ -51,9 +58,6 @@ class Regression(Model):
                 f"the formula uses [{', '.join(used)}], which differs. Keep just the formula.",
                 "covariates",
             )
-
-    def free_settings(self) -> list[Place]:
-        return [("formula",)] if has_transforms(self.formula) else []
 
     def design_matrix(self, rows: Rows) -> tuple[Terms, Floats]:
         terms = terms_for(self.formula, rows)

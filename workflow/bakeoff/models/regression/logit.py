@@ -10,11 +10,12 @@ lazy import pandas as pd
 from bakeoff.core.design import Design
 from bakeoff.core.fit import OutcomeFit
 from bakeoff.core.rows import Floats, Mask, Rows
-from bakeoff.errors import FitError, Place, SettingError
-from bakeoff.models.base import Context, Model, Target, check_covariates
+from bakeoff.errors import FitError, SettingError
+from bakeoff.models.base import Context, Target, check_covariates
 from bakeoff.models.precision import weighted_sum
 from bakeoff.models.regression.aliasing import independent
-from bakeoff.models.regression.formula import MainEffects, Terms, has_transforms, parse, terms_for
+from bakeoff.models.regression.base import FormulaModel
+from bakeoff.models.regression.formula import MainEffects, Terms, parse, terms_for
 from bakeoff.numerics import expit
 
 # X'X keeps only half the digits, so this is looser than for least squares.
@@ -30,7 +31,7 @@ class Separation(FitError):
     separated: Mask
 
 
-class Logit(Model):
+class Logit(FormulaModel):
     """Maximum-likelihood logistic regression for a 0/1 target, with no need of Stan."""
 
     formula: str | None = Field(
@@ -44,11 +45,6 @@ class Logit(Model):
         description="Ridge penalty on the standardised coefficients. 0 is maximum likelihood.",
     )
 
-    def columns(self, design: Design) -> tuple[str, ...]:
-        if self.formula is None:
-            return super().columns(design)
-        return tuple(sorted(parse(self.formula).variables - {design.treatment}))
-
     def check(self, design: Design) -> None:
         if self.formula is not None:
             if parse(self.formula).response is not None:
@@ -58,9 +54,6 @@ class Logit(Model):
     def check_target(self, target: Target) -> None:
         if not target.binary:
             raise SettingError(f"logit classifies, but {target.name} isn't 0 or 1. Use linear.")
-
-    def free_settings(self) -> list[Place]:
-        return [("formula",)] if has_transforms(self.formula) else []
 
     def fit(self, rows: Rows, context: Context) -> LogitFit:
         target = rows.outcome
