@@ -17,17 +17,14 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
 import pandas as pd
+from selecting import recommendation
 
 from bakeoff.core.crossfit import Folds, fold_labels
+from bakeoff.core.design import Sample
 from bakeoff.core.rows import Rows
-from bakeoff.execution.stages.replication import on_inner_folds, on_outer_folds
-from bakeoff.models.base import Context
 from bakeoff.models.lightgbm.model import LightGBM
-from bakeoff.models.nuisance import Nuisance
 from bakeoff.models.regression.linear import Linear
 from bakeoff.policy.decision import Decision
-from bakeoff.policy.recommendation import recommend
-from bakeoff.policy.selection import select
 
 ROWS, POPULATION, FOLDS = 2_000, 50_000, 5
 MODELS = {
@@ -70,27 +67,20 @@ def draw(world, rng):
     z = (rng.random(ROWS) < chance).astype(np.int8)
     noise = rng.lognormal(size=ROWS) if world.skewed else rng.normal(size=ROWS)
     y = (x["c"] + np.sin(x["a"])).to_numpy() + z * world.effect(x) + noise
-    known = None if world.confounded else 0.5
-    return Rows(x, y, treatment=z, treatment_name="z", assignment_probability=known)
+    known = None if world.confounded else np.full((ROWS, 2), 0.5)
+    return Rows(x, y, treatment=z, treatment_name="z", chances=known)
 
 
 def campaign(name, seed):
-    world, context = WORLDS[name], Context(seed)
+    world = WORLDS[name]
     rng = np.random.default_rng([seed, list(WORLDS).index(name)])
     rows, decision = draw(world, rng), world.decision
     folds = Folds(fold_labels(rows, FOLDS, rng), tuple(range(FOLDS)))
-    everything = {"nuisance": Nuisance(), **MODELS}
-    outer, inner = (
-        {key: stage(model, rows, folds, context) for key, model in everything.items()}
-        for stage in (on_outer_folds, on_inner_folds)
-    )
-    predicted = {key: (outer[key]["predictions"], inner[key]["predictions"]) for key in everything}
-    selection = select(rows.observed, folds, predicted.pop("nuisance"), predicted, decision)
-    advice = recommend([selection], decision)
+    advice, fits = recommendation(Sample(rows, folds), MODELS, decision, seed)
 
     population = covariates(POPULATION, rng)
     gain = decision.net_gain(world.effect(population))
-    fit = outer[advice.model]["fits"][folds.main]
+    fit = fits[advice.model]
     targeted = np.mean(decision.policy(fit.predict(population).effect) * gain)
     truth = {"target": targeted, "everyone": decision.budget * gain.mean()}.get(advice.action, 0)
     value, of_targeting = advice.policy.value, advice.targeted.value

@@ -77,8 +77,8 @@ def _summary(output: Path, table: pd.DataFrame, source: str) -> Iterator[str]:
     n_treated = int((columns["action"] == "treat").sum())
     yield f"Wrote {output}: treat {n_treated:,} of {len(table):,} rows, by {source}."
     if n_unstable := int((columns["stability"] < 1).sum()):
-        yield f"Actions that change in some refit: {n_unstable:,}. See `stability`."
+        yield f"Actions that a refit or a new lottery may change: {n_unstable:,}. See `stability`."
     if n_marked := int((columns["caution"] != "").sum()):
-        yield f"Rows unlike the training rows: {n_marked:,}. See `caution`."
+        yield f"Rows unlike the training rows, or without overlap: {n_marked:,}. See `caution`."
     if n_guarded := int(ids.str.match(NEEDS_GUARD).sum()):
         yield f"Ids with a ' put in front, so that no spreadsheet runs them: {n_guarded:,}."

@@ -3,6 +3,7 @@
 import io
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,10 @@ from pydantic import ValidationError
 from ruamel.yaml import YAML
 
 from bakeoff.config.schema import DecisionSettings
+from bakeoff.core.rows import Rows
 from bakeoff.errors import BakeoffError, SettingError, unknown
 from bakeoff.parts import Part
+from bakeoff.scenarios.file import assignment
 from bakeoff.scenarios.file.arms import UnclearArms
 from bakeoff.scenarios.file.balance import imbalances
 from bakeoff.scenarios.file.scenario import File
@@ -64,8 +67,10 @@ def draft(data: Path, given: Settings, decision: Settings, asking: bool) -> tupl
     lines = [f"{key}: {_yaml(settings[key])}" for key in keys] + open_lines
     if "id" not in settings:
         lines.append("# id: COLUMN        # names each row in the decision list")
-    if "randomised" not in settings:
+    if not {"randomised", "assignment_probability"} & set(settings):
         lines.append("# randomised: true  # if every row had the same chance of treatment")
+    if "cluster" not in settings:
+        lines.append("# cluster: COLUMN   # if rows were assigned in groups, such as by store")
     if not decision:
         messages.insert(-1, "Treatment is taken to be free. Set its value and cost in `decision`.")
     name = re.sub(r"\W+", "_", data.name.partition(".")[0]).strip("_")[:60] or "campaign"
@@ -80,6 +85,8 @@ def draft(data: Path, given: Settings, decision: Settings, asking: bool) -> tupl
 def _complete(settings: Settings, asking: bool) -> tuple[list[str], list[str]]:
     """Fill in `settings` by asking. Give comment lines for what stays open, and messages."""
     file, lines, tasks = _checked(File, settings), [], []
+    if file.assignment_probability is not None:  # a number is then written as one
+        settings["assignment_probability"] = file.assignment_probability
     table = read_table(file.file, Request((*file.roles, *(file.covariates or ())), None), file)
     units = None
     try:
@@ -126,8 +133,10 @@ def _checked[P: Part](part: type[P], settings: Settings) -> P:
 def _candidates(file: File, table: Table, units: Units | None) -> tuple[list[str], list[str]]:
     """The columns that could be covariates, and remarks on the doubtful ones."""
     values, reasons = possible_covariates(table if units is None else units.table, file)
-    if file.randomised and units is not None and units.treatment is not None:
-        for name, evidence in imbalances(pd.DataFrame(values), units.treatment).items():
+    if units is not None and (chances := assignment.chances(file, [units])) is not None:
+        rows = Rows(pd.DataFrame(values), units.outcome, treatment=units.treatment, chances=chances)
+        rows = replace(rows, weights=units.weights, clusters=assignment.clusters(file, [units]))
+        for name, evidence in imbalances(rows).items():
             reasons.append(f"{name} differs between the arms ({evidence}).")
             del values[name]
     remarks = [f"Not listed: {reason}" for reason in reasons]
@@ -167,7 +176,8 @@ def _chosen(word: str, choices: list[str]) -> list[str]:
 
 
 def _as_option(key: re.Match[str]) -> str:
-    return f"--{key[1].replace('_', '-')}{key[2] or ''}"
+    name = "chance" if key[1] == "assignment_probability" else key[1].replace("_", "-")
+    return f"--{name}{key[2] or ''}"
 
 
 def _yaml(value: Any) -> str:

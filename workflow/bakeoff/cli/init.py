@@ -29,6 +29,9 @@ def init(
     randomised: Annotated[
         bool, _option("Treatment was assigned at random.", "--randomised", "--randomized")
     ] = False,
+    chance: Annotated[str | None, _option("The chance of treatment: a number or a column.")] = None,
+    cluster: Annotated[str | None, _option("The column of groups assigned together.")] = None,
+    weight: Annotated[str | None, _option("The column of units that a row stands for.")] = None,
     treated: Annotated[str | None, _option("The treated arm, unless it is 1 or true.")] = None,
     control: Annotated[str | None, _option("The control arm.")] = None,
     positive: Annotated[str | None, _option("The text outcome that counts as 1.")] = None,
@@ -53,6 +56,9 @@ def init(
         positive=positive,
         id=id_column,
         randomised=randomised or None,
+        assignment_probability=chance,
+        cluster=cluster,
+        weight=weight,
         covariates=_split(covariates),
         categorical=_split(categorical),
         encoding=encoding,

@@ -85,8 +85,9 @@ def _dealt(stratum: NDArray[np.int8], n_folds: int, rng: np.random.Generator) ->
 
 
 def random_folds(rows: Rows, n_folds: int, rng: np.random.Generator) -> list[Mask]:
+    """Fewer than `n_folds`, if there are fewer clusters."""
     labels = fold_labels(rows, n_folds, rng)
-    return [labels == fold for fold in range(n_folds)]
+    return [labels == fold for fold in range(labels.max() + 1)]
 
 
 def cross_fit[T](rows: Rows, folds: Sequence[Mask], learn: Callable[[Rows, Rows], T]) -> list[T]:

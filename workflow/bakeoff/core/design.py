@@ -6,6 +6,9 @@ from typing import Any
 from bakeoff.core.crossfit import Folds
 from bakeoff.core.rows import Floats, Rows
 
+type Determined = tuple[tuple[str, tuple[str, ...]], ...]
+"""Variables, each with others whose values fix its own, as income fixes its logarithm."""
+
 
 @dataclass(frozen=True)
 class Design:
@@ -26,8 +29,11 @@ class Design:
     categorical: tuple[str, ...] = ()
     edges: tuple[tuple[str, str], ...] | None = None
     hidden: tuple[str, ...] = ()
+    determined: Determined = ()
     randomised: bool = False
-    assignment_probability: float | None = None
+    """Every row's chance of treatment is known."""
+    equal_chances: bool = False
+    weighted: bool = False
     notes: tuple[str, ...] = ()
     """Sentences for `bakeoff check` and the report, such as the count of rows left out.
 

@@ -1,14 +1,15 @@
 """What a trained model gives: predictions for rows, and average effects."""
 
+import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 lazy import pandas as pd
 
-from bakeoff.core.mean import Mean
-from bakeoff.core.rows import Arms, Floats, Observed, Rows
+from bakeoff.core.mean import TOO_FEW_EVENTS, Mean
+from bakeoff.core.rows import Arms, Floats, Observed, Rows, weights_of
 from bakeoff.core.scores import Scores
 
 type Estimand = Literal["ate", "att"]
@@ -29,7 +30,8 @@ class Predictions:
     def scores(self, observed: Observed) -> Scores:
         """From the nuisance model's predictions for these rows."""
         assert self.expected is not None and self.chances is not None
-        return Scores(observed, self.expected, self.chances)
+        known = observed.chances
+        return Scores(observed, self.expected, self.chances if known is None else known)
 
 
 @dataclass(frozen=True)
@@ -41,14 +43,26 @@ class Estimate:
     se: float = float("nan")
     lower: float = float("nan")
     upper: float = float("nan")
+    clustered: bool = False
+    """The interval allows for `Rows.clusters`. If there are any and it doesn't, it is dropped."""
+    cause: str = ""
+    """Why there is no interval."""
 
     @classmethod
     def of(cls, estimand: Estimand, mean: Mean) -> Estimate:
-        return cls(estimand, mean.value, mean.se, mean.lower, mean.upper)
+        cause = TOO_FEW_EVENTS if math.isnan(mean.df) else ""
+        return cls(estimand, mean.value, mean.se, mean.lower, mean.upper, True, cause)
 
     @classmethod
-    def normal(cls, estimand: Estimand, estimate: float, se: float) -> Estimate:
-        return cls.of(estimand, Mean(float(estimate), float(se)))
+    def normal(
+        cls, estimand: Estimand, estimate: float, se: float, clustered: bool = False
+    ) -> Estimate:
+        return replace(cls.of(estimand, Mean(float(estimate), float(se))), clustered=clustered)
+
+    def given_clusters(self) -> Estimate:
+        if self.clustered or (math.isnan(self.se) and math.isnan(self.lower)):
+            return self
+        return Estimate(self.estimand, self.estimate, cause="its interval ignores the clusters")
 
 
 @dataclass(frozen=True)
@@ -76,8 +90,9 @@ class Fit:
         effect = None if rows.treatment is None else self.predict(rows.covariates).effect
         if effect is None:
             return ()
-        treated = effect[rows.treatment == 1]
-        return Estimate("ate", float(effect.mean())), Estimate("att", float(treated.mean()))
+        everyone, treated = weights_of(rows), weights_of(rows) * (rows.treatment == 1)
+        ate, att = (float(np.average(effect, weights=whom)) for whom in (everyone, treated))
+        return Estimate("ate", ate), Estimate("att", att)
 
     def diagnostics(self) -> dict[str, float]:
         return {}

@@ -33,9 +33,11 @@ class Ranking:
         self.order = np.argsort(scores)
         self.edges = _group_edges(scores.take(self.order), rounding)
 
-    def count_below(self) -> Floats:
-        """For each group, the rows with a lower score, and half of its own."""
-        return (self.edges[1:] + self.edges[:-1]) * 0.5
+    def weighted_edges(self, weights: Floats | None) -> Floats:
+        """The weight of the rows before each group, and of all."""
+        if weights is None:
+            return self.edges.astype(np.float64)
+        return np.append(0, np.cumsum(self.totals(weights)))
 
     def totals(self, values: Floats) -> Floats:
         """For each group, the sum of its rows' values."""

@@ -28,7 +28,9 @@ class Rows:
     """Each row's arm: 0 is the control. None makes the task plain supervised learning."""
     treatment_name: str = ""
     weights: Floats | None = None
-    assignment_probability: float | None = None
+    """How much each row counts. Only their ratios matter."""
+    chances: Floats | None = None
+    """Rows by arms: the chance of each, if the design fixed them."""
     places: NDArray[np.intp] | None = None
     """Sorting by these restores the order of the rows' file. None if no file ordered them."""
     clusters: Clusters | None = None
@@ -46,6 +48,7 @@ class Rows:
             outcome=self.outcome[index],
             treatment=_taken(self.treatment, index),
             weights=_taken(self.weights, index),
+            chances=_taken(self.chances, index),
             places=_taken(self.places, index),
             clusters=_taken(self.clusters, index),
         )
@@ -53,13 +56,15 @@ class Rows:
     @property
     def observed(self) -> Observed:
         assert self.treatment is not None
-        return Observed(self.treatment, self.outcome, self.weights, self.clusters, self.n_arms)
+        design = self.weights, self.clusters, self.n_arms, self.chances
+        return Observed(self.treatment, self.outcome, *design)
 
     @property
-    def known_chances(self) -> Floats | None:
-        """Each row's chance of each arm, if the design fixed them."""
-        known = self.assignment_probability
-        return None if known is None else two_arm_chances(np.full(len(self), known))
+    def common_chance(self) -> float | None:
+        """The chance of treatment, if it is known and the same for every row."""
+        if self.chances is None or np.ptp(self.chances[:, 1]):
+            return None
+        return float(self.chances[0, 1])
 
     @property
     def file_order(self) -> NDArray[np.intp]:
@@ -90,15 +95,25 @@ class Observed:
     weights: Floats | None = None
     clusters: Clusters | None = None
     n_arms: int = 2
+    chances: Floats | None = None
 
     def take(self, which: Mask) -> Observed:
         weights, clusters = _taken(self.weights, which), _taken(self.clusters, which)
-        return Observed(self.arm[which], self.outcome[which], weights, clusters, self.n_arms)
+        design = weights, clusters, self.n_arms, _taken(self.chances, which)
+        return Observed(self.arm[which], self.outcome[which], *design)
+
+    def counting(self, which: Mask) -> Observed:
+        """The same rows, of which only these have any weight."""
+        return self if which.all() else replace(self, weights=which * weights_of(self))
 
     @property
     def arm_shares(self) -> Floats:
         totals = np.bincount(self.arm, self.weights, self.n_arms)
         return np.asarray(totals / totals.sum())
+
+
+def weights_of(rows: Rows | Observed) -> Floats:
+    return np.ones(len(rows.outcome)) if rows.weights is None else rows.weights
 
 
 def two_arm_chances(propensity: Floats) -> Floats:

@@ -3,13 +3,14 @@
 An average effect, a policy's value and a point on an uplift curve are all means over this table.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from bakeoff.core.mean import Mean
-from bakeoff.core.rows import Floats, Observed
+from bakeoff.core.overlap import Overlap
+from bakeoff.core.rows import Floats, Mask, Observed, weights_of
 
 PROPENSITY_CLIP = 0.01
 
@@ -59,7 +60,16 @@ class Scores:
 
     @cached_property
     def table(self) -> Floats:
-        return doubly_robust(self.observed, self.expected, 1 / own_arm(self.clipped, self.observed))
+        return doubly_robust(self.observed, self.expected, 1 / self.own_chance)
+
+    @cached_property
+    def own_chance(self) -> Floats:
+        return own_arm(self.clipped, self.observed)
+
+    @cached_property
+    def surprise(self) -> Floats:
+        """Each outcome, less what was expected in its own arm."""
+        return self.observed.outcome - own_arm(self.expected, self.observed)
 
     def effect(self, arm: int = 1) -> Floats:
         """Each row's score for `arm` against the control."""
@@ -69,16 +79,42 @@ class Scores:
         """The mean of a value for each of these rows, by their weights and clusters."""
         return Mean.of(contributions, self.observed.weights, self.observed.clusters)
 
+    def mean_of_effects(self, contributions: Floats, multiplier: Floats | float) -> Mean:
+        """`mean`, for contributions that hold each row's effect score `multiplier` times."""
+        weights = weights_of(self.observed)
+        shares = multiplier * weights / weights.sum()
+        return self._resting(self.mean(contributions), shares / self.own_chance)
+
+    def average_effect(self) -> Mean:
+        return self.mean_of_effects(self.effect(), 1.0)
+
     def effect_on_treated(self, arm: int = 1) -> Mean:
         observed, treated = self.observed, 1.0 * (self.observed.arm == arm)
         # A small chance of treatment does no harm here, and raising it would overweight unlike
         # controls. So only the divisor is clipped.
         chance = np.minimum(self.chances[:, arm], self.clipped[:, arm])
         odds = chance / np.maximum(self.chances[:, 0], self.clip)
-        table = doubly_robust(observed, self.expected, np.where(treated, 1, odds), treated)
-        weights = 1 if observed.weights is None else observed.weights
+        inverse_chance, weights = np.where(treated, 1, odds), weights_of(observed)
+        table = doubly_robust(observed, self.expected, inverse_chance, treated)
         effect = table[:, arm] - table[:, 0]
-        return Mean.ratio(weights * effect, weights * treated, observed.clusters)
+        found = Mean.ratio(weights * effect, weights * treated, observed.clusters)
+        return self._resting(found, inverse_chance * weights / (weights @ treated))
+
+    def _resting(self, mean: Mean, shares: Floats) -> Mean:
+        leverage = np.where(self.observed.arm > 0, shares, -shares)
+        return mean.resting_on(self.observed, leverage, self.surprise)
+
+    @cached_property
+    def overlap(self) -> Overlap:
+        return Overlap.of(self.chances, self.observed)
+
+    @cached_property
+    def with_overlap(self) -> Scores:
+        """Rows that lack overlap get no weight, unless so many do that nothing is claimed."""
+        return self if self.overlap.poor else self.counting(~self.overlap.lacks(self.chances))
+
+    def counting(self, which: Mask) -> Scores:
+        return self if which.all() else replace(self, observed=self.observed.counting(which))
 
     def residuals(self, arm: int = 1) -> tuple[Floats, Floats]:
         """The outcome, and being in `arm`, each less what the covariates predict of it.

@@ -5,7 +5,7 @@ from bakeoff.errors import BakeoffError, unknown
 from bakeoff.execution.planning.plan import Plan
 from bakeoff.execution.running.session import complete
 from bakeoff.execution.stages.replication import NOTHING
-from bakeoff.policy.policy import Policy
+from bakeoff.policy.policy import Policy, Support
 from bakeoff.policy.recommendation import Recommendation
 from bakeoff.scenarios.file.scenario import File
 from bakeoff.study.results import Case, Entry, Study
@@ -33,8 +33,9 @@ def file_case(study: Study, name: str | None) -> Case:
 
 
 def schema_of(case: Case) -> Schema:
-    assert isinstance(case.scenario, File)
-    return Schema(case.samples.setup().state.columns, case.scenario.id, case.scenario)
+    file = case.scenario
+    assert isinstance(file, File)
+    return Schema(case.samples.setup().state.columns, file.id, file, file.weight)
 
 
 def policy_for(
@@ -44,7 +45,7 @@ def policy_for(
     if model is not None and not case.entry(model).model.predicts:
         raise BakeoffError(f"{model} gives only an average effect. Name another model.")
     stages = [blocks for e in case.entries for blocks in (e.fit_blocks, e.inner_blocks)]
-    complete(plan, [case.select_blocks, *stages], cores)
+    complete(plan, [case.select_blocks, case.references.nuisance, *stages], cores)
     advice = recommendation_for(case, plan.study.decision)
     if name := model or (advice.winning_model if advice else None):
         fit, refits = _fits(plan, case, case.entry(name), cores)
@@ -57,7 +58,17 @@ def policy_for(
         fit, refits = SameEffect(advice.constant), [*map(SameEffect, advice.refitted_constants)]
     seed = case.seeds[0]
     decision = plan.study.decision.for_outcomes(case.samples.observed(seed).outcome)
-    return Policy(schema, fit, decision, refits, seed, name), advice
+    support = _support(case, advice, is_recommended=model is None) if advice else None
+    return Policy(schema, fit, decision, refits, seed, name, support), advice
+
+
+def _support(case: Case, advice: Recommendation, is_recommended: bool) -> Support | None:
+    if case.design.randomised and not advice.overlap.lacking:
+        return None
+    assert case.references.nuisance is not None
+    seed, selection = next(iter(case.selections().items()))
+    fits = case.references.nuisance.read(seed, "fits")
+    return Support(selection.overlap, fits, advice.constant if is_recommended else None)
 
 
 def _fits(plan: Plan, case: Case, entry: Entry, cores: int | None) -> tuple[Fit, list[Fit]]:

@@ -6,7 +6,7 @@ outcome, and it blocks every other path between them.
 
 from collections.abc import Collection, Iterable, Sequence
 
-from bakeoff.core.design import Design
+from bakeoff.core.design import Design, Determined
 from bakeoff.errors import SettingError
 from bakeoff.graph.dag import Dag, Edge, causal_order
 from bakeoff.graph.roles import roles, with_article
@@ -16,25 +16,42 @@ class CausalQuery:
     """The effect of a treatment on an outcome, where only `observed` can be adjusted for."""
 
     def __init__(
-        self, edges: Iterable[Edge], treatment: str, outcome: str, observed: Iterable[str]
+        self,
+        edges: Iterable[Edge],
+        treatment: str,
+        outcome: str,
+        observed: Iterable[str],
+        determined: Determined = (),
     ) -> None:
         self.dag = dag = Dag(edges)
         self.treatment, self.outcome = treatment, outcome
+        self.determined = determined
         self.observed = set(observed) - {treatment, outcome}
         causal = (dag.descendants(treatment) & dag.ancestors(outcome)) - {treatment}
         self.forbidden = dag.descendants(*causal)
         self.back_doors = Dag(e for e in dag.edges if not (e[0] == treatment and e[1] in causal))
         # If any set is valid, this one is.
-        self.ancestral = (dag.ancestors(treatment, outcome) & self.observed) - self.forbidden
+        ancestors = dag.ancestors(treatment, outcome)
+        stand_ins = {n for n in self.observed if self.known([n]) & (ancestors - self.observed)}
+        self.ancestral = ((ancestors & self.observed) | stand_ins) - self.forbidden
 
     @classmethod
     def of(cls, design: Design) -> CausalQuery | None:
         if design.treatment is None or design.edges is None:
             return None
-        return cls(design.edges, design.treatment, design.outcome, design.covariates)
+        return cls(
+            design.edges, design.treatment, design.outcome, design.covariates, design.determined
+        )
 
     def roles(self, names: Iterable[str]) -> dict[str, str]:
         return roles(self.dag, self.treatment, self.outcome, names)
+
+    def known(self, columns: Iterable[str]) -> set[str]:
+        """These, and all that they fix. To adjust for income is to adjust for its logarithm."""
+        known = set(columns)
+        while more := {n for n, by in self.determined if n not in known and known.issuperset(by)}:
+            known |= more
+        return known
 
     def is_valid(self, columns: Collection[str]) -> bool:
         return self.forbidden.isdisjoint(columns) and self._open_walk(columns) is None
@@ -69,10 +86,10 @@ class CausalQuery:
             named = self.roles(banned).items()
             return ", ".join(f"{name} is {with_article(role)}" for name, role in named)
         if walk := self._open_walk(columns, through_colliders=False):
-            name = next(name for name in walk if name in self.observed)
+            name = next(name for name in walk if name in self.known(self.observed))
             return f"{name}, {with_article(self.roles([name])[name])}, is left out"
         if walk := self._open_walk(columns):
-            at = next(i for i, name in enumerate(walk) if name in columns)
+            at = next(i for i, name in enumerate(walk) if name in self.known(columns))
             role = "descendant of a collider" if walk[at - 1] == walk[at + 1] else "collider"
             return f"{walk[at]} is a {role}"
         return None
@@ -81,7 +98,7 @@ class CausalQuery:
         self, columns: Collection[str], through_colliders: bool = True
     ) -> list[str] | None:
         return self.back_doors.open_walk(
-            self.treatment, self.outcome, set(columns), through_colliders
+            self.treatment, self.outcome, self.known(columns), through_colliders
         )
 
 
@@ -102,12 +119,13 @@ def default_covariates(
     treatment: str | None,
     outcome: str,
     observed: Iterable[str],
+    determined: Determined = (),
 ) -> tuple[str, ...]:
     """What a model without `covariates` sees. With no treatment, that is everything observed."""
     visible = set(observed) - set(hidden) - {outcome}
     if treatment is None:
         return tuple(sorted(visible))
-    return CausalQuery(edges, treatment, outcome, visible).default_set()
+    return CausalQuery(edges, treatment, outcome, visible, determined).default_set()
 
 
 def check_edges(edges: Iterable[Edge], treatment: str | None, outcome: str, *place: str) -> None:

@@ -6,18 +6,22 @@ from bakeoff.core.rows import Floats
 from bakeoff.metrics.base import Reference, Score
 
 
+def average(values: Floats, reference: Reference) -> float:
+    return float(np.average(values, weights=reference.weights))
+
+
 def mean(values: Floats, reference: Reference) -> Score:
-    return Score(float(values.mean()), None if reference.fresh_rows else values)
+    return Score(average(values, reference), None if reference.fresh_rows else values)
 
 
-def mean_product(left: Floats, right: Floats) -> float:
+def sum_of_products(left: Floats, right: Floats) -> float:
     # Not `@`: the last digits of a BLAS sum depend on its number of threads.
-    return float(np.einsum("i,i->", left, right)) / len(left)
+    return float(np.einsum("i,i->", left, right))
 
 
 def root_mean_square(errors: Floats, reference: Reference) -> Score:
-    root = mean_product(errors, errors) ** 0.5
     if reference.fresh_rows:
-        return Score(root)
+        return Score((sum_of_products(errors, errors) / len(errors)) ** 0.5)
+    root = average(errors**2, reference) ** 0.5
     # The delta method: a root changes by half the relative change of what is under it.
     return Score(root, (root + errors**2 / root) / 2 if root else np.zeros(len(errors)))

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Literal
 
 from bakeoff.core.design import Population
 from bakeoff.core.fit import Estimate
-from bakeoff.core.rows import Arms, Floats, Mask
+from bakeoff.core.rows import Arms, Clusters, Floats, Mask
 from bakeoff.core.scores import Scores
 from bakeoff.policy.decision import Decision
 
@@ -33,9 +33,18 @@ class Reference:
     """If False, uncertainty comes from the rows, so a metric should give `Score.rows`."""
     folds: Sequence[Mask | slice] = (slice(None),)
     """The rows that each fit predicted. Rows are ranked within these."""
+    weights: Floats | None = None
+    clusters: Clusters | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "decision", self.decision.for_outcomes(self.outcome))
+
+    @cached_property
+    def with_overlap(self) -> Reference:
+        """For questions about effects, on which rows that lack overlap have no say."""
+        if self.scores is None or self.scores.with_overlap is self.scores:
+            return self
+        return replace(self, weights=self.scores.with_overlap.observed.weights)
 
     @cached_property
     def pseudo_effect(self) -> Floats | None:
@@ -68,6 +77,8 @@ class Score:
     cause: str = ""
     se: float = float("nan")
     """The standard error on fixed rows, for a value that is not a mean over held-out rows."""
+    n_rows: int = 0
+    """Set by scoring, which turns `rows` into one value of equal weight for each cluster."""
 
 
 class Metric(ABC):

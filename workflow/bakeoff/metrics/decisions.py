@@ -9,12 +9,13 @@ import numpy as np
 
 from bakeoff.core.ranking import Ranking
 from bakeoff.core.rows import Floats
-from bakeoff.metrics.averages import mean, mean_product
+from bakeoff.metrics.averages import average, mean, sum_of_products
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
 
 
 def _gain_from_following(effect: Floats, reference: Reference) -> Floats:
-    return reference.decision.policy_by_fold(effect, reference.folds) * reference.gain
+    policy = reference.decision.policy_by_fold(effect, reference.folds, reference.weights)
+    return policy * reference.gain
 
 
 @lru_cache(maxsize=1)
@@ -33,18 +34,23 @@ def _expected_gain(answers: Answers, reference: Reference) -> Floats:
 def _uplift_area(answers: Answers, reference: Reference) -> Score:
     """The area under the uplift curve: a row's gain counts once for each row ranked below it."""
     expected = _expected_gain(answers, reference)
-    area = 0.0
-    contributions = None if reference.fresh_rows else np.empty(len(expected))
+    area, weights = 0.0, reference.weights
+    total = len(expected) if weights is None else weights.sum()
+    contributions = None if reference.fresh_rows else np.zeros(len(expected))
     for rows in reference.folds:
         gain, ranking = reference.gain[rows], Ranking(expected[rows], reference.decision.rounding)
-        totals, size = ranking.totals(gain), len(gain)
-        own = mean_product(totals, ranking.count_below()) * len(totals) / size**2
-        area += own * size / len(expected)
+        own_weights = None if weights is None else weights[rows]
+        weighted = gain if own_weights is None else gain * own_weights
+        edges = ranking.weighted_edges(own_weights)
+        if not (size := edges[-1]):
+            continue
+        own = sum_of_products(ranking.totals(weighted), edges[1:] + edges[:-1]) / 2 / size**2
+        area += own * size / total
         if contributions is not None:
             # A U-statistic: a row adds its own gain, and moves the ranks of the others.
-            share_below = ranking.total_below(np.ones(size)) / size
-            gain_above = gain.mean() - ranking.total_below(gain) / size
-            contributions[rows] = gain * share_below + gain_above - own
+            below = ranking.total_below(np.ones(len(gain)) if own_weights is None else own_weights)
+            above = weighted.sum() - ranking.total_below(weighted)
+            contributions[rows] = (gain * below + above) / size - own
     return Score(area, contributions)
 
 
@@ -56,8 +62,7 @@ class WrongChoice(Metric):
 
     def score(self, answers: Answers, reference: Reference) -> Score:
         wrong = reference.gain * _expected_gain(answers, reference) < 0
-        rows = None if reference.fresh_rows else wrong.astype(np.float64)
-        return Score(np.count_nonzero(wrong) / len(wrong), rows)
+        return mean(wrong.astype(np.float64), reference)
 
 
 class Regret(Metric):
@@ -111,7 +116,7 @@ class Qini(AUUC):
 def _less(score: Score, share: float, reference: Reference) -> Score:
     """`score`, less the gain from treating a random `share` of the rows."""
     rows = None if score.rows is None else score.rows - share * reference.gain
-    value = score.value - share * float(reference.gain.mean())
+    value = score.value - share * average(reference.gain, reference)
     # A policy that is no different from that one would be left with rounding error.
     rounding = 1e-12 * float(np.abs(reference.gain).max())
     if abs(value) <= rounding and (rows is None or np.abs(rows).max() <= rounding):

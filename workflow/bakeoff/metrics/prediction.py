@@ -4,7 +4,7 @@ import numpy as np
 
 from bakeoff.core.ranking import Ranking
 from bakeoff.core.rows import Floats
-from bakeoff.metrics.averages import mean, mean_product, root_mean_square
+from bakeoff.metrics.averages import average, mean, root_mean_square
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
 
 SMALLEST_PROBABILITY = 1e-15
@@ -69,13 +69,14 @@ class AUC(Metric):
     def score(self, answers: Answers, reference: Reference) -> Score:
         assert answers.outcome is not None
         positive, negative = reference.outcome, 1 - reference.outcome
+        weights = 1 if reference.weights is None else reference.weights
         ranking = Ranking(answers.outcome, lambda chance: ROUNDING * np.abs(chance))
-        share = float(positive.mean())
-        outranks = ranking.total_below(negative) / negative.sum()
-        auc = mean_product(positive, outranks) / share
+        share = average(positive, reference)
+        outranks = ranking.total_below(weights * negative) / np.sum(weights * negative)
+        auc = average(positive * outranks, reference) / share
         if reference.fresh_rows:
             return Score(auc)
         # DeLong's placement values.
-        outranked = 1 - ranking.total_below(positive) / positive.sum()
+        outranked = 1 - ranking.total_below(weights * positive) / np.sum(weights * positive)
         influence = positive * (outranks - auc) / share + negative * (outranked - auc) / (1 - share)
         return Score(auc, auc + influence)

@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bakeoff.core.mean import cluster_totals
+from bakeoff.core.rows import Floats
+from bakeoff.metrics.averages import average
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
 from bakeoff.privacy import public_cause
 
@@ -73,7 +76,8 @@ def score_all(
                 return _not_applicable(need)
             if need in broken:
                 return _failed(broken[need])
-        return _attempt(metric, answers, reference)
+        is_causal = metric.question != "prediction"
+        return _attempt(metric, answers, reference.with_overlap if is_causal else reference)
 
     # A diverged fit may overflow. That is recorded as a failure, so a warning adds nothing.
     with np.errstate(all="ignore"):
@@ -87,6 +91,8 @@ def _attempt(metric: Metric, answers: Answers, reference: Reference) -> Score:
         value = float(score.value)
         keep_rows = score.rows is not None and not reference.fresh_rows
         rows = np.asarray(score.rows, np.float64) if keep_rows else None
+        if rows is None and _ignores_weights(metric, answers, reference, value):
+            return _failed("the metric ignores the weights. Have it return Score(value, rows)")
     except MemoryError:
         raise
     except Exception as error:  # a user's metric may raise anything
@@ -98,7 +104,31 @@ def _attempt(metric: Metric, answers: Answers, reference: Reference) -> Score:
         return _failed("the metric's value is not finite")
     if rows is not None and rows.shape != reference.outcome.shape:
         return _failed("Score.rows must hold one value for each held-out row")
-    return replace(score, value=value, rows=rows)
+    if rows is None:
+        return replace(score, value=value, rows=None)
+    if reference.weights is not None:
+        value = average(rows, reference)
+    return replace(score, value=value, rows=_by_cluster(rows, value, reference), n_rows=len(rows))
+
+
+def _by_cluster(rows: Floats, value: float, reference: Reference) -> Floats:
+    """Independent values of equal weight, with the mean and the error of the rows."""
+    if reference.weights is None and reference.clusters is None:
+        return rows
+    weights = np.ones(len(rows)) if reference.weights is None else reference.weights
+    influence = cluster_totals(weights * (rows - value) / weights.sum(), reference.clusters)
+    return value + len(influence) * influence
+
+
+def _ignores_weights(metric: Metric, answers: Answers, reference: Reference, value: float) -> bool:
+    weights = reference.weights
+    # Weights of 0 and 1 alone are only those of overlap.
+    if weights is None or np.ptp(weights[weights > 0]) == 0:
+        return False
+    if not {"outcome", "effect"} & set(metric.needs):
+        return False
+    plain = metric.score(answers, replace(reference, weights=None))
+    return value == (plain.value if isinstance(plain, Score) else plain)
 
 
 def _failed(cause: str) -> Score:

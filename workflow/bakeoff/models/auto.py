@@ -52,8 +52,8 @@ class Auto(Model):
 
 
 def _chances(rows: Rows, folds: list[Mask], context: Context) -> Floats:
-    if (known := rows.known_chances) is not None:
-        return known
+    if rows.chances is not None:
+        return rows.chances
     task = rows.propensity_task()
     means = fit_ensemble(task, folds, context)[1][:, 0]
     return two_arm_chances(convex_weights(means, task.outcome, task.weights) @ means)

@@ -64,6 +64,7 @@ class Target:
     weighted: bool = False
 
 
+NO_WEIGHTS = "can't weigh rows, and this scenario has a `weight`. Use another model."
 TREATMENT = Target("the treatment", binary=True)
 
 

@@ -16,7 +16,9 @@ def check_model(model: Model, design: Design) -> None:
             check_covariates(part.covariates or (), design, "covariates")
             part.check(design)
     treated = design.treatment is not None
-    model.check_target(Target(f"'{design.outcome}'", design.binary_outcome, treated))
+    model.check_target(
+        Target(f"'{design.outcome}'", design.binary_outcome, treated, weighted=design.weighted)
+    )
 
 
 def adjustment_of(model: Model, design: Design) -> str:
@@ -27,7 +29,7 @@ def adjustment_of(model: Model, design: Design) -> str:
         return found
     if not any(isinstance(part, FeatureSelection) for part in model.walk()):
         return mark(design, sorted(sure))
-    if mark(design, sorted(sure)) != found or (found == "assumed" and not design.randomised):
+    if mark(design, sorted(sure)) != found or (found == "assumed" and not design.equal_chances):
         return "invalid: select may drop a confounder"
     if any(mark(design, sorted({*sure, name})) != found for name in offered - sure):
         return "invalid: select may keep a collider alone"

@@ -12,7 +12,7 @@ from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Floats, Mask, Observed
 from bakeoff.core.scores import Scores
 from bakeoff.policy.decision import OF_EFFECT, Decision
-from bakeoff.policy.uncertainty import policy_contrast
+from bakeoff.policy.uncertainty import unseen_outcomes_variance
 
 type Inner = Mapping[LeftOut, Predictions]
 """A model's predictions for each pair of folds, from a fit that saw neither."""
@@ -42,14 +42,23 @@ class Validation:
         """Each row's score for the net gain from treating it."""
         return self.decision.net_gain(self.scores.effect())
 
+    @property
+    def weights(self) -> Floats | None:
+        return self.scores.observed.weights
+
     def policy(self, model: str) -> Floats:
-        return self.decision.policy_by_fold(self.effects[model], self.folds)
+        return self.decision.policy_by_fold(self.effects[model], self.folds, self.weights)
 
     def contrast(self, policy: Floats, rival: Floats) -> Mean:
-        return policy_contrast(policy, rival, self.gain, self.scores)
+        """The paired difference in value between two policies."""
+        allowance = unseen_outcomes_variance(policy - rival, self.gain, self.scores)
+        return self.value(policy - rival).widened(allowance)
+
+    def value(self, policy: Floats) -> Mean:
+        return self.scores.mean_of_effects(policy * self.gain, policy * self.decision.value)
 
     def average_effect(self, without: Mask | None = None) -> float:
-        effect, weights = self.scores.effect(), self.scores.observed.weights
+        effect, weights = self.scores.effect(), self.weights
         kept = slice(None) if without is None else ~without
         return Mean.of(effect[kept], None if weights is None else weights[kept]).value
 
@@ -100,4 +109,5 @@ def validation_inside(
 
     expected, chances = joined(nuisance, "expected"), joined(nuisance, "chances")
     effects = {name: joined(inner, "effect") for name, inner in candidates.items()}
-    return Validation(Scores(observed.take(training), expected, chances), masks, effects, decision)
+    scores = Predictions(expected=expected, chances=chances).scores(observed.take(training))
+    return Validation(scores.with_overlap, masks, effects, decision)

@@ -37,31 +37,42 @@ class Decision:
         gain[np.abs(gain) <= self.rounding(0.0)] = 0
         return gain
 
-    def policy(self, effect: Floats) -> Floats:
+    def policy(self, effect: Floats, weights: Floats | None = None) -> Floats:
         """Each row's chance of treatment. Rows tied at the budget's edge share what is left."""
         gain = self.net_gain(effect)
         pays = gain > 0
-        room = self.budget * len(gain)
-        if np.count_nonzero(pays) <= room:
+        room = self.budget * _total(np.ones(len(gain), bool), weights)
+        if _total(pays, weights) <= room:
             return pays.astype(np.float64)
-        edge = -np.partition(-gain, int(room))[int(room)]
+        if weights is None:
+            edge = -np.partition(-gain, int(room))[int(room)]
+        else:
+            best_first = np.argsort(-gain)[: np.count_nonzero(pays)]
+            fit = np.searchsorted(np.cumsum(weights[best_first])[:-1], room, "right")
+            edge = gain[best_first[fit]]
         tied = pays & (np.abs(gain - edge) <= self.rounding(edge))
         above = (gain > edge) & ~tied
-        share = (room - np.count_nonzero(above)) / np.count_nonzero(tied)
-        return np.where(tied, share, above)
+        return np.where(tied, (room - _total(above, weights)) / _total(tied, weights), above)
 
-    def policy_by_fold(self, effect: Floats, folds: Sequence[Mask | slice]) -> Floats:
+    def policy_by_fold(
+        self, effect: Floats, folds: Sequence[Mask | slice], weights: Floats | None = None
+    ) -> Floats:
         """Each fold has its own budget: a fit would be ranked against the others' luck."""
         policy = np.empty(len(effect))
         for fold in folds:
-            policy[fold] = self.policy(effect[fold])
+            policy[fold] = self.policy(effect[fold], None if weights is None else weights[fold])
         return policy
 
-    def arms(self, effect: Floats, tickets: Floats) -> Arms:
-        """An arm for each row. Ties at the budget's edge go to the lowest tickets."""
-        chance = self.policy(effect)
-        arms: Arms = (chance == 1).astype(np.int8)
-        tied = np.flatnonzero((chance > 0) & (chance < 1))
-        places = int(round(self.budget * len(effect), 6)) - np.count_nonzero(arms)
-        arms[tied[np.argsort(tickets[tied])[:places]]] = 1
+    def arms(self, policy: Floats, tickets: Floats, weights: Floats | None = None) -> Arms:
+        """An arm for each row of a `policy`. Ties go to the lowest tickets, while there is room."""
+        arms: Arms = (policy == 1).astype(np.int8)
+        tied = np.flatnonzero((policy > 0) & (policy < 1))
+        tied = tied[np.argsort(tickets[tied])]
+        weights = np.ones(len(policy)) if weights is None else weights
+        room = self.budget * weights.sum() - weights[policy == 1].sum()
+        arms[tied[np.cumsum(weights[tied]) <= room + 1e-6 * weights.mean()]] = 1
         return arms
+
+
+def _total(which: Mask, weights: Floats | None) -> float:
+    return float(np.count_nonzero(which) if weights is None else weights[which].sum())

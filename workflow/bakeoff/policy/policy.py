@@ -10,12 +10,29 @@ from numpy.typing import NDArray
 
 from bakeoff import usercode
 from bakeoff.core.fit import Fit
-from bakeoff.core.rows import Floats
+from bakeoff.core.overlap import Overlap
+from bakeoff.core.rows import Floats, Mask
 from bakeoff.errors import BakeoffError
 from bakeoff.policy.decision import Decision
 from bakeoff.tables.new_rows import NewRows, Schema
 
 ACTIONS = np.array(["control", "treat"])
+NO_OVERLAP = "no overlap: past rows like it were nearly all in one arm"
+
+
+@dataclass(frozen=True)
+class Support:
+    """Where the past rows had both arms."""
+
+    overlap: Overlap
+    fits: Sequence[Fit]
+    """The nuisance model's. A row lacks overlap if any of them says so."""
+    effect: float | None
+    """What such a row gets in place of the model's own guess, if anything."""
+
+    def lacking(self, covariates: pd.DataFrame) -> Mask:
+        chances = (fit.predict(covariates).chances for fit in self.fits)
+        return np.any([self.overlap.lacks(each) for each in chances if each is not None], axis=0)
 
 
 @dataclass(frozen=True)
@@ -30,22 +47,35 @@ class Policy:
     """Of the lottery that breaks ties."""
     model: str | None = None
     """The name of the model behind `fit`. None if it is just the average effect."""
+    support: Support | None = None
 
     def decide(self, new: NewRows) -> pd.DataFrame:
         """The decision list."""
         tickets = lottery(new.keys, self.seed)
         order = np.argsort(tickets)
-        effect = self._effects(self.fit, new, order)
-        arms = self.decision.arms(effect, tickets)
-        refitted = (self._effects(refit, new, order) for refit in self.refits)
-        agree = [self.decision.arms(other, tickets) == arms for other in refitted]
+        support, cautions = self.support, np.array(new.cautions, object)
+        lacking = support.lacking(new.covariates) if support else np.zeros(len(order), bool)
+        cautions[lacking] = ["; ".join(filter(None, [NO_OVERLAP, c])) for c in cautions[lacking]]
+
+        def effects(fit: Fit) -> Floats:
+            found = self._effects(fit, new, order)
+            if support and support.effect is not None:
+                found[lacking] = support.effect
+            return found
+
+        effect = effects(self.fit)
+        chance = self.decision.policy(effect, new.weights)
+        arms = self.decision.arms(chance, tickets, new.weights)
+        refitted = (self.decision.policy(effects(refit), new.weights) for refit in self.refits)
+        # A place that is drawn by lot is only as stable as its chance.
+        agree = [np.where(arms, other, 1 - other) for other in refitted]
         table = pd.DataFrame(
             {
                 "effect": effect,
                 "net_gain": self.decision.net_gain(effect),
                 "action": ACTIONS[arms],
                 "stability": np.mean(agree, axis=0) if agree else np.nan,
-                "caution": new.cautions,
+                "caution": cautions,
             }
         )
         table.insert(0, self.schema.row_label, new.ids, allow_duplicates=True)

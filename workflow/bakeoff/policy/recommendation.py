@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from bakeoff.core.mean import Mean
 from bakeoff.core.overlap import Overlap
+from bakeoff.core.sensitivity import Sensitivity
 from bakeoff.policy.decision import Decision
 from bakeoff.policy.selection import Selection, Valued
 from bakeoff.policy.uncertainty import over_seeds
@@ -32,6 +33,12 @@ class Recommendation:
     """The one effect for all rows that an untargeted recommendation rests on."""
     refitted_constants: tuple[float, ...]
     overlap: Overlap
+    tried_targeting: bool
+    """Whether some fold had a model to target with."""
+    effect_scale: float
+    effect_on_treated: Mean
+    treated_lacking: float
+    earlier_effect: Mean | None
 
     @property
     def withheld(self) -> bool:
@@ -46,6 +53,20 @@ class Recommendation:
         """The recommended way of choosing, valued on rows that had no part in the choice."""
         return self.targeted if self.action == "target" else self.untargeted
 
+    @property
+    def sensitivities(self) -> dict[str, Sensitivity]:
+        """Of the average effect, and of the recommended policy's lead over an untargeted rival."""
+        found = {"average effect": Sensitivity(self.effect, self.effect_scale)}
+        if self.action == "target":
+            leads = self.targeted.over_no_one, self.targeted.over_everyone
+            rivals = map(Sensitivity, leads, self.targeted.bias_scales, strict=True)
+            found["recommendation"] = min(rivals, key=lambda lead: lead.robustness)
+        elif not self.withheld:
+            lead = self.everyone.value if self.action == "everyone" else -self.everyone.value
+            lead = replace(lead, value=max(lead.value, 0))  # A test file may lean the other way.
+            found["recommendation"] = Sensitivity(lead, self.everyone.bias_scales[0])
+        return found
+
 
 def recommend(
     selections: Sequence[Selection], decision: Decision, identified: bool = True
@@ -57,9 +78,8 @@ def recommend(
     overlap = max((s.overlap for s in selections), key=lambda overlap: overlap.lacking)
     everyone = _pooled([s.everyone for s in selections])
     effect = over_seeds([s.effect for s in selections])
-    # The two differ only with a test file, which may overrule the training rows if it is sure.
-    sure = everyone.value.differs_from_zero
-    constant = effect.value if sure else float(np.mean([s.choice.effect for s in selections]))
+    constant = float(np.mean([s.choice.effect for s in selections]))
+    earlier = [s.earlier_effect for s in selections if s.earlier_effect]
     action: Action
     if not identified:
         action = "unidentified"
@@ -87,6 +107,11 @@ def recommend(
         constant,
         tuple(effect for s in selections for effect in s.refitted_constants),
         overlap,
+        any(choice.model for s in selections for choice in s.fold_choices),
+        float(np.mean([s.effect_scale for s in selections])),
+        over_seeds([s.effect_on_treated for s in selections]),
+        max(s.treated_lacking for s in selections),
+        over_seeds(earlier) if 2 * len(earlier) >= len(selections) else None,
     )
 
 
@@ -96,4 +121,5 @@ def _pooled(seeds: Sequence[Valued]) -> Valued:
         over_seeds([seed.value for seed in seeds]),
         over_seeds([seed.over_no_one for seed in seeds]),
         over_seeds([seed.over_everyone for seed in seeds]),
+        tuple(np.mean([seed.bias_scales for seed in seeds], axis=0).tolist()),
     )

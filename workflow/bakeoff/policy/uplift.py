@@ -11,16 +11,19 @@ from bakeoff.policy.decision import Decision
 SHARES = np.arange(51) / 50
 
 
-def uplift_curve(effect: Floats, gain: Floats, folds: Sequence[Mask], decision: Decision) -> Floats:
+def uplift_curve(
+    effect: Floats, gain: Floats, weights: Floats, folds: Sequence[Mask], decision: Decision
+) -> Floats:
     """Net gain per row at each of `SHARES`.
 
     Rows are ranked within their fold, since different fits predicted different folds. Tied rows
     are taken at random, so a constant effect gives a straight line.
     """
     curve = np.zeros(len(SHARES))
-    for fold in folds:
-        ranking = Ranking(decision.net_gain(effect[fold]), decision.rounding)
-        taken = 1 - ranking.edges[::-1] / ranking.edges[-1]
-        gained = np.append(0, np.cumsum(ranking.totals(gain[fold])[::-1]))
-        curve += np.interp(SHARES, taken, gained)
-    return curve / len(gain)
+    for fold in (fold & (weights > 0) for fold in folds):
+        if fold.any():
+            ranking = Ranking(decision.net_gain(effect[fold]), decision.rounding)
+            edges = ranking.weighted_edges(weights[fold])
+            gained = np.append(0, np.cumsum(ranking.totals((weights * gain)[fold])[::-1]))
+            curve += np.interp(SHARES, 1 - edges[::-1] / edges[-1], gained)
+    return curve / float(weights.sum())

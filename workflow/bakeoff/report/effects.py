@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from bakeoff.core.overlap import FLOOR, lacks_overlap
+from bakeoff.core.overlap import FLOOR, floors, lacks_overlap
 from bakeoff.core.rows import Floats, two_arm_chances
 from bakeoff.report.figure import Figure
 from bakeoff.report.panels import Legend, Panels, columns_for, usual_range
@@ -39,7 +39,7 @@ def true_against_estimated(study: Study, case: Case) -> Figure | None:
         return None
     chance = case.scenario.true_propensity(seed, case.samples.setup())
     chances = None if chance is None else two_arm_chances(chance)
-    poor = None if chances is None else lacks_overlap(chances, chances.mean(axis=0))
+    poor = None if chances is None else lacks_overlap(chances, floors(chances.mean(axis=0)))
     boundary = study.decision.cost / study.decision.value if study.decision.value else np.nan
     keys: list[Artist] = [
         Line2D([], [], color=INK, linewidth=0.8, label="perfect"),

@@ -8,11 +8,13 @@ from matplotlib.patches import Patch
 
 from bakeoff.core.rows import Floats
 from bakeoff.graph.describe import names_or_nothing
+from bakeoff.models.balance import Balance
 from bakeoff.models.estimators.base import SCORE_BINS, EstimatorFit, score_histogram
 from bakeoff.report.figure import Figure
 from bakeoff.report.panels import set_margins, text_width
 from bakeoff.report.style import FAINT, INK, MUTED, model_colours, model_labels, short
 from bakeoff.study.results import Case, Entry, Study
+from bakeoff.summary.confounding import SCORES, balances
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -84,34 +86,35 @@ def _reference_scores(case: Case) -> list[tuple[list[str], Floats]]:
 
 
 def balance_figure(study: Study, case: Case) -> Figure | None:
-    by_set: dict[tuple[str, ...], list[tuple[Entry, EstimatorFit]]] = {}
-    for entry, fit in _estimator_fits(case):
-        if fit.balance:
-            by_set.setdefault(entry.columns, []).append((entry, fit))
+    seen = {entry.name: entry.columns for entry in case.entries}
+    by_set: dict[tuple[str, ...], list[tuple[str, tuple[Balance, ...]]]] = {}
+    for name, gaps in balances(case).items():
+        by_set.setdefault(seen.get(name, case.design.default_covariates), []).append((name, gaps))
     if not (shown := list(by_set.items())[:MOST_PANELS]):
         return None
-    colours, labels = model_colours(study), model_labels(case)
+    colours = model_colours(study) | {SCORES: INK}
+    labels = model_labels(case) | ({SCORES: SCORES} if case.design.needs_evidence else {})
     # Each panel has room for its features, and for its legend beside them.
-    rows = [max(min(len(f[0][1].balance), MOST_FEATURES), len(f) + 1) + 1 for _, f in shown]
+    rows = [max(min(len(f[0][1]), MOST_FEATURES), len(f) + 1) + 1 for _, f in shown]
 
     def draw(sheet: Sheet) -> None:
-        features = {short(b.feature) for _, fits in shown for b in fits[0][1].balance}
+        features = {short(b.feature) for _, fits in shown for b in fits[0][1]}
         widest = sorted(features, key=len)[-MOST_FEATURES:]
         set_margins(sheet, text_width(widest) + 0.3, text_width(labels.values()) + 0.8, 0.6, 0.55)
         sheet.subplots_adjust(hspace=1.6 * len(rows) / sum(rows))
         panels = sheet.subplots(len(shown), sharex=True, squeeze=False, height_ratios=rows)[:, 0]
         for axes, (columns, fits) in zip(panels, shown, strict=True):
-            worst = sorted(fits[0][1].balance, key=lambda b: -abs(b.before))[:MOST_FEATURES]
+            worst = sorted(fits[0][1], key=lambda b: -abs(b.before))[:MOST_FEATURES]
             at = np.arange(len(worst))
             axes.axvspan(-WELL_BALANCED, WELL_BALANCED, color=FAINT, linewidth=0)
             axes.axvline(0, color=MUTED, linewidth=0.8)
             keys: list[Line2D] = axes.plot([b.before for b in worst], at, "o", c=INK, mfc="none")
-            for i, (entry, fit) in enumerate(fits):
-                after = {b.feature: b.after for b in fit.balance}
+            for i, (name, own) in enumerate(fits):
+                after = {b.feature: b.after for b in own}
                 dodge = 0.6 * ((i + 0.5) / len(fits) - 0.5)
                 gaps = [after.get(b.feature, np.nan) for b in worst]
-                keys += axes.plot(gaps, at + dodge, "o", color=colours[entry.name], ms=4.5)
-            names = ["before", *(labels[entry.name] for entry, _ in fits)]
+                keys += axes.plot(gaps, at + dodge, "o", color=colours[name], ms=4.5)
+            names = ["before", *(labels[name] for name, _ in fits)]
             axes.legend(keys, names, loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
             axes.set_yticks(at, [short(b.feature) for b in worst])
             axes.set_ylim(len(worst) - 0.5, -0.5)
@@ -121,7 +124,7 @@ def balance_figure(study: Study, case: Case) -> Figure | None:
     caption = (
         f"Up to {MOST_FEATURES} of the least balanced covariates in seed {case.seeds[0]}, before "
         f"and after adjustment. The band marks gaps under {WELL_BALANCED}. Balance shows that an "
-        "estimator did its job, not that the set is valid: a collider can be balanced too."
+        "adjustment did its job, not that the set is valid: a collider can be balanced too."
     )
     size = 8.0, 1.0 + 0.22 * sum(rows) + 0.3 * len(shown)
     return Figure("balance", "causal", "Covariate balance", caption, draw, size, case.name)

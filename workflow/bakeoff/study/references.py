@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -28,14 +29,20 @@ class References:
 
     def reference(self, seed: int) -> Reference:
         fields, folds = self.samples.fields(seed), self.samples.folds(seed)
-        test, treatment, scores = folds.test, fields["treatment"], None
+        test, scores = folds.test, None
         if self.nuisance and (known := self.nuisance.read(seed, "predictions")):
             scores = known.scores(self.samples.observed(seed).take(test))
         rows = np.flatnonzero(test)
+
+        def of_test(name: str) -> Any:
+            return None if fields[name] is None else fields[name][rows]
+
         return Reference(
-            outcome=fields["outcome"][rows],
+            outcome=of_test("outcome"),
             binary_outcome=fields["binary_outcome"],
-            treatment=None if treatment is None else treatment[rows],
+            treatment=of_test("treatment"),
+            weights=of_test("weights"),
+            clusters=of_test("clusters"),
             true_effect=self.samples.true_effect(seed),
             population=self.population,
             scores=scores,

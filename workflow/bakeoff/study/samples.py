@@ -72,7 +72,7 @@ class Samples:
 
     def observed(self, seed: int) -> Observed:
         fields = self.fields(seed)
-        names = "treatment", "outcome", "weights", "clusters", "n_arms"
+        names = "treatment", "outcome", "weights", "clusters", "n_arms", "chances"
         return Observed(*(fields[name] for name in names))
 
     def rows(self, seed: int) -> Rows:

@@ -28,6 +28,13 @@ def failed_fits(failures: pd.DataFrame) -> Iterator[Finding]:
         yield "failures", text
 
 
+def missing_intervals(estimates: pd.DataFrame) -> Iterator[Finding]:
+    declined = estimates[(estimates["status"] == "ok") & (estimates["cause"] != "")]
+    for cause, own in declined.groupby("cause", sort=False):
+        seeds = counted(own["seed"].nunique(), "seed")
+        yield "coverage", f"No interval from {listed(own['model'].unique())} on {seeds}: {cause}."
+
+
 def failed_scores(shown: list[Scoreboard], failures: pd.DataFrame) -> Iterator[Finding]:
     """Fits that returned, but that a metric couldn't score."""
     explained = set(failures["cause"])

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bakeoff.core.mean import Z95
 from bakeoff.verdict import statistics
 from bakeoff.verdict.contest import Contest
 from bakeoff.verdict.scoreboard import Scoreboard
@@ -60,7 +59,7 @@ def _summarise(scores: Scoreboard, model: int) -> dict[str, Any]:
     values = scores.values[model, scores.ok[model]]
     fresh = scores.fresh_rows
     mean, se = statistics.mean(values), scores.error(model, values)
-    reach = se * (statistics.critical_t(len(values) - 1) if fresh else Z95)
+    reach = se * statistics.critical_t(len(values) - 1 if fresh else scores.df)
     failed = scores.failed[model]
     causes = Counter(scores.cause[model, failed if failed.any() else ~scores.ok[model]])
     row = {

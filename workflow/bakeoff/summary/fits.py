@@ -25,7 +25,8 @@ def estimates(case: Case, reports: Reports) -> pd.DataFrame:
             for e in report.estimates if report.failure is None else blank:
                 truth = getattr(population, e.estimand, NAN)
                 numbers = e.estimate, e.se, e.lower, e.upper, truth
-                rows.append((seed, model, e.estimand, *numbers, *_outcome(report)))
+                status, cause = _outcome(report)
+                rows.append((seed, model, e.estimand, *numbers, status, cause or e.cause))
     numeric = ["estimate", "se", "lower", "upper", "truth"]
     frame = pd.DataFrame(rows, columns=["seed", "model", "estimand", *numeric, "status", "cause"])
     return frame.astype(dict.fromkeys(numeric, float))

@@ -63,6 +63,7 @@ def collect(case: Case, metrics: Mapping[str, Metric]) -> dict[str, Scoreboard]:
             cause[name],
             None if fresh else spread[name].mean(),
             spread[name].n_rows,
+            spread[name].n_clusters,
         )
         for name, metric in metrics.items()
     }

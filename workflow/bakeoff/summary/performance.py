@@ -23,19 +23,16 @@ def performance(estimates: pd.DataFrame) -> pd.DataFrame:
         base = answered[answered["model"] == baseline].set_index("seed")["estimate"]
         for model, own in alike.groupby("model", sort=False):
             ok = own[np.isfinite(own["estimate"])]
-            found = [*_of_estimates(ok), *_of_errors(ok), *_of_intervals(ok)]
-            found.append(_relative_precision(ok.set_index("seed")["estimate"], base))
-            counts = len(ok), len(own) - len(ok)
-            rows += [
-                (
-                    model,
-                    estimand,
-                    *measure,
-                    *counts,
-                    baseline * (measure[0] == "relative_precision"),
-                )
-                for measure in found
-            ]
+            precision = _relative_precision(ok.set_index("seed")["estimate"], base)
+            errors, intervals = ok.dropna(subset="se"), ok.dropna(subset=["lower", "upper"])
+            for used, measures, against in (
+                (ok, _of_estimates(ok), ""),
+                (errors, _of_errors(errors), ""),
+                (intervals, _of_intervals(intervals), ""),
+                (ok, [precision], baseline),
+            ):
+                counts = len(used), len(own) - len(ok)
+                rows += [(model, estimand, *measure, *counts, against) for measure in measures]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -49,7 +46,7 @@ def _of_estimates(ok: pd.DataFrame) -> Iterator[Measure]:
 
 
 def _of_errors(ok: pd.DataFrame) -> Iterator[Measure]:
-    variances = ok["se"].dropna().to_numpy(float) ** 2
+    variances = ok["se"].to_numpy(float) ** 2
     if not statistics.mean(variances) > 0:
         return
     model_se = statistics.mean(variances) ** 0.5
@@ -62,8 +59,7 @@ def _of_errors(ok: pd.DataFrame) -> Iterator[Measure]:
         yield "relative_error_in_se", 100 * (ratio - 1), 100 * ratio * noise
 
 
-def _of_intervals(ok: pd.DataFrame) -> Iterator[Measure]:
-    given = ok.dropna(subset=["lower", "upper"])
+def _of_intervals(given: pd.DataFrame) -> Iterator[Measure]:
     if given.empty:
         return
     lower, upper, truth = (given[name].to_numpy(float) for name in ("lower", "upper", "truth"))
@@ -73,7 +69,7 @@ def _of_intervals(ok: pd.DataFrame) -> Iterator[Measure]:
 
     shares = {
         "coverage": holds(truth) if np.isfinite(truth).all() else NAN,
-        "bias_eliminated_coverage": holds(float(ok["estimate"].mean())),
+        "bias_eliminated_coverage": holds(float(given["estimate"].mean())),
         "power": 1 - holds(0.0),
     }
     for name, share in shares.items():

@@ -43,10 +43,13 @@ def _case_tables(study: Study, case: Case, verdict: Verdict) -> dict[str, pd.Dat
         "failures": fits.failures(reports),
     }
     adjustments = {entry.name: entry.adjustment for entry in case.entries}
+    parts = (part for entry in case.entries for part in entry.model.walk())
+    on_treated = any(getattr(part, "estimand", None) == "att" for part in parts)
     said = [
-        *sentences(verdict, case.design, adjustments, study.shown or ()),
+        *sentences(verdict, case.design, adjustments, study.shown or (), on_treated),
         *cautions.approximations(case, made["diagnostics"], verdict.questions),
         *cautions.poor_coverage(boards["coverage"]),
+        *cautions.missing_intervals(estimates),
         *cautions.failed_fits(made["failures"]),
         *cautions.failed_scores(shown, made["failures"]),
     ]

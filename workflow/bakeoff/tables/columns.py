@@ -52,17 +52,21 @@ class Labels:
     has_gaps: bool
     kind = "category"
 
+    @property
+    def n_pooled(self) -> int:
+        return len(self.seen.difference(self.levels))
+
     def read(self, table: Table, name: str, notation: Notation) -> pd.Categorical[Any]:
         texts, codes = table.values(name)
         position = dict.fromkeys(self.seen, len(self.levels) - 1)
         position |= {level: at for at, level in enumerate(self.levels)}
         alike = defaultdict(set)
         for level, at in position.items():
-            alike[_any_spelling(level)].add(at)
+            alike[any_spelling(level)].add(at)
         # Where training tells two spellings apart, a third could be either, and stays unseen.
         respelt = {key: min(found) for key, found in alike.items() if len(found) == 1}
         known = np.array(
-            [position.get(tidy(text), respelt.get(_any_spelling(text), -1)) for text in texts]
+            [position.get(tidy(text), respelt.get(any_spelling(text), -1)) for text in texts]
         )
         return pd.Categorical.from_codes(known[codes], pd.Index(self.levels))
 
@@ -82,7 +86,7 @@ def unseen(cells: Cells, values: Any) -> Mask:
     return found
 
 
-def _any_spelling(label: str) -> str:
+def any_spelling(label: str) -> str:
     """A key for matching labels, which ignores case, spaces, letter width and the .0 of 1.0."""
     text = folded(label).replace(" ", "")
     return whole[1] if (whole := _ZERO_FRACTION.fullmatch(text)) else text
@@ -102,7 +106,7 @@ def learn(
     """Infer a covariate's type from the training file. Returns the type and the values."""
     kind = "category" if categorical else _kind(table, name, notation)
     if kind == "category":
-        labels = _labels(table, name)
+        labels = labels_of(table, name)
         return labels, labels.read(table, name, notation)
     values = (numbers if kind == "number" else dates)(table, name, notation)
     if np.isnan(values).all():
@@ -147,7 +151,8 @@ def _kind(table: Table, name: str, notation: Notation) -> Literal["number", "dat
     )
 
 
-def _labels(table: Table, name: str) -> Labels:
+def labels_of(table: Table, name: str, most: int = MAX_CATEGORIES, least_rows: int = 0) -> Labels:
+    """Past `MAX_CATEGORIES`, up to `most` levels stay apart if they have `least_rows` rows."""
     texts, codes = table.values(name)
     counts: Counter[str] = Counter()
     for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
@@ -158,7 +163,8 @@ def _labels(table: Table, name: str) -> Labels:
             f"{table.source}: column '{name}' has a different text in nearly every row, such as "
             f"'{texts[-1][:60]}', so no model can learn from it. Leave it out, or make it the `id`."
         )
-    if len(counts) <= MAX_CATEGORIES:
+    most = min(most, max(MAX_CATEGORIES, 1 + sum(n >= least_rows for n in counts.values())))
+    if len(counts) <= most:
         return Labels(tuple(sorted(counts)), frozenset(counts), has_gaps)
     by_count = sorted(counts.keys() - {POOLED}, key=lambda level: (-counts[level], level))
-    return Labels((*sorted(by_count[: MAX_CATEGORIES - 1]), POOLED), frozenset(counts), has_gaps)
+    return Labels((*sorted(by_count[: most - 1]), POOLED), frozenset(counts), has_gaps)

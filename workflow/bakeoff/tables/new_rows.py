@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from bakeoff.core.rows import Floats
 from bakeoff.tables.columns import Column, blank_gaps
 from bakeoff.tables.formats import read_table
 from bakeoff.tables.ids import is_saved_index, refuse_repeats
 from bakeoff.tables.notation import Notation, known_encoding
 from bakeoff.tables.order import row_hashes
+from bakeoff.tables.parsing import row_weights
 from bakeoff.tables.table import Request, Table
 
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
@@ -27,6 +29,7 @@ class NewRows:
     cautions: list[str]
     """Why each row is unlike the training rows; empty if it isn't."""
     notes: tuple[str, ...] = ()
+    weights: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Schema:
     columns: Mapping[str, Column]
     id_name: str | None
     notation: Notation
+    weight_name: str | None = None
+    """New rows may have this column too. Without it, each is one unit of the budget."""
 
     @property
     def row_label(self) -> str:
@@ -46,7 +51,8 @@ class Schema:
         encoding = known_encoding(encoding or self.notation.encoding)
         notation = self.notation.model_copy(update={"encoding": encoding, "sheet": sheet})
         required = (*filter(None, [self.id_name]), *self.columns)
-        request = Request(required, () if self.id_name else None, skip_namesakes=True)
+        optional = tuple(filter(None, [self.weight_name])) if self.id_name else None
+        request = Request(required, optional, skip_namesakes=True)
         table = read_table(path, request, notation)
         ids = _ids(table, self.id_name)
         blank_gaps(table, self.columns, notation)
@@ -58,7 +64,12 @@ class Schema:
         reasons = [text.removeprefix("; ") for text in cautions]
         covariates = pd.DataFrame(values)
         keys = ids if self.id_name else _content_keys(table, covariates)
-        return NewRows(ids, keys, covariates, reasons, table.notes)
+        weights, notes = None, table.notes
+        if self.weight_name and self.weight_name in table.cells:
+            weights = row_weights(table, self.weight_name, notation)
+        elif self.weight_name:
+            notes += (f"{table.source} has no {self.weight_name}, so each row counts as one.",)
+        return NewRows(ids, keys, covariates, reasons, notes, weights)
 
 
 def _ids(table: Table, name: str | None) -> list[str]:

@@ -139,3 +139,10 @@ def _only_reading(
         if not np.isnan(values).any() and (differ := values != readings[best]).any():
             raise table.refusal(name, spread(differ, False), ambiguous.format(best, style))
     return spread(readings[best], np.nan)
+
+
+def row_weights(table: Table, name: str, notation: Notation) -> Floats:
+    weights = numbers(table, name, notation)
+    if (bad := ~(weights >= 0)).any():
+        raise table.refusal(name, bad, "isn't a weight. Give every row a number, 0 or more.")
+    return weights

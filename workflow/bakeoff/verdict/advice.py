@@ -1,8 +1,12 @@
 """A recommendation in words."""
 
+import math
+
+from bakeoff.core.mean import TOO_FEW_EVENTS, Mean
+from bakeoff.core.overlap import TOLERATED
 from bakeoff.policy.decision import Decision
 from bakeoff.policy.recommendation import Recommendation
-from bakeoff.verdict.wording import with_interval
+from bakeoff.verdict.wording import percent, with_interval
 
 NO_ONE = "treat no one"
 CALLS = {
@@ -66,6 +70,10 @@ def decision_sentence(advice: Recommendation) -> str:
     text = f"No model beats treating {untargeted if advice.action == 'everyone' else 'no one'}."
     if advice.model is None:
         text += " No model's effects vary between rows, so targeting went untested."
+    elif not advice.tried_targeting:
+        text += " The folds were too small for any model's effects to vary, so it went untested."
+    elif advice.targeted.from_targeting.se == 0:
+        text += " Targeting would treat the same rows."
     else:
         text += f" Targeting would add {gain} a row."
     return f"{text} {_untargeted(advice, untargeted)}"
@@ -74,9 +82,32 @@ def decision_sentence(advice: Recommendation) -> str:
 def effect_sentence(advice: Recommendation, outcome: str, randomised: bool) -> str:
     effect = with_interval(advice.effect)
     text = f"The doubly robust estimate of the average effect on {outcome} is {effect}."
+    if math.isnan(advice.effect.df):
+        text += f" There are {TOO_FEW_EVENTS}."
     if advice.overlap.poor:
         return f"{text} With this overlap it rests on extrapolation: don't rely on it."
+    if advice.overlap.lacking:
+        text += (
+            f" This and every policy's value leave out the {percent(advice.overlap.lacking)} of "
+            "rows that lack overlap."
+        )
     return text if randomised else f"{text} It is causal only if no confounder is left out."
+
+
+def treated_sentence(advice: Recommendation) -> str:
+    text = f"The effect on the treated is {with_interval(advice.effect_on_treated)}."
+    lacking = f"{percent(advice.treated_lacking)} of them had almost no chance to be controls"
+    if advice.treated_lacking > TOLERATED:
+        return f"{text} But {lacking}, so it rests on extrapolation: don't rely on it."
+    return f"{text} {lacking}, and are left out." if advice.treated_lacking else text
+
+
+def change_sentence(earlier: Mean, later: Mean) -> str:
+    return (
+        f"The effect has changed: it is {with_interval(earlier)} in the training file, and "
+        f"{with_interval(later)} in the test file. The verdict and the policies follow the test "
+        "file. The models' own estimates are of the training file."
+    )
 
 
 def _untargeted(advice: Recommendation, whom: str) -> str:

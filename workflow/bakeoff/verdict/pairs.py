@@ -81,8 +81,7 @@ def compare(scores: Scoreboard, model: int, rival: int) -> Pair:
     elif scores.row_variance is None:
         se, df, p = statistics.standard_error(gaps), len(gaps) - 1, paired_p_value(gaps)
     else:
-        se = math.sqrt(scores.row_variance[model, rival])
-        df = scores.n_rows - 1 if scores.n_rows else math.inf
+        se, df = math.sqrt(scores.row_variance[model, rival]), scores.df
         p = statistics.p_value(gap / se, df) if se else float(gap == 0)
     ties = len(gaps) - wins - defeats
     return Pair(wins, ties, defeats, int(alone[0].sum()), int(alone[1].sum()), gap, se, df, p)

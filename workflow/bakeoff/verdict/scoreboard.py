@@ -26,6 +26,7 @@ class Scoreboard:
     row_variance: Floats | None = None
     """Where seeds share their rows, each mean's variance (on the diagonal) and each pair's."""
     n_rows: int = 0
+    n_clusters: int = 0
 
     @cached_property
     def ok(self) -> Mask:
@@ -55,6 +56,11 @@ class Scoreboard:
     def fresh_rows(self) -> bool:
         return self.row_variance is None
 
+    @property
+    def df(self) -> float:
+        """The degrees of freedom of `row_variance`."""
+        return self.n_clusters - 1 if self.n_clusters else math.inf
+
     def error(self, model: int, values: Floats) -> float:
         """The standard error of the mean of a model's values: from the seeds, or the rows."""
         if self.row_variance is None:
@@ -74,10 +80,11 @@ class RowVariance:
         self.metric = metric
         self.total = np.zeros((n_models, n_models))
         self.count = np.zeros((n_models, n_models))
-        self.n_rows = 0
+        self.n_rows = self.n_clusters = 0
 
     def add(self, scores: Sequence[Score]) -> None:
         scored = {i: score for i, score in enumerate(scores) if score.status == "ok"}
+        self.n_rows = max([self.n_rows, *(score.n_rows for score in scores)])
         losses = {
             i: score.rows * _orientation(self.metric, score.value)
             for i, score in scored.items()
@@ -96,7 +103,7 @@ class RowVariance:
             self.count[[i, j], [j, i]] += 1
 
     def _of_mean(self, rows: Floats) -> float:
-        self.n_rows = len(rows)
+        self.n_clusters = len(rows)
         return Mean.of(rows).variance
 
     def mean(self) -> Floats:

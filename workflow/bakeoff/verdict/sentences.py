@@ -11,7 +11,12 @@ from bakeoff.core.design import Design
 from bakeoff.limits import MAX_ROWS, MAX_SEEDS
 from bakeoff.metrics.base import Question
 from bakeoff.verdict import statistics
-from bakeoff.verdict.advice import decision_sentence, effect_sentence
+from bakeoff.verdict.advice import (
+    change_sentence,
+    decision_sentence,
+    effect_sentence,
+    treated_sentence,
+)
 from bakeoff.verdict.contest import Contest
 from bakeoff.verdict.pairs import paired_p_value
 from bakeoff.verdict.verdict import Verdict
@@ -32,13 +37,24 @@ MOST_REVERSALS = 3
 
 
 def sentences(
-    verdict: Verdict, design: Design, adjustments: Mapping[str, str], shown: Iterable[str]
+    verdict: Verdict,
+    design: Design,
+    adjustments: Mapping[str, str],
+    shown: Iterable[str],
+    on_treated: bool = False,
 ) -> Iterator[Finding]:
-    """`adjustments` is the graph's view of each model, and `shown` the config's metrics."""
+    """`adjustments` is the graph's view of each model, and `shown` the config's metrics.
+
+    `on_treated` says that some model is asked for the effect on the treated.
+    """
     if found := verdict.recommendation:
         topic = "overlap" if found.action == "poor_overlap" else "targeting"
         yield topic, decision_sentence(found)
         yield "average_effect", effect_sentence(found, design.outcome, design.randomised)
+        if on_treated:
+            yield "average_effect", treated_sentence(found)
+        if found.earlier_effect:
+            yield "change", change_sentence(found.earlier_effect, found.effect)
     questions = verdict.questions
     for question, contest in questions.items():
         text, leader = answer(contest, QUESTION_NAMES[question]), contest.name(contest.leader)

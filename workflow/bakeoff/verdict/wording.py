@@ -51,6 +51,8 @@ def with_interval(mean: Mean) -> str:
             return f"{value:,.0f}"
         return np.format_float_positional(value + 0.0, 3, fractional=False, trim="-")
 
+    if math.isnan(mean.lower):
+        return f"{figure(mean.value)} (with no interval)"
     return f"{figure(mean.value)} (95% interval {figure(mean.lower)} to {figure(mean.upper)})"
 
 

@@ -27,7 +27,7 @@ from bakeoff.study.samples import Samples
 lazy from bakeoff.explain.exactness import check_exact
 
 BASELINE = "constant"
-TYPICAL_FITS = {"outer": 6, "inner": 10, "none": 1}
+TYPICAL_FITS = {"outer": 6, "inner": 10, "none": 1, "scores": 5}
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class CasePlanner:
             task = TruthTask(self.cell.scenario, self.setup_path)
             truth = self.jobs.add("truth", task, f"truth of {self.name}", sizes.Size(2_000_000))
         if self.design.needs_evidence:
-            nuisance = self._nuisance("outer")
+            nuisance = self._nuisance("scores")
         decision = self.config.decision.rule()
         references = References(self.samples, truth, nuisance, decision, self.design.fresh_rows)
         entries = tuple(self._entry(*named, references) for named in self._models().items())
@@ -145,7 +145,9 @@ class CasePlanner:
         # A policy that sees a consequence of the treatment would be credited with the noise.
         is_legitimate = set(columns) <= set(self.design.default_covariates)
         is_candidate = self.design.needs_evidence and model.predicts and is_legitimate
-        inner = self.fit(name, model, columns, "inner") if is_candidate else None
+        # A constant ranks no one, so it is never the choice inside a fold.
+        can_target = is_candidate and name != BASELINE
+        inner = self.fit(name, model, columns, "inner") if can_target else None
         entry = Entry(name, model, columns, adjustment, fits, scores, inner)
         return replace(entry, explain_blocks=self._explanation(entry))
 
@@ -171,8 +173,10 @@ class CasePlanner:
         return self.jobs.add("explain", task, label, size, blocks, after)
 
     def _selection(self, entries: tuple[Entry, ...], references: References) -> Blocks:
-        candidates = {e.name: (e.fit_blocks, e.inner_blocks) for e in entries if e.inner_blocks}
-        task = SelectTask(references, self._nuisance("inner"), candidates)
+        valued = [e for e in entries if e.inner_blocks or e.name == BASELINE]
+        candidates = {e.name: (e.fit_blocks, e.inner_blocks) for e in valued}
+        adjusted = None if self.design.equal_chances else self.design.default_covariates
+        task = SelectTask(references, self._nuisance("inner"), candidates, adjusted)
         after = [self.samples.blocks, references.nuisance, task.inner_nuisance]
         after += [blocks for pair in candidates.values() for blocks in pair]
         size = sizes.of_summary([self.design], 1, 2 * len(candidates))

@@ -2,17 +2,19 @@
 
 import multiprocessing
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bakeoff import usercode
 from bakeoff.core.design import Design
-from bakeoff.core.rows import Rows
+from bakeoff.core.rows import Floats, Rows
 from bakeoff.errors import FitError, Place, SettingError
 from bakeoff.execution.planning.plan import Jobs
 from bakeoff.execution.planning.vetting import once
@@ -52,6 +54,29 @@ class Split:
             return error
         return None
 
+    def ignores_weights(self, model: Model) -> bool:
+        """Whether very uneven weights change none of its answers. It may be a learner's base."""
+        uneven = np.exp(2 * stream(self.seed, "trial", "weights").normal(size=len(self.training)))
+        for treated in (True, False):
+            rows, test = (
+                side if treated else side.supervised(side.outcome, side.binary_outcome)
+                for side in (self.training, self.test)
+            )
+            with suppress(Exception):
+                even = self._answers(model, replace(rows, weights=np.ones(len(rows))), test)
+                weighted = self._answers(model, replace(rows, weights=uneven / uneven.mean()), test)
+                return any(
+                    len(a) and np.array_equal(a, b) for a, b in zip(even, weighted, strict=True)
+                )
+        return False
+
+    def _answers(self, model: Model, training: Rows, test: Rows) -> tuple[Floats, Floats]:
+        """Its predictions, and its average effects."""
+        seed_global_generators(self.seed, "fit")
+        fit = checked_fit(model, training, Context(self.seed, runs_stan=False))
+        given = [v for v in vars(checked_predictions(fit, test)).values() if v is not None]
+        return np.ravel(given), np.array([found.estimate for found in fit.estimates(training)])
+
 
 @dataclass(frozen=True)
 class Tryout:
@@ -77,6 +102,8 @@ class Tryout:
         first = next(self.splits())
         few = first.few_rows()
         inner = [part for part in self.model.walk() if isinstance(part, Model)]
+        if any(map(_is_users, self.model.walk())):
+            return _unweighted(filter(_is_users, inner), few)
         for turn in range(max(len(part.trial_versions(quick=True)) for part in inner)):
             quick, whole = (_version(self.model, turn, quick) for quick in (True, False))
             if few.error_of(quick) is None or not self._lasting_error(quick, MOST_SPLITS):
@@ -109,11 +136,21 @@ class Tryout:
 def try_out(jobs: Jobs, cells: Sequence[Tryout], time_limit: float) -> None:
     """Raise `SettingError` if the model fails in all these cells of a grid."""
     model = cells[0].model
-    if not any(_free_settings(model)) or any(map(_is_users, model.walk())):
+    has_users = any(map(_is_users, model.walk()))
+    if not (cells[0].design.weighted if has_users else any(_free_settings(model))):
         return
     subject = jobs.hasher.key([model, *filter(_is_users, [cells[0].scenario])])
     check = partial(_tried, cells, min(time_limit, MOST_SECONDS))
     once(jobs, "tried", cells, "tried", partial(jobs.run_check, check, subject))
+
+
+def _unweighted(models: Iterable[Model], split: Split) -> SettingError | None:
+    for model in filter(split.ignores_weights, models):
+        return SettingError(
+            f"{type(model).__name__} gives the same answer whatever the weights, and this scenario "
+            "has a `weight`. Have it use `rows.weights`, or use another model."
+        )
+    return None
 
 
 def _is_users(part: Part) -> bool:

@@ -18,11 +18,12 @@ from bakeoff.study.samples import Samples
 
 LOG = logging.getLogger(__name__)
 
-Splits = Literal["outer", "inner", "none"]
+Splits = Literal["outer", "inner", "none", "scores"]
 REPLICATE = {
     "outer": replication.on_outer_folds,
     "inner": replication.on_inner_folds,
     "none": replication.on_all_rows,
+    "scores": replication.for_scores,
 }
 
 

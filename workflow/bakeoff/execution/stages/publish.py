@@ -25,7 +25,8 @@ EVERY_STUDYS_TABLES = (
     "summary", "verdict", "wins",
 )  # fmt: skip
 OTHER_TABLES = (
-    "adjustments", "choices", "explanations", "policies", "roles", "shapley_values", "uplift",
+    "adjustments", "balance", "choices", "explanations", "policies", "roles", "sensitivity",
+    "shapley_values", "uplift",
 )  # fmt: skip
 FIGURES = (
     "adjustment", "balance", "densities", "effects", "graph", "overlap", "policy_values", "trends",

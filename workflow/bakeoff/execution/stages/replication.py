@@ -1,6 +1,7 @@
 """One model on one seed: its fits, its held-out predictions and its report."""
 
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from bakeoff.core.crossfit import Folds, LeftOut, cross_fit, in_row_order
 from bakeoff.core.fit import Fit, FitReport, Predictions
 from bakeoff.core.rows import Mask, Rows
 from bakeoff.errors import FitError
+from bakeoff.execution.stages import periods
 from bakeoff.models.base import Context, Model
 
 NOTHING: LeftOut = frozenset()
@@ -22,15 +24,22 @@ def on_outer_folds(model: Model, rows: Rows, folds: Folds, context: Context) -> 
     training = rows.take(~folds.mask(main)) if main else rows
     fits = {} if main in splits else {main: checked_fit(model, training, context)}
 
-    def learn(training: Rows, held_out: Rows) -> tuple[Fit, Predictions]:
-        fit = checked_fit(model, training, context)
-        return fit, checked_predictions(fit, held_out)
-
     masks = [folds.mask(left_out) for left_out in splits]
-    found = cross_fit(rows, masks, learn)
+    found = cross_fit(rows, masks, partial(_learn, model, context))
     fits |= {left_out: fit for left_out, (fit, _) in zip(splits, found, strict=True)}
     predictions = _merged([predictions for _, predictions in found], masks)
     return {"report": _report(fits[main], training), "fits": fits, "predictions": predictions}
+
+
+def for_scores(model: Model, rows: Rows, folds: Folds, context: Context) -> dict[str, Any]:
+    """The nuisance model's outer fits. It learns from a test file's other folds too."""
+    masks = [folds.mask(left_out) for left_out in folds.outer]
+    if folds.main:
+        masks = periods.folds_of_test(rows, folds.test, context.rng("test folds"))
+        rows = periods.with_period(rows, folds.test)
+    fits, predictions = zip(*cross_fit(rows, masks, partial(_learn, model, context)), strict=True)
+    kept = [*map(periods.InTestPeriod, fits)] if folds.main else fits
+    return {"report": FitReport(), "fits": kept, "predictions": _merged([*predictions], masks)}
 
 
 def on_inner_folds(model: Model, rows: Rows, folds: Folds, context: Context) -> dict[str, Any]:
@@ -38,8 +47,8 @@ def on_inner_folds(model: Model, rows: Rows, folds: Folds, context: Context) -> 
     keep_fits = len(folds.held_out) == 1
 
     def learn(training: Rows, held_out: Rows) -> tuple[Fit | None, Predictions]:
-        fit = checked_fit(model, training, context)
-        return fit if keep_fits else None, checked_predictions(fit, held_out)
+        fit, predictions = _learn(model, context, training, held_out)
+        return fit if keep_fits else None, predictions
 
     pairs = folds.inner
     found = dict(zip(pairs, cross_fit(rows, [*map(folds.mask, pairs)], learn), strict=True))
@@ -49,8 +58,17 @@ def on_inner_folds(model: Model, rows: Rows, folds: Folds, context: Context) -> 
 
 
 def on_all_rows(model: Model, rows: Rows, folds: Folds, context: Context) -> dict[str, Any]:
+    if folds.main and not periods.periods_agree(rows, folds.test):
+        rows = rows.take(~folds.test)
     fit = checked_fit(model, rows, context)
     return {"report": _report(fit, rows), "fits": {NOTHING: fit}}
+
+
+def _learn(
+    model: Model, context: Context, training: Rows, held_out: Rows
+) -> tuple[Fit, Predictions]:
+    fit = checked_fit(model, training, context)
+    return fit, checked_predictions(fit, held_out)
 
 
 def checked_fit(model: Model, rows: Rows, context: Context) -> Fit:
@@ -65,6 +83,8 @@ def checked_fit(model: Model, rows: Rows, context: Context) -> Fit:
 
 def _report(fit: Fit, training: Rows) -> FitReport:
     estimates = tuple(fit.estimates(training))
+    if training.clusters is not None:
+        estimates = tuple(found.given_clusters() for found in estimates)
     diagnostics = {name: float(value) for name, value in fit.diagnostics().items()}
     if not all(np.isfinite(found.estimate) for found in estimates):
         raise FitError("the average effect is not a finite number", diagnostics)

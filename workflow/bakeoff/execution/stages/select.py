@@ -4,8 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from bakeoff.cache.blocks import Blocks
+from bakeoff.core.rows import weights_of
 from bakeoff.execution.stages.job import JobOutput
+from bakeoff.models.base import Context
 from bakeoff.study.references import References
+lazy from bakeoff.models.balance import balance
+lazy from bakeoff.models.strength import covariate_strengths
 lazy from bakeoff.policy.selection import select
 
 
@@ -13,8 +17,10 @@ lazy from bakeoff.policy.selection import select
 class SelectTask:
     references: References
     inner_nuisance: Blocks
-    candidates: dict[str, tuple[Blocks, Blocks]]
+    candidates: dict[str, tuple[Blocks, Blocks | None]]
     """Each model's outer and inner fits."""
+    adjusted: tuple[str, ...] | None
+    """The covariates whose balance and strength are wanted. None if all rows had equal chances."""
 
     def run(self, output: JobOutput) -> None:
         output.write_each(self._select)
@@ -27,8 +33,15 @@ class SelectTask:
             return {"failure": "the nuisance model failed"}
         models = {name: _predictions(*fits, seed) for name, fits in sorted(self.candidates.items())}
         observed, folds = samples.observed(seed), samples.folds(seed)
-        return {"selection": select(observed, folds, nuisance, models, references.decision)}
+        found = {"selection": select(observed, folds, nuisance, models, references.decision)}
+        if self.adjusted is None:
+            return found
+        rows = samples.rows(seed).with_columns(self.adjusted).take(folds.test)
+        inverse_chance = 1 / nuisance[0].scores(rows.observed).own_chance
+        strengths = {} if rows.chances is not None else covariate_strengths(rows, Context(seed))
+        gaps = balance(rows, weights_of(rows) * inverse_chance)
+        return found | {"balance": gaps, "strengths": strengths}
 
 
-def _predictions(outer: Blocks, inner: Blocks, seed: int) -> tuple[Any, Any]:
-    return outer.read(seed, "predictions"), inner.read(seed, "predictions")
+def _predictions(outer: Blocks, inner: Blocks | None, seed: int) -> tuple[Any, Any]:
+    return outer.read(seed, "predictions"), inner and inner.read(seed, "predictions")

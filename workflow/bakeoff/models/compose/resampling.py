@@ -19,7 +19,13 @@ def held_out_masks(rows: Rows, folds: int, shuffle: bool, rng: np.random.Generat
     splitter = StratifiedKFold(folds) if rows.binary_outcome else KFold(folds)
     order = rows.file_order
     splits = splitter.split(order, rows.outcome[order])
-    return [np.isin(np.arange(len(rows)), order[held_out]) for _, held_out in splits]
+    label = np.empty(len(rows), np.intp)
+    for fold, (_, held_out) in enumerate(splits):
+        label[order[held_out]] = fold
+    if rows.clusters is not None:  # A cluster goes where its first row does.
+        clusters = np.unique_all(rows.clusters)
+        label = label[clusters.indices][clusters.inverse_indices]
+    return [label == fold for fold in np.unique(label)]
 
 
 def holdout_mask(rows: Rows, share: float, rng: np.random.Generator) -> Mask:

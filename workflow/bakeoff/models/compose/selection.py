@@ -8,7 +8,7 @@ lazy from scipy.special import fdtrc
 lazy from sklearn.linear_model import LogisticRegression, Ridge
 lazy from sklearn.preprocessing import StandardScaler
 
-from bakeoff.core.rows import Floats, Rows
+from bakeoff.core.rows import Floats, Rows, weights_of
 from bakeoff.models.compose.terms import Term, term_name, term_table
 from bakeoff.models.encoding import Encoder, levels_of
 from bakeoff.parts import Part
@@ -64,7 +64,7 @@ class FeatureSelection(Part):
 def _r_squared(terms: list[Term], rows: Rows) -> Floats:
     """Two rows: each term's R² for the target, and its degrees of freedom."""
     table = term_table(rows.covariates, terms)
-    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    weights = weights_of(rows)
     target = rows.outcome - np.average(rows.outcome, weights=weights)
     explained, df = np.zeros(len(terms)), np.ones(len(terms))
 

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
 from pydantic import Field
 lazy import pandas as pd
 
 from bakeoff.core.fit import OutcomeFit
-from bakeoff.core.rows import Floats, Mask, Rows
+from bakeoff.core.rows import Floats, Mask, Rows, weights_of
 from bakeoff.core.scores import doubly_robust
 from bakeoff.errors import Place
 from bakeoff.models.base import AnyModel, Context, Model, Target
@@ -42,7 +41,7 @@ class AIPW(WeightingEstimator):
     def contrast(self, rows: Rows, treated: Mask, context: Context) -> Contrast:
         weights = self.weights(rows, treated, context)
         expected = held_out_outcomes(self.base or _Additive(), rows, self.folds, context)
-        targets = (self.targets(treated) & weights.kept).astype(np.float64)
+        targets = (self.targets(treated) & weights.kept) * weights_of(rows)
         table = doubly_robust(rows.observed, expected, weights.values, targets)
         share = targets / targets.sum()
         contributions = (table[:, 1] - table[:, 0]) / targets.sum()

@@ -10,13 +10,11 @@ from pydantic import Field
 from bakeoff.core.fit import Estimand, Estimate, Fit
 from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Floats, Mask, Rows
-from bakeoff.errors import FitError
+from bakeoff.models.balance import Balance, balance
 from bakeoff.models.base import Context, Model
-from bakeoff.models.encoding import Encoder
 from bakeoff.models.learners.nuisances import both_arms
 
 SCORE_BINS = 40
-RARE = 10
 
 
 @dataclass(frozen=True)
@@ -28,15 +26,6 @@ class Contrast:
     """Each row's weight in the mean of its own arm."""
     scores: Floats | None = None
     diagnostics: dict[str, float] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Balance:
-    """The gap between the arms' means of one feature, in pooled standard deviations."""
-
-    feature: str
-    before: float
-    after: float
 
 
 @dataclass(frozen=True)
@@ -67,20 +56,19 @@ class Estimator(Model):
 
     def fit(self, rows: Rows, context: Context) -> EstimatorFit:
         treated = both_arms(rows, at_least=2) == 1
-        if rows.weights is not None:
-            raise FitError("an estimator of the average effect can't take weighted rows")
         found = self.contrast(rows, treated, context)
-        balance = _balance(rows, treated, found.weights)
+        gaps = balance(rows, found.weights)
+        shape = _leverage(rows, found.weights), _within_arms(rows, found.weights)
         counts = dict(found.diagnostics)
         for name, arm in (("treated", treated), ("controls", ~treated)):
             weights = found.weights * arm
             counts[f"effective_{name}"] = weights.sum() ** 2 / (weights @ weights)
-        if balance:
-            counts["worst_imbalance"] = max(abs(feature.after) for feature in balance)
+        if gaps:
+            counts["worst_imbalance"] = max(abs(feature.after) for feature in gaps)
         return EstimatorFit(
-            Estimate.of(self.estimand, found.estimate),
+            Estimate.of(self.estimand, found.estimate.resting_on(rows.observed, *shape)),
             {name: float(value) for name, value in counts.items()},
-            balance,
+            gaps,
             None if found.scores is None else score_histogram(found.scores, treated),
         )
 
@@ -95,22 +83,18 @@ def score_histogram(scores: Floats, treated: Mask) -> Floats:
     return counts.reshape(2, SCORE_BINS).astype(np.float64)
 
 
-def _balance(rows: Rows, treated: Mask, weights: Floats) -> tuple[Balance, ...]:
-    encoder = Encoder.learn(rows.covariates)
-    matrix = encoder.matrix(rows.covariates)
-    # The figure is published, and a rare category may be one person's.
-    names = [
-        f"{column} (a rare category)" if column in encoder.levels and size < RARE else name
-        for (column, name), size in zip(encoder.features, matrix.sum(axis=0), strict=True)
-    ]
-    matrix -= matrix[0].copy()  # so that a large offset costs the variances no digits
-    shares = np.array([~treated, treated, ~treated * weights, treated * weights])
-    shares /= shares.sum(axis=1, keepdims=True)
-    means = shares @ matrix
-    variances = shares[:2] @ np.square(matrix, out=matrix) - means[:2] ** 2
-    spreads = np.sqrt(np.maximum(variances.mean(axis=0), 0))
-    return tuple(
-        Balance(name, float((mean[1] - mean[0]) / spread), float((mean[3] - mean[2]) / spread))
-        for name, mean, spread in zip(names, means.T, spreads, strict=True)
-        if spread > 0
-    )
+def difference_in_means(rows: Rows, weights: Floats) -> tuple[float, Floats]:
+    """The weighted mean of the treated less that of the controls, and each row's influence."""
+    leverage, residuals = _leverage(rows, weights), _within_arms(rows, weights)
+    return float(leverage @ (rows.outcome - rows.outcome.mean())), leverage * residuals
+
+
+def _leverage(rows: Rows, weights: Floats) -> Floats:
+    arm = rows.observed.arm
+    return np.asarray(weights * (np.array([-1, 1]) / np.bincount(arm, weights))[arm])
+
+
+def _within_arms(rows: Rows, weights: Floats) -> Floats:
+    arm = rows.observed.arm
+    means = np.bincount(arm, weights * rows.outcome) / np.bincount(arm, weights)
+    return np.asarray(rows.outcome - means[arm])

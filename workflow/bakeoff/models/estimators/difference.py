@@ -4,10 +4,10 @@ import numpy as np
 
 from bakeoff.core.design import Design
 from bakeoff.core.mean import Mean
-from bakeoff.core.rows import Mask, Rows
+from bakeoff.core.rows import Mask, Rows, weights_of
 from bakeoff.errors import SettingError
 from bakeoff.models.base import Context
-from bakeoff.models.estimators.base import Contrast, Estimator
+from bakeoff.models.estimators.base import Contrast, Estimator, difference_in_means
 
 
 class Difference(Estimator):
@@ -24,6 +24,9 @@ class Difference(Estimator):
             )
 
     def contrast(self, rows: Rows, treated: Mask, context: Context) -> Contrast:
-        with_, without = Mean.of(rows.outcome[treated]), Mean.of(rows.outcome[~treated])
-        gap = Mean(with_.value - without.value, with_.se).widened(without.variance)
-        return Contrast(gap, np.ones(len(rows)))
+        weights = weights_of(rows)
+        estimate, influence = difference_in_means(rows, weights)
+        if rows.clusters is None:  # Welch's error
+            sizes = np.bincount(treated)
+            influence *= np.sqrt(sizes / (sizes - 1))[rows.observed.arm]
+        return Contrast(Mean.from_influence(estimate, influence, rows.clusters), weights)

@@ -7,9 +7,9 @@ from pydantic import Field
 
 from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Floats, Mask, Rows
-from bakeoff.errors import FitError
-from bakeoff.models.base import Context
-from bakeoff.models.estimators.base import Contrast
+from bakeoff.errors import FitError, SettingError
+from bakeoff.models.base import NO_WEIGHTS, Context, Target
+from bakeoff.models.estimators.base import Contrast, difference_in_means
 from bakeoff.models.estimators.neighbours import Neighbours
 from bakeoff.models.estimators.propensity import ScoreEstimator
 from bakeoff.models.learners.nuisances import ARM_NAMES
@@ -40,6 +40,11 @@ class Matching(ScoreEstimator):
         description="The furthest a match may be, in standard deviations of the score. Rows left "
         "with no match are counted and dropped, so the estimate is for the rest.",
     )
+
+    def check_target(self, target: Target) -> None:
+        if target.weighted:
+            raise SettingError(f"matching {NO_WEIGHTS}", "kind")
+        super().check_target(target)
 
     def contrast(self, rows: Rows, treated: Mask, context: Context) -> Contrast:
         scores = self.scores(rows, treated, context)
@@ -80,6 +85,9 @@ class Matching(ScoreEstimator):
             variance += 0 if counts["unadjusted_se"] else change
         weights = in_row_order(matches.matched + matches.use)
         found = Mean(float(estimate), float(np.sqrt(variance) / n_matched))
+        if rows.clusters is not None:  # Neighbours' noise says nothing of their clusters'.
+            influence = difference_in_means(rows, weights)[1]
+            found = Mean.from_influence(found.value, influence, rows.clusters)
         return Contrast(found, weights, scores.values, counts)
 
     def _match(self, scores: Floats, outcome: Floats, arms: ArmSlices, within: float) -> Matches:

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from bakeoff.core.design import Design
+from bakeoff.core.overlap import LOW_FLOOR
 from bakeoff.core.rows import Floats, Mask, Rows
 from bakeoff.errors import FitError, Place, SettingError
 from bakeoff.models.base import TREATMENT, AnyModel, Context, Model, Target
@@ -15,8 +16,8 @@ from bakeoff.models.learners.nuisances import held_out_chances
 from bakeoff.models.learners.overlap import refuse_separation, unsupported
 from bakeoff.models.regression.logit import Logit, LogitFit, Separation
 
-# A fit is refused if this share of its rows lack overlap even by a floor this low.
-MOST_UNSUPPORTED, LOW_FLOOR = 1 / 3, 0.01
+# A fit is refused if this share of its rows lack overlap even by the low floor.
+MOST_UNSUPPORTED = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class ScoreEstimator(Estimator):
         return set().union(*(m.adjusts_for(inner) if m else offered for m in self.inner_models()))
 
     def inner_targets(self, target: Target) -> Iterator[tuple[Place, Model, Target]]:
-        yield ("propensity",), self.propensity, TREATMENT
+        yield ("propensity",), self.propensity, replace(TREATMENT, weighted=target.weighted)
 
     def check(self, design: Design) -> None:
         if self.covariates is not None and self.covariates != (used := self.columns(design)):
@@ -79,7 +80,8 @@ class ScoreEstimator(Estimator):
             )
 
     def scores(self, rows: Rows, treated: Mask, context: Context) -> Propensities:
-        if isinstance(self.propensity, Logit):
+        # Known chances that differ between rows may follow something that isn't a covariate.
+        if isinstance(self.propensity, Logit) and (rows.chances is None or rows.common_chance):
             return self._logit_scores(self.propensity, rows, treated, context)
         # A flexible model would learn each row's own arm by heart, so it is cross-fitted.
         values = held_out_chances(self.propensity, rows, self.folds, context)[:, 1]

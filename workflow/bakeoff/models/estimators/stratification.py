@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from bakeoff.core.mean import Mean
-from bakeoff.core.rows import Mask, Rows
+from bakeoff.core.rows import Mask, Rows, weights_of
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context
 from bakeoff.models.encoding import levels_of
@@ -34,15 +34,19 @@ class Stratification(Estimator):
         stratum = self._strata(rows)
         cell, n_cells = 2 * stratum + treated, 2 * (stratum.max() + 1)
         sizes = np.bincount(cell, minlength=n_cells).reshape(-1, 2)
-        wanted = np.bincount(stratum, self.targets(treated))
+        own = weights_of(rows)
+        targets = self.targets(treated) * own
+        wanted = np.bincount(stratum, targets)
         empty = (wanted > 0) & (sizes.min(axis=1) == 0)
-        counts = {"strata": len(sizes), "empty_strata": empty.sum(), "dropped": wanted[empty].sum()}
+        dropped = np.count_nonzero(targets[empty[stratum]])
+        counts = {"strata": len(sizes), "empty_strata": empty.sum(), "dropped": dropped}
         if empty.any() and (self.empty_strata == "fail" or not wanted[~empty].any()):
             raise FitError(self._why_empty(empty, not wanted[~empty].any()), counts)
         wanted[empty] = 0
         share, divisor = wanted / wanted.sum(), np.maximum(sizes, 1)
 
-        means = np.bincount(cell, rows.outcome, n_cells).reshape(-1, 2) / divisor
+        within = own / np.bincount(cell, own)[cell]
+        means = np.bincount(cell, within * rows.outcome, n_cells).reshape(-1, 2)
         residuals = rows.outcome - means.ravel()[cell]
         squares, freedom = np.bincount(cell, residuals**2, n_cells).reshape(-1, 2), divisor - 1
         if not freedom.any():
@@ -53,11 +57,19 @@ class Stratification(Estimator):
 
         effects = means[:, 1] - means[:, 0]
         estimate = float(share @ effects)
+        weights = share[stratum] * within
+        if rows.weights is not None or rows.clusters is not None:
+            size = freedom.ravel()[cell]
+            unshrunk = residuals * np.sqrt((size + 1) / np.maximum(size, 1))
+            sampled = targets * ~empty[stratum] * (effects[stratum] - estimate) / wanted.sum()
+            influence = np.where(treated, weights, -weights) * unshrunk + sampled
+            lone = pooled * np.square(weights[size == 0]).sum()
+            found = Mean.from_influence(estimate, influence, rows.clusters).widened(lone)
+            return Contrast(found, weights, diagnostics=counts)
         noise = (variances / divisor).sum(axis=1)
         # The strata's shares are sampled too; the effects' own noise is already counted.
         spread = share @ ((effects - estimate) ** 2 - (1 - share) * noise)
         variance = float(share**2 @ noise + max(spread, 0) / wanted.sum())
-        weights = (share[:, None] / divisor).ravel()[cell]
         return Contrast(Mean(estimate, variance**0.5), weights, diagnostics=counts)
 
     def _strata(self, rows: Rows) -> NDArray[np.intp]:

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from bakeoff.core.mean import Mean
-from bakeoff.core.rows import Floats, Mask, Rows
+from bakeoff.core.rows import Floats, Mask, Rows, weights_of
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context
 from bakeoff.models.estimators.base import Contrast
@@ -16,10 +16,10 @@ from bakeoff.models.estimators.propensity import Propensities, ScoreEstimator
 @dataclass(frozen=True)
 class Weights:
     values: Floats
-    """0 for a trimmed row."""
+    """They include the rows' own weights, and are 0 for a trimmed row."""
     log_slope: Floats
     """The slope of each weight's logarithm in the log-odds of treatment."""
-    treated: Mask
+    rows: Rows
     kept: Mask
     scores: Propensities
     counts: dict[str, float]
@@ -30,8 +30,9 @@ class Weights:
         if (design := self.scores.design) is not None:
             # The sandwich: each row moves the logit's coefficients, and they move the estimate.
             pull = design @ self.scores.times_covariance((weighted * self.log_slope) @ design)
-            influence += (self.treated - self.scores.values) * pull
-        found = Mean.from_influence(estimate, influence)
+            surprise = self.rows.observed.arm - self.scores.values
+            influence += weights_of(self.rows) / weights_of(self.rows).mean() * surprise * pull
+        found = Mean.from_influence(estimate, influence, self.rows.clusters)
         return Contrast(found, self.values, self.scores.values, self.counts)
 
 
@@ -57,4 +58,4 @@ class WeightingEstimator(ScoreEstimator):
             raise FitError("no overlap: a row's score gives its own arm no chance. Set clip.")
         values = np.divide(wanted, own_arm, out=1.0 * kept, where=kept & (own_arm > 0))
         log_slope = ((chance if everyone else 1.0) - treated) * ~moved
-        return Weights(values, log_slope, treated, kept, scores, counts)
+        return Weights(values * weights_of(rows), log_slope, rows, kept, scores, counts)

@@ -102,16 +102,19 @@ class TwoStageLearner(MetaLearner):
 
     def inner_targets(self, target: Target) -> Iterator[tuple[Place, Model, Target]]:
         yield from super().inner_targets(target)
-        yield ("propensity",), self.propensity, TREATMENT
+        yield ("propensity",), self.propensity, replace(TREATMENT, weighted=target.weighted)
         if self.effect_model is not None:
-            yield ("effect_model",), self.effect_model, self.second_stage
+            yield ("effect_model",), self.effect_model, self._effect(target)
+
+    def _effect(self, target: Target) -> Target:
+        return replace(self.second_stage, weighted=self.second_stage.weighted or target.weighted)
 
     def check_target(self, target: Target) -> None:
         super().check_target(target)
         if self.effect_model is not None:
             return
         try:
-            self.base.check_target(self.second_stage)
+            self.base.check_target(self._effect(target))
         except SettingError as error:
             raise SettingError(
                 "with no effect_model, the base must learn the effect too, and it can't. Set "

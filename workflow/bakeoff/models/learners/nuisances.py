@@ -7,7 +7,7 @@ lazy import pandas as pd
 
 from bakeoff.core.crossfit import out_of_fold, random_folds
 from bakeoff.core.fit import Estimate, Fit, Predictions
-from bakeoff.core.rows import Arms, Floats, Mask, Rows, two_arm_chances
+from bakeoff.core.rows import Arms, Floats, Mask, Rows, two_arm_chances, weights_of
 from bakeoff.core.scores import Scores, default_clip
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context, Model
@@ -68,10 +68,10 @@ def fit_arms(base: Model, rows: Rows, context: Context) -> tuple[Fit, ...]:
 
 
 def fit_propensity(model: Model, rows: Rows, context: Context) -> Fit:
-    """The chance of treatment: the known one if there is one, and otherwise `model`'s."""
+    """The chance of treatment: the known one if all rows share it, and otherwise `model`'s."""
     both_arms(rows)
-    if rows.assignment_probability is not None:
-        return Flat(rows.assignment_probability)
+    if (chance := rows.common_chance) is not None:
+        return Flat(chance)
     return model.train(rows.propensity_task(), context)
 
 
@@ -90,7 +90,7 @@ def _held_out_outcomes(base: Model, rows: Rows, n_folds: int, context: Context) 
 
 def held_out_chances(model: Model, rows: Rows, n_folds: int, context: Context) -> Floats:
     """Each row's chance of each arm, not yet clipped, from a model that never saw it."""
-    known = rows.known_chances
+    known = rows.chances
     return context.shared(_held_out_chances, model, rows, n_folds) if known is None else known
 
 
@@ -103,16 +103,16 @@ def _held_out_chances(model: Model, rows: Rows, n_folds: int, context: Context) 
 
 def clip_for(rows: Rows, asked: float | None = None) -> float:
     """A known chance is never clipped."""
-    return (asked or default_clip(rows.observed)) if rows.assignment_probability is None else 0.0
+    return (asked or default_clip(rows.observed)) if rows.chances is None else 0.0
 
 
 def average_effects(scores: Scores) -> tuple[Estimate, Estimate]:
-    ate, att = scores.mean(scores.effect()), scores.effect_on_treated()
+    ate, att = scores.average_effect(), scores.effect_on_treated()
     return Estimate.of("ate", ate), Estimate.of("att", att)
 
 
 def residual_task(rows: Rows, scores: Scores) -> Rows:
     """The weighted regression whose squared error is the R-loss."""
     outcome, treatment = scores.residuals()
-    weights = treatment**2 * (1 if rows.weights is None else rows.weights)
+    weights = treatment**2 * weights_of(rows)
     return rows.supervised(outcome / treatment, False, weights / weights.mean())

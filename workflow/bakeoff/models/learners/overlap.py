@@ -4,7 +4,7 @@ import numpy as np
 
 from bakeoff.core.crossfit import out_of_fold
 from bakeoff.core.fit import Estimand
-from bakeoff.core.overlap import FLOOR, lacks_overlap
+from bakeoff.core.overlap import FLOOR, floors, lacks_overlap
 from bakeoff.core.rows import Arms, Floats, Mask, Rows, two_arm_chances
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context
@@ -37,15 +37,15 @@ def unsupported(
     """The rows that an average effect is about, and that lack the overlap that it needs."""
     chances = two_arm_chances(propensity)
     if estimand == "ate":
-        return lacks_overlap(chances, arm_shares, floor)
-    return lacks_overlap(chances[:, :1], arm_shares[:1], floor) & (arm > 0)
+        return lacks_overlap(chances, floors(arm_shares, floor))
+    return lacks_overlap(chances[:, :1], floors(arm_shares[:1], floor)) & (arm > 0)
 
 
 def require_overlap(rows: Rows, context: Context, estimand: Estimand = "ate") -> dict[str, float]:
     """A quick check on a sample, whatever the model. It also estimates how many rows lack it."""
     treatment = both_arms(rows)
     arms = [np.flatnonzero(treatment == arm) for arm in (0, 1)]
-    if rows.assignment_probability is not None or min(map(len, arms)) < LEAST_ROWS:
+    if rows.chances is not None or min(map(len, arms)) < LEAST_ROWS:
         return {}
     rng = context.rng("overlap")
     drawn = [rng.permutation(arm)[:ROWS_PER_ARM] for arm in arms]

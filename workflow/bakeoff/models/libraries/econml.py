@@ -12,8 +12,8 @@ lazy import pandas as pd
 from bakeoff.core.design import Design
 from bakeoff.core.fit import Fit, Predictions
 from bakeoff.core.rows import Arms, Rows
-from bakeoff.errors import FitError, Place, SettingError, unknown
-from bakeoff.models.base import Context, Model, inside
+from bakeoff.errors import Place, SettingError, unknown
+from bakeoff.models.base import NO_WEIGHTS, Context, Model, Target, inside
 from bakeoff.models.encoding import Encoder
 from bakeoff.models.learners.nuisances import both_arms
 from bakeoff.models.learners.overlap import require_overlap
@@ -114,6 +114,11 @@ class EconML(Constructor, Model):
                 message = f"EconML would use this classifier's labels. Give {name} a regressor."
                 raise SettingError(message, "params", name)
 
+    def check_target(self, target: Target) -> None:
+        wanted = inspect.signature(load_class(self.estimator).fit).parameters
+        if target.weighted and "sample_weight" not in wanted:
+            raise SettingError(f"{self.estimator} {NO_WEIGHTS}", "estimator")
+
     def free_settings(self) -> list[Place]:
         return [*(("params", name) for name in self.params), ("estimator",)]
 
@@ -128,9 +133,9 @@ class EconML(Constructor, Model):
             "X": _features(encoder, rows.covariates),
         }
         if rows.weights is not None:
-            if "sample_weight" not in wanted:
-                raise FitError(f"{self.estimator} takes no row weights")
             data["sample_weight"] = rows.weights
+        if rows.clusters is not None and "groups" in wanted:
+            data["groups"] = rows.clusters
         positional = [data.pop(name) for name in list(wanted)[:2]]
         estimator.fit(*positional, **data)
         return EconMLFit(estimator, encoder, overlap)

@@ -9,7 +9,7 @@ lazy import pandas as pd
 from bakeoff.core.design import Design
 from bakeoff.core.fit import Estimand, Estimate, OutcomeFit
 from bakeoff.core.mean import Mean
-from bakeoff.core.rows import Floats, Rows
+from bakeoff.core.rows import Floats, Rows, weights_of
 from bakeoff.errors import FitError, Place, SettingError
 from bakeoff.limits import MAX_SEED
 from bakeoff.models.base import Context, Model, check_covariates
@@ -89,9 +89,11 @@ class RegressionFit(OutcomeFit):
     def estimates(self, rows: Rows) -> tuple[Estimate, ...]:
         if rows.treatment is None:
             return ()
+        everyone = weights_of(rows)
+        treated = everyone * rows.treatment
         groups: dict[Estimand, Floats] = {
-            "ate": np.full(len(rows), 1 / len(rows)),
-            "att": rows.treatment / np.count_nonzero(rows.treatment),
+            "ate": everyone / everyone.sum(),
+            "att": treated / treated.sum(),
         }
         shares = np.array(list(groups.values()))
         effect, gradient = np.zeros(len(rows)), np.zeros((2, len(self.coefficients.mean)))
@@ -105,10 +107,26 @@ class RegressionFit(OutcomeFit):
         for (estimand, share), slope in zip(groups.items(), gradient, strict=True):
             average = share @ effect
             # The coefficients are uncertain, and the rows are only a sample of the population.
-            sampled = Mean.from_influence(float(average), share * (effect - average))
-            uncertain = float(slope @ self.coefficients.covariance @ slope)
-            found.append(Estimate.of(estimand, sampled.widened(uncertain)))
+            influence = share * (effect - average)
+            if rows.weights is None and rows.clusters is None:
+                uncertain = float(slope @ self.coefficients.covariance @ slope)
+                mean = Mean.from_influence(float(average), influence).widened(uncertain)
+            else:
+                mean = self._sandwich(rows, float(average), influence, slope)
+            found.append(Estimate.of(estimand, mean))
         return tuple(found)
+
+    def _sandwich(self, rows: Rows, value: float, influence: Floats, slope: Floats) -> Mean:
+        """For the posterior, which takes rows to be independent and equally likely to be drawn."""
+        matrix = self.terms.matrix(rows.covariates, rows.treatment)
+        expected, weights = self._expected(matrix), weights_of(rows)
+        curvature = weights * (expected * (1 - expected) if self.logistic else 1)
+        unit = np.sqrt(curvature @ np.square(matrix)) + 1e-300
+        matrix = matrix / unit
+        direction = np.linalg.lstsq((matrix.T * curvature) @ matrix, slope / unit)[0]
+        leverage, residuals = weights * (matrix @ direction), rows.outcome - expected
+        mean = Mean.from_influence(value, influence + leverage * residuals, rows.clusters)
+        return mean.resting_on(rows.observed, leverage, residuals)
 
     def diagnostics(self) -> dict[str, float]:
         return self.coefficients.diagnostics

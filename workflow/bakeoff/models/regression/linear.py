@@ -10,7 +10,7 @@ from pydantic import Field, field_validator, model_validator
 lazy import pandas as pd
 
 from bakeoff.core.fit import OutcomeFit
-from bakeoff.core.rows import Floats, Rows
+from bakeoff.core.rows import Floats, Rows, weights_of
 from bakeoff.errors import FitError, SettingError
 from bakeoff.locations import ROOT
 from bakeoff.models.base import Context, Target
@@ -115,7 +115,7 @@ class Linear(Regression):
     def _logistic(self, matrix: Floats, factor: Floats, rows: Rows, context: Context) -> Posterior:
         if self.prior == "flat":
             _require_no_separation(matrix, rows, context)
-        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        weights = weights_of(rows)
         distinct, group = np.unique(matrix, axis=0, return_inverse=True)
         data = {
             "N": len(distinct),

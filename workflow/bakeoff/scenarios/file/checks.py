@@ -5,7 +5,7 @@ import numpy as np
 from bakeoff.core.rows import Rows
 from bakeoff.errors import BakeoffError, SettingError, unknown
 from bakeoff.graph.adjustment import check_edges
-from bakeoff.scenarios.file.balance import imbalances, share_is_plausible
+from bakeoff.scenarios.file.balance import imbalances, implausible_share
 from bakeoff.scenarios.file.settings import FileSettings
 from bakeoff.scenarios.file.units import Units
 
@@ -54,20 +54,35 @@ def check_graph(
         raise SettingError(f"'{absent[0]}' is in no edge. Say what it causes.", "edges")
 
 
-def check_randomised(rows: Rows, probability: float) -> None:
-    assert rows.treatment is not None
-    if not share_is_plausible(rows.treatment, probability):
+def check_arms(file: FileSettings, rows: Rows, source: str, least: int) -> None:
+    """Each arm needs `least` independent units."""
+    units = np.arange(len(rows)) if rows.clusters is None else rows.clusters
+    arms = np.zeros(len(rows)) if rows.treatment is None else rows.treatment
+    for arm, name in enumerate([""] if rows.treatment is None else [" control", " treated"]):
+        if (count := len(np.unique_values(units[arms == arm]))) < least:
+            what = (
+                f"'{file.cluster}' clusters with{name} rows"
+                if file.cluster
+                else f"distinct{name} rows"
+            )
+            raise BakeoffError(f"{source} has {count} {what}, and needs at least {least}.")
+
+
+def check_randomised(rows: Rows, source: str) -> None:
+    if shares := implausible_share(rows):
+        whose = "the rows used" if rows.common_chance else "a group of the rows"
         raise SettingError(
-            f"{rows.treatment.mean():.1%} of the rows used are treated, too far from "
-            f"{probability:.1%} to be chance. Give the chance of treatment within the two "
-            "compared arms, and check that no rows were lost.",
+            f"{source}: {shares[0]:.1%} of {whose} are treated, too far from {shares[1]:.1%} to "
+            "be chance. Give the chance of treatment within the two compared arms, and check "
+            "that no rows were lost. If whole groups were assigned together, set `cluster`.",
             "assignment_probability",
         )
-    if found := imbalances(rows.covariates, rows.treatment):
+    if found := imbalances(rows):
         listed = "; ".join(f"'{name}' is {evidence}" for name, evidence in found.items())
         raise SettingError(
-            f"in a randomised study, nothing fixed before treatment differs this much between the "
-            f"arms: {listed}. Remove {', '.join(found)} from the covariates or, if treatment "
-            "did depend on them, don't declare the study randomised.",
+            f"{source}: in a randomised study, nothing fixed before treatment differs this much "
+            f"between the arms: {listed}. Remove {', '.join(found)} from the covariates or, if "
+            "treatment did depend on them, don't declare the study randomised. If whole groups "
+            "were assigned together, set `cluster`.",
             "covariates",
         )

@@ -1,5 +1,6 @@
 """Everything that a file scenario's seeds share, read and checked once."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,14 @@ import numpy as np
 import pandas as pd
 
 from bakeoff.core.design import Design, Population, Setup
-from bakeoff.core.rows import Floats, Rows
+from bakeoff.core.mean import Mean
+from bakeoff.core.rows import Floats, Rows, weights_of
 from bakeoff.errors import SettingError
 from bakeoff.graph.adjustment import default_covariates
-from bakeoff.scenarios.file import checks
+from bakeoff.scenarios.file import assignment, checks
+from bakeoff.scenarios.file.copies import copies
+from bakeoff.scenarios.file.leaks import check_leaks
+from bakeoff.scenarios.file.levels import keeping_confounders
 from bakeoff.scenarios.file.settings import FileSettings
 from bakeoff.scenarios.file.units import Units, possible_covariates, units_of
 from bakeoff.tables.columns import Column, Labels, learn, unseen
@@ -48,37 +53,18 @@ def load(file: FileSettings) -> Setup:
         notes += parts[1].notes
     checks.check_enough(file, training)
 
-    columns: dict[str, Column] = {}
-    values: dict[str, pd.Series[Any]] = {}
-    for name in names:
-        columns[name], first = learn(training.table, name, file, name in file.categorical)
-        later = [columns[name].read(part.table, name, file) for part in parts[1:]]
-        if later and isinstance(columns[name], Labels):
-            notes += _unseen_in_test(parts[1].table, name, later[0])
-        values[name] = pd.concat(map(pd.Series, [first, *later]), ignore_index=True)
-        del training.table.cells[name]  # The text takes more memory than its values.
-    outcome = np.concatenate([part.outcome for part in parts])
-    arms = [part.treatment for part in parts if part.treatment is not None]
-    treatment = np.concatenate(arms) if arms else None
-    probability = file.assignment_probability
-    if file.randomised and probability is None and treatment is not None:
-        probability = float(treatment.mean())
-    rows = Rows(
-        pd.DataFrame(values, copy=False),
-        outcome,
-        binary_outcome=bool(np.isin(outcome, (0, 1)).all()),
-        treatment=treatment,
-        treatment_name=file.treatment or "",
-        assignment_probability=probability,
-    )
+    rows, columns, notes_on_columns = _rows(file, parts, names)
     adjusted = names
     if file.edges is not None:
         checks.check_graph(file, file.edges, names)
         adjusted = default_covariates(file.edges, file.hidden, file.treatment, file.outcome, names)
-    if probability is not None:
-        checks.check_randomised(rows.with_columns(adjusted), probability)
-
+    n_training = len(training.table)
     rows, truths = _in_content_order(rows, parts, [_truth(file, part) for part in parts])
+    if rows.clusters is None:
+        rows, truths, notes_on_copies = _with_copies_together(rows, truths, n_training)
+        notes += notes_on_copies
+    _check_design(file, rows.with_columns(adjusted), parts)
+
     design = Design(
         outcome=file.outcome,
         binary_outcome=rows.binary_outcome,
@@ -86,19 +72,83 @@ def load(file: FileSettings) -> Setup:
         covariates=names,
         default_covariates=adjusted,
         n_rows=len(rows),
-        n_test=len(parts[1].table) if parts[1:] else None,
+        n_test=len(rows) - n_training if parts[1:] else None,
         fresh_rows=False,
         truth_known=file.true_effect is not None,
         categorical=tuple(name for name in names if isinstance(columns[name], Labels)),
         edges=file.edges,
         hidden=file.hidden,
-        randomised=probability is not None,
-        assignment_probability=probability,
-        notes=(*notes, *_describe(columns)),
+        randomised=rows.chances is not None,
+        equal_chances=rows.chances is not None and not isinstance(file.assignment_probability, str),
+        weighted=rows.weights is not None,
+        notes=(*notes, *notes_on_columns, *_describe_design(file, rows)),
         private=True,
     )
-    state = FileState(columns, len(training.table), _population(rows, truths))
+    state = FileState(columns, n_training, _population(rows, truths))
     return Setup(design, rows, truths[-1], state)
+
+
+def _rows(
+    file: FileSettings, parts: list[Units], names: tuple[str, ...]
+) -> tuple[Rows, dict[str, Column], list[str]]:
+    """All files' rows, what each covariate holds, and notes on that."""
+    training, chances, notes = parts[0], assignment.chances(file, parts), []
+    may_confound = training.treatment is not None and chances is None
+    columns: dict[str, Column] = {}
+    values: dict[str, pd.Series[Any]] = {}
+    for name in names:
+        column, first = learn(training.table, name, file, name in file.categorical)
+        if may_confound and isinstance(column, Labels) and column.n_pooled:
+            column, first = keeping_confounders(column, name, training, file)
+        later = [column.read(part.table, name, file) for part in parts[1:]]
+        if later and isinstance(column, Labels):
+            notes += _unseen_in_test(parts[1].table, name, later[0])
+        columns[name] = column
+        values[name] = pd.concat(map(pd.Series, [first, *later]), ignore_index=True)
+        del training.table.cells[name]  # The text takes more memory than its values.
+    outcome = np.concatenate([part.outcome for part in parts])
+    arms = [part.treatment for part in parts if part.treatment is not None]
+    rows = Rows(
+        pd.DataFrame(values, copy=False),
+        outcome,
+        binary_outcome=bool(np.isin(outcome, (0, 1)).all()),
+        treatment=np.concatenate(arms) if arms else None,
+        treatment_name=file.treatment or "",
+        weights=assignment.weights(parts),
+        chances=chances,
+        clusters=assignment.clusters(file, parts),
+    )
+    return rows, columns, notes + _describe(columns)
+
+
+def _with_copies_together(
+    rows: Rows, truths: list[Floats | None], n_training: int
+) -> tuple[Rows, list[Floats | None], list[str]]:
+    """Copies become a cluster, and a test row that copies a training row is left out."""
+    if (clusters := copies(rows)) is None:
+        return rows, truths, []
+    at, notes = np.arange(len(rows)), []
+    kept = (at < n_training) | (clusters >= n_training)
+    if n_copies := np.count_nonzero(kept & (clusters != at)):
+        notes += [f"Duplicated rows, each kept in one cluster with its original: {n_copies:,}."]
+        rows = replace(rows, clusters=clusters)
+    if not kept.all():
+        notes += [f"Test rows left out as duplicates of training rows: {np.sum(~kept):,}."]
+        rows, later = rows.take(kept), truths[1]
+        truths = [truths[0], None if later is None else later[kept[n_training:]]]
+    return rows, truths, notes
+
+
+def _check_design(file: FileSettings, rows: Rows, parts: list[Units]) -> None:
+    is_test = np.arange(len(rows)) >= len(parts[0].table)
+    for part, which, least in zip(parts, (~is_test, is_test), (file.folds, 2), strict=False):
+        own = rows if which.all() else rows.take(which)
+        if part is parts[0] or file.true_effect is None:
+            checks.check_arms(file, own, part.table.source, least)
+            if own.chances is not None:
+                checks.check_randomised(own, part.table.source)
+    if rows.treatment is not None:
+        check_leaks(rows, file.outcome)
 
 
 def _unlisted_covariates(file: FileSettings, table: Table) -> tuple[tuple[str, ...], list[str]]:
@@ -144,8 +194,11 @@ def _in_content_order(
     """Put each file's rows and true effects in `content_order`. Training rows stay first."""
     orders, ordered, start = [], [], 0
     for part, truth in zip(parts, truths, strict=True):
-        covariates = rows.covariates.iloc[start : start + len(part.table)]
-        order = content_order(covariates, (part.treatment, part.outcome, truth))
+        own = slice(start, start + len(part.table))
+        covariates, chance = rows.covariates.iloc[own], rows.chances
+        given = part.weights, None if chance is None else chance[own, 1]
+        design = *given, None if rows.clusters is None else rows.clusters[own]
+        order = content_order(covariates, (part.treatment, part.outcome, truth, *design))
         orders.append(start + order)
         ordered.append(None if truth is None else truth[order])
         start += len(order)
@@ -158,10 +211,12 @@ def _population(rows: Rows, truths: list[Floats | None]) -> Population | None:
     if not known or rows.treatment is None:
         return None
     effect = np.concatenate(known)
-    treatment = rows.treatment[-len(effect) :]
+    last = slice(-len(effect), None)
+    weights = weights_of(rows)[last]
+    ate, treated = Mean.of(effect, weights), weights * rows.treatment[last]
+    att = np.sum(effect * treated) / treated.sum()
     # Test rows alone are only a sample of the population that the models were fitted on.
-    error = 0.0 if len(known) == len(truths) else float(effect.std() / np.sqrt(len(effect)))
-    return Population(float(effect.mean()), float(effect[treatment == 1].mean()), error)
+    return Population(ate.value, float(att), 0.0 if len(known) == len(truths) else ate.se)
 
 
 def _unseen_in_test(test: Table, name: str, values: Any) -> list[str]:
@@ -176,7 +231,14 @@ def _describe(columns: dict[str, Column]) -> list[str]:
         if names := [name for name, column in columns.items() if column.kind == kind]:
             notes.append(f"Read as {label}: {', '.join(names)}.")
     for name, column in columns.items():
-        if isinstance(column, Labels) and len(column.seen) > len(column.levels):
-            n_pooled = len(column.seen) - len(column.levels) + 1
-            notes.append(f"The {n_pooled:,} rarest categories of {name} are pooled into one.")
+        if isinstance(column, Labels) and (count := column.n_pooled):
+            notes.append(f"The {count:,} rarest categories of {name} are pooled into one.")
     return notes
+
+
+def _describe_design(file: FileSettings, rows: Rows) -> Iterator[str]:
+    if file.cluster is not None and rows.clusters is not None:
+        yield f"Intervals allow for {rows.clusters.max() + 1:,} clusters, by {file.cluster}."
+    if (weights := rows.weights) is not None:
+        worth = weights.sum() ** 2 / np.square(weights).sum()
+        yield f"Weighted by {file.weight}, the rows are worth {worth:,.0f} of equal weight."

@@ -9,6 +9,9 @@ from bakeoff.parts import InputPath
 from bakeoff.tables.notation import Notation
 
 _ABOUT_TREATMENT = ("treated", "control", "true_effect", "randomised", "assignment_probability")
+_COLUMN_KEYS = (
+    "assignment_probability", "weight", "cluster", "true_effect", "id", "treatment", "outcome",
+)  # fmt: skip
 
 
 class FileSettings(Notation):
@@ -46,13 +49,15 @@ class FileSettings(Notation):
     randomised: bool = Field(
         False, description="Every row had the same chance of treatment. This is checked."
     )
-    assignment_probability: float | None = Field(
+    assignment_probability: float | str | None = Field(
         None,
-        gt=0,
-        lt=1,
-        description="That chance, within the two compared arms. It implies `randomised`, "
-        "whose default is the treated share.",
+        description="The chance of treatment within the two compared arms: a number, or a column "
+        "with each row's. It implies `randomised`, whose default is each file's treated share.",
     )
+    cluster: str | None = Field(
+        None, description="A column that groups rows assigned together, or not independent."
+    )
+    weight: str | None = Field(None, description="A column of how many units each row stands for.")
     folds: int = Field(5, ge=3, le=20, description="The number of folds for cross-fitting.")
     edges: tuple[tuple[str, str], ...] | None = Field(
         None,
@@ -65,6 +70,19 @@ class FileSettings(Notation):
     @classmethod
     def _truth_as_text(cls, value: Any) -> Any:
         return str(value).lower() if isinstance(value, bool) else value
+
+    @field_validator("assignment_probability", mode="before")
+    @classmethod
+    def _chance_or_column(cls, given: Any) -> Any:
+        try:
+            chance = float(given)
+        except TypeError, ValueError:
+            if isinstance(given, str | None):
+                return given
+            raise SettingError("give a number, or the name of a column.") from None
+        if not 0 < chance < 1:
+            raise SettingError(f"a chance must be above 0 and below 1, but this is {given}.")
+        return chance
 
     @field_validator("edges", mode="before")
     @classmethod
@@ -83,8 +101,8 @@ class FileSettings(Notation):
         for key in (*_ABOUT_TREATMENT, "edges"):
             if self.treatment is None and getattr(self, key):
                 raise SettingError(f"`{key}` needs a `treatment`.", key)
-        for key in ("outcome", "treatment", "id", "true_effect"):
-            if (name := getattr(self, key)) is not None and self.roles[name] != key:
+        for key in _COLUMN_KEYS:
+            if isinstance(name := getattr(self, key), str) and self.roles[name] != key:
                 raise SettingError(f"'{name}' is already the {self.roles[name]}.", key)
         for name in self.covariates or ():
             if name in self.roles or name in self.hidden:
@@ -99,8 +117,8 @@ class FileSettings(Notation):
     @property
     def roles(self) -> dict[str, str]:
         """The columns that can't be covariates, each with the key that names it."""
-        keys = ("true_effect", "id", "treatment", "outcome")
-        return {getattr(self, key): key for key in keys if getattr(self, key) is not None}
+        named = {key: getattr(self, key) for key in _COLUMN_KEYS}
+        return {name: key for key, name in named.items() if isinstance(name, str)}
 
     @property
     def named_covariates(self) -> tuple[str, ...] | None:

@@ -12,7 +12,7 @@ from bakeoff.scenarios.file.arms import NEITHER, assign, meaning
 from bakeoff.scenarios.file.settings import FileSettings
 from bakeoff.tables.columns import blank_gaps, learn
 from bakeoff.tables.ids import looks_like_id, refuse_repeats
-from bakeoff.tables.parsing import NUMERIC_GAPS, numbers
+from bakeoff.tables.parsing import NUMERIC_GAPS, numbers, row_weights
 from bakeoff.tables.table import Table, shortened
 
 
@@ -22,6 +22,7 @@ class Units:
     outcome: Floats
     treatment: Arms | None
     notes: tuple[str, ...]
+    weights: Floats | None = None
 
 
 def units_of(table: Table, file: FileSettings) -> Units:
@@ -34,6 +35,10 @@ def units_of(table: Table, file: FileSettings) -> Units:
             reason = f"in the arm '{shortened(value)}'" if value else f"with no {file.treatment}"
             left_out[reason] = count
         table, arms = table.take(arms != NEITHER), arms[arms != NEITHER]
+
+    if file.weight is not None and not (counts := row_weights(table, file.weight, file) > 0).all():
+        left_out["with a weight of 0"] = int((~counts).sum())
+        table, arms = table.take(counts), None if arms is None else arms[counts]
 
     outcome = _outcome(table, file)
     known, warning = ~np.isnan(outcome), []
@@ -53,7 +58,8 @@ def units_of(table: Table, file: FileSettings) -> Units:
     if file.id is not None:
         refuse_repeats(table, file.id)
     notes = (_tally(table, n_read, arms, left_out), *table.notes, *warning)
-    return Units(table, outcome, arms, notes)
+    weights = None if file.weight is None else row_weights(table, file.weight, file)
+    return Units(table, outcome, arms, notes, weights)
 
 
 def possible_covariates(table: Table, file: FileSettings) -> tuple[dict[str, Any], list[str]]:

@@ -55,6 +55,8 @@ class Simulated(Scenario):
         pilot = system.draw(PILOT_ROWS, pilot_noise(n_rows))
         accuracy = self._check_truth(truth, pilot) if truth else None
         covariates = sorted(set(self.variables) - {self.treatment, self.outcome, *self.hidden})
+        roles = {self.treatment, self.outcome}
+        determined = tuple(d for d in system.determined(pilot) if roles.isdisjoint([d[0], *d[1]]))
         design = Design(
             outcome=self.outcome,
             binary_outcome=_is_binary(pilot[self.outcome])
@@ -62,7 +64,7 @@ class Simulated(Scenario):
             treatment=self.treatment,
             covariates=tuple(covariates),
             default_covariates=default_covariates(
-                edges, self.hidden, self.treatment, self.outcome, covariates
+                edges, self.hidden, self.treatment, self.outcome, covariates, determined
             ),
             n_rows=n_rows,
             n_test=self.n_test,
@@ -71,6 +73,7 @@ class Simulated(Scenario):
             categorical=tuple(name for name in covariates if system.sources[name].labels),
             edges=edges,
             hidden=self.hidden,
+            determined=determined,
             notes=_notes(accuracy),
         )
         return Setup(design, state=accuracy)

@@ -1,7 +1,7 @@
 """A structural causal model: equations in causal order, and rows drawn from them."""
 
 import keyword
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache, partial
 from itertools import count
 from statistics import NormalDist
@@ -67,6 +67,18 @@ class System:
                 equation = number(fixed[variable])
             found[variable] = equation.replace(causes)
         return found
+
+    def determined(self, pilot: Mapping[str, Floats]) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """Causes fix a variable without noise. If strictly monotone, it fixes a lone cause."""
+        for variable, equation in self.equations.items():
+            if not equation.names or any(part.op == "draw" for part in equation.parts()):
+                continue
+            causes = tuple(sorted(equation.names))
+            yield variable, causes
+            distinct = np.unique(pilot[causes[0]], return_index=True)[1]
+            steps = np.diff(pilot[variable][distinct])
+            if len(causes) == 1 and ((steps > 0).all() or (steps < 0).all()):
+                yield causes[0], (variable,)
 
     def is_discrete(self, expression: Expression, counts: bool = True) -> bool:
         """Whether its form makes it discrete. Without `counts`, it must have only a few values."""
