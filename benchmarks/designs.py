@@ -110,9 +110,11 @@ def duplicated(rng):
 
 
 SHAPES = {
-    "a wedge": lambda x: 1.0 * (x["b"] - x["c"] > np.abs(x["a"] + x["d"]) - 0.7),
-    "the largest of three": lambda x: expit(3 * (x[["b", "c", "d"]].max(axis=1) - 0.8)),
-    "a saddle": lambda x: expit(2 * (x["a"] + x["c"]) * (x["b"] - 0.5 * x["d"]) / 1.6),
+    "a tilted hill": lambda x: np.exp(-((x["a"] + x["b"]) ** 2 + (x["c"] - x["d"]) ** 2) / 4),
+    "two of three thresholds": lambda x: (
+        1.0 * ((x[["b", "c", "d"]] > [0, 0.3, -0.3]).sum(axis=1) > 1)
+    ),
+    "a gap between two columns": lambda x: expit(3 * (np.abs(x["b"] - x["d"]) - 1)),
 }
 
 

@@ -13,9 +13,11 @@ lazy import pandas as pd
 from bakeoff.core.rows import Floats, Rows, weights_of
 from bakeoff.models.precision import weighted_sum
 
-UNITS, MAX_COLUMNS = 8, 100
-RATE = 0.1
-SPARSITY, DECAY = 0.3, 0.3
+UNITS, JOINTS = 16, 8
+"""The sizes of the two hidden layers."""
+MAX_COLUMNS = 100
+RATE = 0.12
+SPARSITY, DECAY = 0.6, 1.0
 FURTHEST = 5.0
 """In standard deviations."""
 # Training rounds to single precision, which is twice as quick.
@@ -49,18 +51,20 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Network:
-    """It has one hidden layer."""
+    """Two hidden layers. The outputs take the units of both, and each matrix has inputs by units."""
 
     first: Floats
-    """Inputs by units."""
     second: Floats
-    """Units, and then a constant, by outputs."""
+    last: Floats
 
     def outputs(self, inputs: Floats) -> Floats:
         """Two rows: the log-odds of treatment, and a score for the outcome."""
-        hidden = np.tanh(weighted_sum(self.first[..., None], inputs[:, None]))
-        totals = weighted_sum(self.second[:-1, :, None], hidden[:, None])
-        return np.asarray(totals + self.second[-1, :, None])
+
+        def layer(weights: Floats, values: Floats) -> Floats:
+            return weighted_sum(weights[..., None], values[:, None])
+
+        hidden = np.vstack([inputs[-1], np.tanh(layer(self.first, inputs))])
+        return layer(self.last, np.vstack([hidden, np.tanh(layer(self.second, hidden))]))
 
 
 def fit_networks(
@@ -75,17 +79,16 @@ def fit_networks(
         np.array(values, np.float32, order="C")
         for values in (inputs.T, [rows.observed.arm, outcome], weights)
     )
-    n_steps, batch_size = (300, 256) if len(rows) < 10_000 else (600, 512)
+    n_steps, batch_size = (400, 256) if len(rows) < 10_000 else (600, 512)
     learner = _Learner(len(trained_on), len(inputs), len(rows), rows.binary_outcome, rng)
     for step, batch in enumerate(rng.integers(len(rows), size=(n_steps, batch_size)), 1):
         # The penalty comes in slowly, or it would drop an input before its use is found.
         phase = min(1, 2 * step / n_steps)
         slopes = learner.slopes(table[batch], targets[:, batch], counts[:, None, batch], phase)
         learner.move(slopes, step, RATE * ((1 - step / n_steps) ** 2 + 0.003))
-    first, steepness, second = (values.astype(np.float64) for values in learner.parameters)
-    return [
-        Network(a.T, b.T) for a, b in zip(first * np.exp(steepness), second[..., :-1], strict=True)
-    ]
+    first, steep, second, steeper, last = (p.astype(np.float64) for p in learner.parameters)
+    layers = first * np.exp(steep), second * np.exp(steeper), last[..., :-1]
+    return [Network(a.T, b.T, c.T) for a, b, c in zip(*layers, strict=True)]
 
 
 class _Learner:
@@ -96,11 +99,11 @@ class _Learner:
     ) -> None:
         first = rng.normal(size=(count, UNITS, n_inputs)) / 2
         first[..., :-1] /= np.sqrt(n_inputs)
-        # The outputs take the units, a constant and, for the outcome alone, the arm.
-        second = rng.normal(size=(count, 2, UNITS + 2)) / 10
-        self.parameters = [
-            p.astype(np.float32) for p in (first, np.zeros((count, UNITS, 1)), second)
-        ]
+        second = rng.normal(size=(count, JOINTS, 1 + UNITS)) / 3
+        # The outputs take a constant, the units and, for the outcome alone, the arm.
+        last = rng.normal(size=(count, 2, 2 + UNITS + JOINTS)) / 10
+        starts = first, np.zeros((count, UNITS, 1)), second, np.zeros((count, JOINTS, 1)), last
+        self.parameters = [values.astype(np.float32) for values in starts]
         self.moments = [(np.zeros_like(p), np.zeros_like(p)) for p in self.parameters]
         self.noise = np.ones((count, 1), np.float32)
         self.n_rows, self.binary = n_rows, binary
@@ -108,12 +111,15 @@ class _Learner:
 
     def slopes(self, x: Singles, y: Singles, counts: Singles, phase: float) -> list[Singles]:
         """Of the negative log-likelihood, with a group penalty on each input's weights."""
-        first, steepness, second = self.parameters
-        raw, gain = first @ x.T, np.exp(steepness)
-        hidden = np.ones((len(first), UNITS + 2, len(x)), np.float32)
-        units = np.tanh(raw * gain, out=hidden[:, :UNITS])
-        hidden[:, -1], second[:, 0, -1] = y[0], 0
-        scores, logistic = second @ hidden, slice(2 if self.binary else 1)
+        first, steep, second, steeper, last = self.parameters
+        hidden = np.ones((len(first), last.shape[2], len(x)), np.float32)
+        lower, upper = hidden[:, : 1 + UNITS], hidden[:, 1 + UNITS : -1]
+        into_units = np.exp(steep) * first @ x.T
+        units = np.tanh(into_units, out=lower[:, 1:])
+        into_joints = np.exp(steeper) * second @ lower
+        joints = np.tanh(into_joints, out=upper)
+        hidden[:, -1], last[:, 0, -1] = y[0], 0
+        scores, logistic = last @ hidden, slice(2 if self.binary else 1)
         scores[:, logistic] = 0.5 + 0.5 * np.tanh(scores[:, logistic] / 2)
         errors = scores - y
         if not self.binary:
@@ -121,15 +127,21 @@ class _Learner:
             self.noise += (squares + 0.02 - self.noise) / 10
             errors[:, 1] /= self.noise
         errors *= counts / len(x)
-        back = (second[..., :UNITS].mT @ errors) * (1 - units * units) * gain
-        of_first = back @ x
+        back = last.mT @ errors
+        at_joints = back[:, 1 + UNITS : -1] * (1 - joints * joints)
+        at_units = back[:, 1 : 1 + UNITS] + (np.exp(steeper) * second)[..., 1:].mT @ at_joints
+        of_first = (at_units * (1 - units * units)) @ x * np.exp(steep)
+        of_second = at_joints @ lower.mT * np.exp(steeper)
+        of_steep, of_steeper = (
+            (slope * weights).sum(axis=2, keepdims=True)
+            for slope, weights in ((of_first, first), (of_second, second))
+        )
         sizes = np.sqrt(np.square(first[..., :-1]).sum(axis=1, keepdims=True) + 1e-4)
         of_first[..., :-1] += phase * self.sparsity * first[..., :-1] / (sizes * (1 + 3 * sizes))
-        return [
-            of_first,
-            (back * raw).sum(axis=2, keepdims=True) + steepness * (DECAY / self.n_rows),
-            errors @ hidden.mT + second * (DECAY / self.n_rows),
-        ]
+        rest = zip(
+            (of_steep, of_second, of_steeper, errors @ hidden.mT), self.parameters[1:], strict=True
+        )
+        return [of_first, *(slope + values * (DECAY / self.n_rows) for slope, values in rest)]
 
     def move(self, slopes: list[Singles], step: int, rate: float) -> None:
         rate *= (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
