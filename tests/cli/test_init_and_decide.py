@@ -65,6 +65,14 @@ def test_the_tutorial_runs_as_written(tmp_path):
     assert ((decisions["action"] == "treat") == (new["months_idle"] > 6)).mean() > 0.95
 
 
+def test_init_takes_the_design(table):
+    table.assign(w=table.index % 3 + 1, p=0.5, shop=table.index // 5).to_csv("t.csv", index=False)
+    design = "--cluster", "shop", "--weight", "w", "--chance", "p", "--covariates", "x"
+    assert "clusters, by shop" in bakeoff(*DATA, "--treated", "007", "--control", "no", *design)
+    found = scenario()
+    assert (found.cluster, found.weight, found.assignment_probability) == ("shop", "w", "p")
+
+
 def test_init_copies_a_shipped_study_and_never_overwrites(table):
     with pytest.raises(BakeoffError, match="Did you mean 'three-winners'"):
         bakeoff("init", "three-winner")

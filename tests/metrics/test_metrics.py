@@ -45,6 +45,32 @@ def scored(answers, reference):
     return {name: score for name, score in found.items() if score.status == "ok"}
 
 
+def test_every_metric_counts_a_weight_as_copies_of_the_row():
+    answers, reference = world(1, decision=Decision(budget=0.3))
+    counts = np.arange(400) % 3 + 1
+    copied = replace(
+        reference,
+        **{k: getattr(reference, k).repeat(counts) for k in ("outcome", "treatment", "true_effect")},
+    )
+    naive = scored(Answers(answers.outcome.repeat(counts), answers.effect.repeat(counts)), copied)
+    found = scored(answers, replace(reference, weights=1.0 * counts))
+    assert {n: s.value for n, s in found.items()} == pytest.approx(
+        {n: s.value for n, s in naive.items()}
+    )
+
+
+def test_a_users_metric_that_ignores_the_weights_fails():
+    class Plain(Metric):
+        question, better, needs = "prediction", "lower", ("outcome",)
+
+        def score(self, answers, reference):
+            return np.abs(answers.outcome - reference.outcome).mean()
+
+    answers, reference = world(1)
+    weighted = replace(reference, weights=np.linspace(1, 2, 400))
+    assert "ignores the weights" in score_all({"m": Plain()}, answers, None, weighted)["m"].cause
+
+
 def test_prediction_metrics_match_scikit_learn():
     answers, reference = world(1)
     found = scored(answers, reference)

@@ -7,11 +7,11 @@ from bakeoff.core.crossfit import Folds
 from bakeoff.core.fit import Predictions
 from bakeoff.core.rows import Observed
 from bakeoff.core.scores import Scores
+from bakeoff.policy.choosing import Validation
 from bakeoff.policy.decision import Decision
 from bakeoff.policy.policy import lottery
 from bakeoff.policy.recommendation import recommend
 from bakeoff.policy.selection import select
-from bakeoff.policy.uncertainty import policy_contrast
 from bakeoff.policy.uplift import SHARES, uplift_curve
 
 FREE = Decision()
@@ -113,18 +113,20 @@ def test_a_few_rows_without_a_rare_purchase_prove_nothing():
     gain = np.where(rng.random(20_000) < 0.005, 100.0, 0) - 0.05 + rng.normal(0, 0.01, 20_000)
     policy = np.ones(20_000)
     policy[np.flatnonzero(gain < 1)[:100]] = 0
-    scores = Scores(Observed(np.zeros(20_000, np.int8), gain), *np.ones((2, 20_000, 2)))
+    arm = (np.arange(20_000) % 2).astype(np.int8)
+    observed = Observed(arm, gain * (arm - 0.5))
+    scores = Scores(observed, np.zeros((20_000, 2)), np.full((20_000, 2), 0.5))
     assert scores.mean((policy - 1) * gain).lower > 0
-    assert policy_contrast(policy, np.ones(20_000), gain, scores).lower < 0
+    assert Validation(scores, [], {}, FREE).contrast(policy, np.ones(20_000)).lower < 0
 
 
 def test_uplift_is_the_gain_of_the_best_ranked_rows():
     effect, gain = np.random.default_rng(0).normal(size=(2, 100))
-    whole = [np.ones(100, bool)]
+    whole, ones = [np.ones(100, bool)], np.ones(100)
     naive = [gain[np.argsort(-effect)][: round(100 * share)].sum() / 100 for share in SHARES]
-    np.testing.assert_allclose(uplift_curve(effect, gain, whole, FREE), naive, atol=1e-12)
+    np.testing.assert_allclose(uplift_curve(effect, gain, ones, whole, FREE), naive, atol=1e-12)
     first = np.arange(100) < 50
-    per_fold = uplift_curve(first.astype(float), gain, [first, ~first], FREE)
+    per_fold = uplift_curve(first.astype(float), gain, ones, [first, ~first], FREE)
     np.testing.assert_allclose(per_fold, SHARES * gain.mean(), atol=1e-12)
 
 
@@ -134,7 +136,18 @@ def test_actions_fill_the_budget_best_first_in_any_row_order(seed):
     n, percent = int(rng.integers(1, 300)), int(rng.integers(1, 101))
     effect, ids = rng.integers(-1, 4, n).astype(float), [f"{row:04}" for row in range(n)]
     decision = Decision(budget=percent / 100)
-    treat = decision.arms(effect, lottery(ids, 1)) == 1
+    treat = decision.arms(decision.policy(effect), lottery(ids, 1)) == 1
     assert treat.sum() == min(n * percent // 100, (effect > 0).sum())
     assert effect[treat].min(initial=9) >= effect[~treat].max(initial=0)
-    assert (decision.arms(effect[::-1], lottery(ids[::-1], 1))[::-1] == treat).all()
+    backwards = decision.arms(decision.policy(effect[::-1]), lottery(ids[::-1], 1))
+    assert (backwards[::-1] == treat).all()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_weighted_budget_is_that_of_repeated_rows_and_is_never_exceeded(seed):
+    rng = np.random.default_rng(seed)
+    effect, counts = 1.0 * rng.integers(-1, 6, 80), rng.integers(1, 5, 80)
+    decision = Decision(budget=rng.uniform(0.05, 0.9))
+    policy = decision.policy(effect, 1.0 * counts)
+    np.testing.assert_allclose(policy.repeat(counts), decision.policy(effect.repeat(counts)))
+    assert decision.arms(policy, rng.random(80), counts) @ counts <= decision.budget * counts.sum()

@@ -32,6 +32,7 @@ def people(n, rng):
     )
     tau = (age - 21) / 3 + rng.normal(size=n) / 7
     columns = {"age": age, "plan": rng.choice(["a", "b", ""], n), "z": z, "tau": tau}
+    columns["shop"] = rng.integers(n // 3, size=n)
     names = [f"p{number}" for number in rng.choice(10**6, n, replace=False)]
     return pd.DataFrame({"name": names, **columns, "y": (z == "1") * tau + rng.normal(size=n)})
 
@@ -45,7 +46,7 @@ def save(rows, path, rng):
 
 @pytest.mark.parametrize(
     ("seed", "settings"),
-    [(0, {}), (1, {"id": "name"}), (2, {"test_file": "test.csv", "true_effect": "tau"})],
+    [(0, {}), (1, {"id": "name"}), (3, {"cluster": "shop"}), (2, {"test_file": "test.csv", "true_effect": "tau"})],
 )
 def test_shuffled_files_give_the_same_tables_and_actions(tmp_path_factory, seed, settings):
     rng, found = np.random.default_rng(seed), []

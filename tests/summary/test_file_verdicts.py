@@ -5,6 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bakeoff.errors import BakeoffError
+from bakeoff.locations import ROOT
+from bakeoff.policy.policy import Support
 from harness import compute, tables_of
 
 LINEAR = {"kind": "linear", "formula": "z * x"}
@@ -61,6 +64,79 @@ def test_a_model_that_sees_a_consequence_is_never_recommended(tmp_path):
     tables, verdict, _ = tables_for(tmp_path, lambda x: x, scenario=graph, models={"leaky": leaky})
     assert verdict["winner"]["decision"].startswith("treat ")
     assert "leaky" not in tables["policies"]["policy"].tolist()
+
+
+def study_of(folder, past, later=None, models=None, **scenario):
+    past.to_csv(folder / "t.csv", index=False)
+    if later is not None:
+        later.to_csv(folder / "later.csv", index=False)
+        scenario["test_file"] = "later.csv"
+    file = {"file": "t.csv", "treatment": "z", "outcome": "y", "covariates": ["x"], "folds": 3}
+    config = {"scenarios": {"s": file | scenario}, "models": models or {"linear": LINEAR}}
+    return compute(config, folder)
+
+
+def campaign(seed, effect, chance=lambda x: 0.5, level=0):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=2_000)
+    z = (rng.random(2_000) < chance(x)).astype(int)
+    return pd.DataFrame({"x": x, "z": z, "y": level + x + z * effect + rng.normal(size=2_000)})
+
+
+def said(tables):
+    return " ".join(tables["findings"]["text"])
+
+
+@pytest.mark.parametrize("later_effect", [1, -1])
+def test_a_later_period_is_judged_by_its_own_share_level_and_effect(tmp_path, later_effect):
+    later = campaign(1, later_effect, lambda x: 0.85, level=20)
+    tables = tables_of(study_of(tmp_path, campaign(0, 1), later, randomised=True))
+    everyone = tables["policies"].set_index("policy").loc["treat everyone"]
+    assert everyone["value"] == pytest.approx(later_effect, abs=0.2) and everyone["se"] < 0.08
+    assert ("The effect has changed" in said(tables)) == (later_effect < 0)
+    winner = tables["verdict"].set_index("question")["winner"]["decision"]
+    assert (winner == "treat no one") == (later_effect < 0)
+
+
+def test_weights_and_clusters_reach_the_policies_and_the_metrics(tmp_path):
+    keen = np.arange(2_000) % 2
+    past = campaign(0, np.where(keen, 3, -1)).assign(w=np.where(keen, 1, 9), store=range(2_000))
+    errors = []
+    for copies in (1, 3):
+        rows = pd.concat([past] * copies)
+        tables = tables_of(study_of(tmp_path, rows, weight="w", cluster="store", randomised=True))
+        everyone = tables["policies"].set_index("policy").loc["treat everyone"]
+        assert everyone["value"] == pytest.approx(-0.6, abs=0.15)
+        errors.append([everyone["se"], *tables["summary"].query("metric == 'r_loss'")["se"]])
+    assert errors[1] == pytest.approx(errors[0], rel=0.1)
+
+
+def test_a_model_that_would_ignore_the_weights_is_refused(tmp_path):
+    past = campaign(0, 1).assign(w=np.arange(2_000) % 3 + 1)
+    own = f"{ROOT}/docs/examples/my_model.py:Polynomial"
+    for kind in ("matching", own):
+        with pytest.raises(BakeoffError, match="weights"):
+            study_of(tmp_path, past, models={"m": {"kind": kind}}, weight="w")
+
+
+def test_an_observational_file_gets_its_balance_sensitivity_and_effect_on_the_treated(tmp_path):
+    past = campaign(0, 1, lambda x: 1 / (1 + np.exp(-0.8 * x)))
+    tables = tables_of(study_of(tmp_path, past, models={"m": {"kind": "ipw", "estimand": "att"}}))
+    balance = tables["balance"]
+    assert len(balance) == 2 and (balance["before"] > 0.6).all()
+    assert (balance["after"].abs() < 0.1).all()
+    erasing = tables["sensitivity"].query("confounder == 'erases the estimate'")
+    assert erasing["lower"].tolist() == pytest.approx([0, 0], abs=1e-9)
+    assert "A hidden confounder would" in said(tables) and "effect on the treated" in said(tables)
+
+
+def test_new_rows_in_a_region_that_was_always_treated_are_marked(tmp_path):
+    study = study_of(tmp_path, campaign(0, 1, lambda x: np.where(x > 1.5, 1, 0.5)))
+    assert "that lack overlap" in said(tables_of(study))
+    case = study.cases[0]
+    support = Support(case.selections()[1].overlap, case.references.nuisance.read(1, "fits"), None)
+    lacking = support.lacking(pd.DataFrame({"x": [-2, 0, 1.2, 1.7, 3]}))
+    assert lacking.tolist() == [False, False, False, True, True]
 
 
 def test_lalonde_with_psid_names_its_poor_overlap(reference_data, tmp_path):
