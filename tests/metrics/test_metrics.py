@@ -50,7 +50,9 @@ def test_every_metric_counts_a_weight_as_copies_of_the_row():
     counts = np.arange(400) % 3 + 1
     copied = replace(
         reference,
-        **{k: getattr(reference, k).repeat(counts) for k in ("outcome", "treatment", "true_effect")},
+        **{
+            k: getattr(reference, k).repeat(counts) for k in ("outcome", "treatment", "true_effect")
+        },
     )
     naive = scored(Answers(answers.outcome.repeat(counts), answers.effect.repeat(counts)), copied)
     found = scored(answers, replace(reference, weights=1.0 * counts))
@@ -246,7 +248,7 @@ def test_rounding_in_the_effects_changes_no_decision(level, effects, decision):
         assert found[name].value == pytest.approx(wanted[name].value, abs=1e-14), name
     rule, whole = reference.decision, [np.ones(400, bool)]
     assert np.array_equal(rule.policy(noisy), rule.policy(exact))
-    curves = [uplift_curve(effect, reference.gain, whole, rule) for effect in (exact, noisy)]
+    curves = [uplift_curve(e, reference.gain, np.ones(400), whole, rule) for e in (exact, noisy)]
     np.testing.assert_allclose(*curves, atol=1e-14)
     chosen = Validation(exactly(reference.true_effect), whole, {"m": noisy}, rule).choose().model
     assert chosen == ("m" if len(effects) > 1 else None)
@@ -276,7 +278,8 @@ def test_the_first_of_two_models_that_differ_by_rounding_is_chosen():
 
 def test_the_uplift_curve_starts_with_the_lowest_effects_when_the_outcome_is_a_harm():
     effect, harm = np.array([-1.0, 1.0]), Decision(value=-1)
-    assert uplift_curve(effect, harm.net_gain(effect), [np.ones(2, bool)], harm)[25] == 0.5
+    curve = uplift_curve(effect, harm.net_gain(effect), np.ones(2), [np.ones(2, bool)], harm)
+    assert curve[25] == 0.5
 
 
 def test_auc_takes_chances_that_differ_by_rounding_for_tied():

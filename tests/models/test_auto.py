@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bakeoff.core.rows import Rows
+from bakeoff.core.rows import Rows, two_arm_chances
 from bakeoff.models.auto import Auto
 from bakeoff.models.base import Context
 from bakeoff.models.constant import Constant
@@ -133,7 +133,9 @@ def test_nuisance_shows_separation_and_honours_a_known_chance(draw):
     scores = Nuisance().fit(rows, CONTEXT).predict(rows.covariates).chances[:, 1]
     assert (scores.min(), scores.max()) == (0.01, 0.99)
     assert np.isin(scores, [0.01, 0.99]).mean() > 0.8
-    known = Nuisance().fit(replace(rows, assignment_probability=0.001), CONTEXT)
+    known = Nuisance().fit(
+        replace(rows, chances=two_arm_chances(np.full(len(rows), 0.001))), CONTEXT
+    )
     assert (known.predict(rows.covariates).chances[:, 1] == 0.001).all()
 
 

@@ -61,7 +61,8 @@ def test_the_voting_study_by_household(mailing, effect, error, reference_data):
     table = pd.read_csv(reference_data / "voting/social_pressure.csv.gz")
     table = table[table["treatment"].str.strip().isin([mailing, "Control"])].reset_index()
     arm = (table["treatment"].str.strip() == mailing).to_numpy("int8")
-    rows = Rows(table[[]], table["voted"].to_numpy(float), True, arm, clusters=table.hh_id.values)
+    voted = (table["voted"] == "Yes").to_numpy(float)
+    rows = Rows(table[[]], voted, True, arm, clusters=table.hh_id.values)
     found = estimate(Difference(), rows)
     assert (found.estimate, found.se) == pytest.approx((effect, error), rel=0.002)
 

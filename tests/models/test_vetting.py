@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from bakeoff.core.design import Design
+from bakeoff.core.rows import two_arm_chances
 from bakeoff.errors import BakeoffError, SettingError
 from bakeoff.explain import structure
 from bakeoff.explain.exactness import check_exact, sums_trees
@@ -166,7 +167,7 @@ def test_exact_explanations_of_many_features_need_a_sum_of_trees():
     ],
 )
 def test_settings_tell_which_fits_are_sums_of_trees(model, binary):
-    rows = replace(world(120, 4, binary, treated=True), assignment_probability=0.5)
+    rows = replace(world(120, 4, binary, treated=True), chances=two_arm_chances(np.full(120, 0.5)))
     found = structure.effect(trained(model, rows)).is_sum_of_trees
     assert sums_trees(MODELS.validate_python(model), binary) == found
 

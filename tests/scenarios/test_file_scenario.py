@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
+from bakeoff.core.rows import Rows, two_arm_chances
 from bakeoff.errors import BakeoffError, SettingError
 from bakeoff.scenarios.file.balance import imbalances
 from bakeoff.scenarios.file.scenario import File
@@ -202,6 +203,11 @@ def test_hillstrom_consequences_are_refused_by_name(reference_data):
     assert difference == pytest.approx(0.77, abs=0.005)
 
 
+def imbalanced(covariates, treatment):
+    chances = two_arm_chances(np.full(len(treatment), treatment.mean()))
+    return imbalances(Rows(covariates, np.zeros(len(treatment)), False, treatment, chances=chances))
+
+
 def test_true_randomisation_passes_with_heavy_tails_rare_levels_and_a_small_arm():
     rng = np.random.default_rng(0)
     covariates = pd.DataFrame(
@@ -212,7 +218,7 @@ def test_true_randomisation_passes_with_heavy_tails_rare_levels_and_a_small_arm(
         }
     )
     arms = ((rng.random(1000) < 0.05).astype(np.int8) for _ in range(300))
-    assert not any(imbalances(covariates, treatment) for treatment in arms)
+    assert not any(imbalanced(covariates, treatment) for treatment in arms)
 
 
 def test_a_difference_in_spread_or_in_gaps_is_found():
@@ -221,4 +227,4 @@ def test_a_difference_in_spread_or_in_gaps_is_found():
     x = rng.normal(size=2000)
     opened = np.where(treatment & (rng.random(2000) < 0.1), np.nan, x)
     covariates = pd.DataFrame({"fair": x, "spread": x * (1 + treatment), "opened": opened})
-    assert set(imbalances(covariates, treatment)) == {"spread", "opened"}
+    assert set(imbalanced(covariates, treatment)) == {"spread", "opened"}

@@ -46,7 +46,12 @@ def save(rows, path, rng):
 
 @pytest.mark.parametrize(
     ("seed", "settings"),
-    [(0, {}), (1, {"id": "name"}), (3, {"cluster": "shop"}), (2, {"test_file": "test.csv", "true_effect": "tau"})],
+    [
+        (0, {}),
+        (1, {"id": "name"}),
+        (3, {"cluster": "shop"}),
+        (2, {"test_file": "test.csv", "true_effect": "tau"}),
+    ],
 )
 def test_shuffled_files_give_the_same_tables_and_actions(tmp_path_factory, seed, settings):
     rng, found = np.random.default_rng(seed), []

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from bakeoff.cache.memo import DiskMemo
+from bakeoff.core.rows import two_arm_chances
 from bakeoff.errors import BakeoffError, FitError
 from bakeoff.models.auto import Auto
 from bakeoff.models.base import Context
@@ -81,7 +82,7 @@ def test_agrees_with_econml_on_the_same_bases_and_folds(learner, trees, draw):
 
 def test_dr_and_r_by_arm_match_naive_versions(draw):
     rows, _ = draw(600)
-    rows = replace(rows, assignment_probability=0.4)
+    rows = replace(rows, chances=two_arm_chances(np.full(len(rows), 0.4)))
     x, y, z = np.c_[np.ones(600), rows.covariates], rows.outcome, rows.treatment
     mu = np.empty((2, 600))
     for train, test in folds_of(rows):
@@ -166,7 +167,7 @@ def test_clipping_is_counted_unless_the_chance_is_known(learner, draw):
     model = learner(base=Linear(), clip=0.2)
     expected = np.sum(np.abs(rows.covariates.a) > np.log(4))
     assert model.fit(rows, CONTEXT).diagnostics()["clipped"] == pytest.approx(expected, rel=0.25)
-    known = replace(rows, assignment_probability=0.1)
+    known = replace(rows, chances=two_arm_chances(np.full(len(rows), 0.1)))
     assert model.fit(known, CONTEXT).diagnostics() == {"clipped": 0}
 
 

@@ -51,7 +51,7 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Network:
-    """Two hidden layers. The outputs take the units of both, and each matrix has inputs by units."""
+    """Two hidden layers, both of which feed the outputs. Each matrix is inputs by units."""
 
     first: Floats
     second: Floats
