@@ -51,7 +51,8 @@ def test_a_weight_counts_as_copies_of_the_row():
     repeated = Observed(rows.arm[copies], rows.outcome[copies], clusters=copies)
     copied = Scores(repeated, expected[copies], chances[copies])
     for average in (lambda s: s.mean(s.effect()), Scores.effect_on_treated):
-        assert vars(average(weighted)) == pytest.approx(vars(average(copied)))
+        found, wanted = average(weighted), average(copied)
+        assert (found.value, found.se) == pytest.approx((wanted.value, wanted.se))
 
 
 def test_the_residuals_are_robinsons():

@@ -14,10 +14,11 @@ from bakeoff.models.base import Context
 from bakeoff.models.nuisance import Nuisance
 
 
-def sensitivity_beside_doublemls(table, outcome, treatment, covariates):
+def sensitivity_beside_doublemls(table, outcome, treatment, covariates, seed=1):
+    """Compares them on all rows. Gives the verdict's, which leaves out rows that lack overlap."""
     arm = table[treatment].to_numpy("int8")
     rows = Rows(table[sorted(covariates)].astype(float), table[outcome].to_numpy(float), False, arm)
-    folds = Folds(fold_labels(rows, 5, np.random.default_rng(1)), tuple(range(5)))
+    folds = Folds(fold_labels(rows, 5, np.random.default_rng(seed)), tuple(range(5)))
     scores = for_scores(Nuisance(), rows, folds, Context(1))["predictions"].scores(rows.observed)
     ours = Sensitivity.of(scores.average_effect(), scores)
 
@@ -29,7 +30,7 @@ def sensitivity_beside_doublemls(table, outcome, treatment, covariates):
     bounds = found["theta"]["lower"][0], found["theta"]["upper"][0]
     assert ours.bounds(Strength(0.04, 0.03)) == pytest.approx(bounds)
     assert ours.robustness == pytest.approx(found["rv"][0], abs=1e-4)
-    return ours
+    return Sensitivity.of(scores.with_overlap.average_effect(), scores.with_overlap)
 
 
 def test_the_bounds_are_doublemls():
@@ -44,7 +45,11 @@ def test_the_bounds_are_doublemls():
 def test_the_pension_study_agrees_with_chernozhukov_and_others(reference_data):
     table = pd.read_csv(reference_data / "pension/sipp1991.csv")
     covariates = ["age", "inc", "educ", "fsize", "marr", "twoearn", "db", "pira", "hown"]
-    found = sensitivity_beside_doublemls(table, "net_tfa", "e401", covariates)
-    assert found.mean.value == pytest.approx(8_150, abs=500)
-    assert found.mean.se == pytest.approx(1_150, rel=0.1)
-    assert 0.06 <= found.robustness <= 0.07
+    splits = [
+        sensitivity_beside_doublemls(table, "net_tfa", "e401", covariates, seed)
+        for seed in range(1, 6)
+    ]
+    effect, se, robustness = np.median([(s.mean.value, s.mean.se, s.robustness) for s in splits], 0)
+    assert effect == pytest.approx(8_150, abs=500)
+    assert se == pytest.approx(1_150, rel=0.1)
+    assert 0.06 <= robustness <= 0.07

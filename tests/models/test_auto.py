@@ -133,10 +133,8 @@ def test_nuisance_shows_separation_and_honours_a_known_chance(draw):
     scores = Nuisance().fit(rows, CONTEXT).predict(rows.covariates).chances[:, 1]
     assert (scores.min(), scores.max()) == (0.01, 0.99)
     assert np.isin(scores, [0.01, 0.99]).mean() > 0.8
-    known = Nuisance().fit(
-        replace(rows, chances=two_arm_chances(np.full(len(rows), 0.001))), CONTEXT
-    )
-    assert (known.predict(rows.covariates).chances[:, 1] == 0.001).all()
+    known = replace(rows, chances=two_arm_chances(np.full(len(rows), 0.001)))
+    assert (Nuisance().fit(known, CONTEXT).scores(known).clipped[:, 1] == 0.001).all()
 
 
 def test_a_rare_treatment_is_not_clipped_throughout(draw):

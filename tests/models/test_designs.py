@@ -62,7 +62,7 @@ def test_the_voting_study_by_household(mailing, effect, error, reference_data):
     table = table[table["treatment"].str.strip().isin([mailing, "Control"])].reset_index()
     arm = (table["treatment"].str.strip() == mailing).to_numpy("int8")
     voted = (table["voted"] == "Yes").to_numpy(float)
-    rows = Rows(table[[]], voted, True, arm, clusters=table.hh_id.values)
+    rows = Rows(table[[]], voted, True, arm, clusters=pd.factorize(table.hh_id)[0])
     found = estimate(Difference(), rows)
     assert (found.estimate, found.se) == pytest.approx((effect, error), rel=0.002)
 

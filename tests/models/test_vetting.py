@@ -121,7 +121,8 @@ M_SHAPE = (("w", "z"), ("w", "x"), ("u", "x"), ("u", "y"), ("z", "y"))
     [
         ({"edges": EDGES[1:]}, "valid"),
         ({"edges": None}, MAY_DROP),
-        ({"edges": None, "randomised": True}, "assumed"),
+        ({"edges": None, "equal_chances": True}, "assumed"),
+        ({"edges": None, "randomised": True}, MAY_DROP),
         ({"edges": M_SHAPE}, "invalid: select may keep a collider alone"),
     ],
 )

@@ -115,7 +115,7 @@ def test_a_model_that_would_ignore_the_weights_is_refused(tmp_path):
     past = campaign(0, 1).assign(w=np.arange(2_000) % 3 + 1)
     own = f"{ROOT}/docs/examples/my_model.py:Polynomial"
     for kind in ("matching", own):
-        with pytest.raises(BakeoffError, match="weights"):
+        with pytest.raises(BakeoffError, match="has a `weight`"):
             study_of(tmp_path, past, models={"m": {"kind": kind}}, weight="w")
 
 

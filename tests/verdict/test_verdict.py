@@ -22,11 +22,13 @@ BOARDS = {name: scores_of(LOSSES, name) for name in ("pred_rmse", "dr_loss", "in
 
 
 def verdict_when(action, model="a"):
-    mean, overlap = Mean(1.0, 0.1), Overlap((0.05, 0.05), (0.2, 0.2), 0.4)
-    valued = Valued(0.5, mean, mean, mean)
+    mean, overlap = Mean(1.0, 0.1), Overlap((0.05, 0.05), (0.05, 0.05), (0.2, 0.2), 0.4)
+    valued = Valued(0.5, mean, mean, mean, (1.0, 1.0))
     policies = {"targeted": valued, "untargeted": valued, "everyone": valued, "models": {}}
     rest = {"behind_model": {}, "effect": mean, "constant": 1.0, "refitted_constants": ()}
-    found = Recommendation(action, Decision(), model, **policies, **rest, overlap=overlap)
+    rest |= {"effect_scale": 1.0, "effect_on_treated": mean, "treated_lacking": 0.0}
+    rest |= {"overlap": overlap, "earlier_effect": None}
+    found = Recommendation(action, Decision(), model, **policies, **rest, tried_targeting=True)
     return Verdict(BOARDS, found)
 
 

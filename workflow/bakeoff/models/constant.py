@@ -9,7 +9,7 @@ from bakeoff.core.rows import Rows
 from bakeoff.core.scores import Scores
 from bakeoff.models.base import Context, Model
 from bakeoff.models.learners.nuisances import average_effects, clip_for, folds_for
-from bakeoff.models.learners.overlap import refuse_separation
+from bakeoff.models.learners.overlap import refuse_separation, require_overlap
 from bakeoff.models.nuisance import Nuisance
 
 
@@ -20,6 +20,7 @@ class Constant(Model):
     predicts_outcomes: ClassVar[bool] = False
 
     def fit(self, rows: Rows, context: Context) -> ConstantFit:
+        require_overlap(rows, context)
         folds = folds_for(rows, 3 if len(rows) < 10_000 else 2, context)
         parts = cross_fit(rows, folds, lambda seen, new: Nuisance().fit(seen, context).scores(new))
         expected = in_row_order([part.expected for part in parts], folds)
