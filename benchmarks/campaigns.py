@@ -82,7 +82,8 @@ def campaign(name, seed):
     gain = decision.net_gain(world.effect(population))
     fit = fits[advice.model]
     targeted = np.mean(decision.policy(fit.predict(population).effect) * gain)
-    truth = {"target": targeted, "everyone": decision.budget * gain.mean()}.get(advice.action, 0)
+    truth = decision.budget * gain.mean() * (advice.action == "everyone")
+    truth = targeted if advice.targets else truth
     value, of_targeting = advice.policy.value, advice.targeted.value
     return {
         "claimed": advice.action == "target",

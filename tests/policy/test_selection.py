@@ -88,13 +88,35 @@ def test_noise_is_not_called_targeting_and_its_interval_covers():
         ([1, 0, 0], FREE, "everyone"),
         ([1, 0, 0], Decision(cost=2), "no_one"),
         ([-1, 0, 0], Decision(value=-1), "everyone"),
-        ([1, 0, 0], Decision(budget=0.3), "everyone"),
+        ([4, 0.08, 0], Decision(budget=0.3), "probably"),
         ([4, 1, 0], FREE, "everyone"),
         ([4, 1, 0], Decision(budget=0.3), "target"),
     ],
 )
 def test_the_recommendation_follows_the_money(effect, decision, expected):
     assert action(*campaign(2, effect, 3000), decision=decision) == expected
+
+
+def test_acting_on_the_best_bet_earns_more_than_waiting_for_proof():
+    bet, proof = [], []
+    for seed in range(100):
+        x, z, y = campaign(seed, [0, 0.15, 0])
+        advice = recommend([selected(x, z, y)], FREE)
+        own = x[:, CANDIDATES[advice.model]]
+        gain = np.mean(0.15 * x[:, 1] * (own @ np.linalg.lstsq(own, y * (4 * z - 2))[0] > 0))
+        bet.append(gain * advice.targets)
+        proof.append(gain * (advice.action == "target"))
+    assert np.mean(bet) > 3 * np.mean(proof)
+    assert np.mean(bet) > 0.4 * 0.15 / np.sqrt(2 * np.pi)  # of what the best policy gains
+
+
+def test_a_noisy_model_is_not_worth_following_where_one_action_clearly_pays():
+    rng = np.random.default_rng(0)
+    z, noise = rng.integers(0, 2, 4_000).astype(np.int8), rng.normal(size=4_000)
+    zeros = np.zeros((4_000, 2))
+    scores = Scores(Observed(z, z + rng.normal(size=4_000)), zeros, zeros + 0.5)
+    found = Validation(scores, [z >= 0], {"noisy": 1 + noise}, FREE).choose()
+    assert (found.model, found.everyone, found.targets) == ("noisy", True, False)
 
 
 def test_failed_candidates_leave_the_untargeted_choice():

@@ -24,11 +24,12 @@ BOARDS = {name: scores_of(LOSSES, name) for name in ("pred_rmse", "dr_loss", "in
 def verdict_when(action, model="a"):
     mean, overlap = Mean(1.0, 0.1), Overlap((0.05, 0.05), (0.05, 0.05), (0.2, 0.2), 0.4)
     valued = Valued(0.5, mean, mean, mean, (1.0, 1.0))
-    policies = {"targeted": valued, "untargeted": valued, "everyone": valued, "models": {}}
+    policies = {"targeted": valued, "untargeted": valued, "everyone": valued}
+    policies["models"] = {model: valued}
     rest = {"behind_model": {}, "effect": mean, "constant": 1.0, "refitted_constants": ()}
     rest |= {"effect_scale": 1.0, "effect_on_treated": mean, "treated_lacking": 0.0}
     rest |= {"overlap": overlap, "earlier_effect": None}
-    found = Recommendation(action, Decision(), model, **policies, **rest, tried_targeting=True)
+    found = Recommendation(action, Decision(), model, **policies, **rest)
     return Verdict(BOARDS, found)
 
 
@@ -37,6 +38,7 @@ def verdict_when(action, model="a"):
     [
         (Verdict(BOARDS), ["a", "a", "a"], {"pred_rmse", "dr_loss", "policy_value", "qini"}),
         (verdict_when("target"), ["a", "a", "a"], {"pred_rmse", "dr_loss", "policy_value", "qini"}),
+        (verdict_when("probably"), ["a", "a", "a"], {"pred_rmse", "dr_loss"}),
         (verdict_when("target", "b"), ["a", "a", "b"], {"pred_rmse", "dr_loss"}),
         (verdict_when("everyone"), ["a", "a", "treat everyone"], {"pred_rmse", "dr_loss"}),
         (verdict_when("poor_overlap"), ["a", *["none (poor overlap)"] * 2], {"pred_rmse"}),

@@ -9,13 +9,16 @@ import numpy as np
 from bakeoff.core.crossfit import Folds, LeftOut, in_row_order
 from bakeoff.core.fit import Predictions
 from bakeoff.core.mean import Mean
-from bakeoff.core.rows import Floats, Mask, Observed
+from bakeoff.core.rows import Floats, Mask, Observed, weights_of
 from bakeoff.core.scores import Scores
 from bakeoff.policy.decision import OF_EFFECT, Decision
 from bakeoff.policy.uncertainty import unseen_outcomes_variance
 
 type Inner = Mapping[LeftOut, Predictions]
 """A model's predictions for each pair of folds, from a fit that saw neither."""
+
+SLOPE_DOUBT = 0.5
+"""Before the rows are seen, true effects follow a model's with a slope of 1, give or take this."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,12 @@ class Choice:
     """The constant effect."""
     everyone: bool
     """Whether, by that effect, treating everyone beats treating no one."""
+    edge: float = 0.0
+    """What `model` is expected to add to the better of those two, as a share of all at stake."""
+
+    @property
+    def targets(self) -> bool:
+        return self.edge > 0
 
 
 @dataclass(frozen=True)
@@ -76,13 +85,35 @@ class Validation:
         if not policies:
             return Choice(None, *untargeted)
         mean, scores = self.scores.mean, self.scores.effect()
-        loss = {name: mean(np.square(self.effects[name] - scores)).value for name in policies}
+        loss = {name: self._precision @ np.square(self.effects[name] - scores) for name in policies}
         value = {name: mean(policy * self.gain).value for name, policy in policies.items()}
         best = policies[max(policies, key=lambda name: (value[name], -loss[name]))]
         tied = [name for name, own in policies.items() if self.contrast(best, own).lower <= 0]
         # Of models that differ only by rounding, the first.
         least = min(loss[name] for name in tied) * (1 + OF_EFFECT)
-        return Choice(next(name for name in tied if loss[name] <= least), *untargeted)
+        model = next(name for name in tied if loss[name] <= least)
+        return Choice(model, *untargeted, self.edge(model))
+
+    def edge(self, model: str) -> float:
+        """See `Choice.edge`. The rows' own gains are too noisy, so it uses calibrated effects."""
+        spread, average = self.effects[model].copy(), self.average_effect()
+        weights, precision = weights_of(self.scores.observed), self._precision
+        for fold in self.folds:
+            spread[fold] -= weights[fold] @ spread[fold] / (weights[fold].sum() or 1)
+        if not (precision * spread).any():
+            return 0.0
+        gaps, clusters = self.scores.effect() - average, self.scores.observed.clusters
+        seen = Mean.ratio(precision * spread * gaps, precision * spread**2, clusters)
+        slope = 1 + (seen.value - 1) * SLOPE_DOUBT**2 / (SLOPE_DOUBT**2 + seen.variance)
+        gain = self.decision.net_gain(average + slope * spread)
+        added = (self.policy(model) - self.decision.budget * self.pays()) * gain
+        at_stake = self.decision.budget * weights @ np.abs(gain)
+        return float(weights @ added / at_stake) if at_stake else 0.0
+
+    @cached_property
+    def _precision(self) -> Floats:
+        """A row's score is the noisier, the surer its arm was."""
+        return np.asarray(weights_of(self.scores.observed) * self.scores.clipped.prod(axis=1))
 
     def _varies(self, model: str) -> bool:
         gains = (self.decision.net_gain(self.effects[model][fold]) for fold in self.folds)

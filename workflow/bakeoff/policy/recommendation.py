@@ -14,7 +14,9 @@ from bakeoff.policy.decision import Decision
 from bakeoff.policy.selection import Selection, Valued
 from bakeoff.policy.uncertainty import over_seeds
 
-Action = Literal["target", "everyone", "no_one", "poor_overlap", "unidentified"]
+Action = Literal["target", "probably", "everyone", "no_one", "poor_overlap", "unidentified"]
+LEAST_EDGE = 0.01
+"""An unproven gain from targeting is not worth a model if its `Choice.edge` is below this."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,6 @@ class Recommendation:
     """The one effect for all rows that an untargeted recommendation rests on."""
     refitted_constants: tuple[float, ...]
     overlap: Overlap
-    tried_targeting: bool
-    """Whether some fold had a model to target with."""
     effect_scale: float
     effect_on_treated: Mean
     treated_lacking: float
@@ -45,27 +45,35 @@ class Recommendation:
         return self.action in ("poor_overlap", "unidentified")
 
     @property
+    def targets(self) -> bool:
+        return self.action in ("target", "probably")
+
+    @property
     def winning_model(self) -> str | None:
-        return self.model if self.action == "target" else None
+        return self.model if self.targets else None
 
     @property
     def policy(self) -> Valued:
         """The recommended way of choosing, valued on rows that had no part in the choice."""
-        return self.targeted if self.action == "target" else self.untargeted
+        return self.targeted if self.targets else self.untargeted
 
     @property
     def sensitivities(self) -> dict[str, Sensitivity]:
         """Of the average effect, and of the recommended policy's lead over an untargeted rival."""
         found = {"average effect": Sensitivity(self.effect, self.effect_scale)}
-        if self.action == "target":
+        if self.targets:
             leads = self.targeted.over_no_one, self.targeted.over_everyone
-            rivals = map(Sensitivity, leads, self.targeted.bias_scales, strict=True)
+            rivals = map(_lead, leads, self.targeted.bias_scales, strict=True)
             found["recommendation"] = min(rivals, key=lambda lead: lead.robustness)
         elif not self.withheld:
             lead = self.everyone.value if self.action == "everyone" else -self.everyone.value
-            lead = replace(lead, value=max(lead.value, 0))  # A test file may lean the other way.
-            found["recommendation"] = Sensitivity(lead, self.everyone.bias_scales[0])
+            found["recommendation"] = _lead(lead, self.everyone.bias_scales[0])
         return found
+
+
+def _lead(gain: Mean, scale: float) -> Sensitivity:
+    """The held-out rows may lean against the best bet. Then it has no lead to lose."""
+    return Sensitivity(replace(gain, value=max(gain.value, 0)), scale)
 
 
 def recommend(
@@ -80,6 +88,7 @@ def recommend(
     effect = over_seeds([s.effect for s in selections])
     constant = float(np.mean([s.choice.effect for s in selections]))
     earlier = [s.earlier_effect for s in selections if s.earlier_effect]
+    edge = np.mean([s.choice.edge for s in agreeing])
     action: Action
     if not identified:
         action = "unidentified"
@@ -87,6 +96,8 @@ def recommend(
         action = "poor_overlap"
     elif model is not None and min(targeted.over_no_one.lower, targeted.over_everyone.lower) > 0:
         action = "target"
+    elif edge > LEAST_EDGE and not targeted.from_targeting.upper < 0:
+        action = "probably"
     else:
         action = "everyone" if decision.net_gain(np.array(constant)) > 0 else "no_one"
     names = dict.fromkeys(name for s in selections for name in s.models)
@@ -107,7 +118,6 @@ def recommend(
         constant,
         tuple(effect for s in selections for effect in s.refitted_constants),
         overlap,
-        any(choice.model for s in selections for choice in s.fold_choices),
         float(np.mean([s.effect_scale for s in selections])),
         over_seeds([s.effect_on_treated for s in selections]),
         max(s.treated_lacking for s in selections),

@@ -98,7 +98,7 @@ def select(
         untargeted[fold] = targeted[fold] = decision.budget * chosen.everyone
         flips = [inside.pays(without=own) != chosen.everyone for own in inside.folds]
         untargeted_flips[fold] = targeted_flips[fold] = decision.budget**2 * np.mean(flips)
-        if chosen.model is not None:
+        if chosen.model is not None and chosen.targets:
             targeted[fold] = policies[chosen.model][fold]
             weights = None if outside.weights is None else outside.weights[fold]
             refits = _refitted_policies(label, folds, inner[chosen.model], decision, weights)
@@ -155,6 +155,8 @@ def _after_test(chosen: Choice, earlier: Mean, test: Validation) -> tuple[Choice
     has_changed = later.minus(earlier).differs_from_zero
     if has_changed or test.value(np.ones(len(test.gain))).differs_from_zero:
         chosen = replace(chosen, effect=later.value, everyone=test.pays())
+    if has_changed and chosen.model is not None:
+        chosen = replace(chosen, edge=test.edge(chosen.model))
     return chosen, earlier if has_changed else None
 
 

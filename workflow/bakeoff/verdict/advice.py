@@ -6,11 +6,12 @@ from bakeoff.core.mean import TOO_FEW_EVENTS, Mean
 from bakeoff.core.overlap import TOLERATED
 from bakeoff.policy.decision import Decision
 from bakeoff.policy.recommendation import Recommendation
-from bakeoff.verdict.wording import percent, with_interval
+from bakeoff.verdict.wording import figure, percent, with_interval
 
 NO_ONE = "treat no one"
 CALLS = {
     "target": "targeting pays",
+    "probably": "targeting probably pays",
     "everyone": "no gain from targeting",
     "no_one": "no gain from targeting",
     "poor_overlap": "poor overlap",
@@ -23,20 +24,24 @@ def everyone(decision: Decision) -> str:
 
 
 def winner(advice: Recommendation) -> str:
-    return {
-        "target": advice.model or "",
-        "everyone": everyone(advice.decision),
-        "no_one": NO_ONE,
-        "poor_overlap": "none (poor overlap)",
-        "unidentified": "none (unidentified)",
-    }[advice.action]
+    return (
+        advice.winning_model
+        or {
+            "everyone": everyone(advice.decision),
+            "no_one": NO_ONE,
+            "poor_overlap": "none (poor overlap)",
+            "unidentified": "none (unidentified)",
+        }[advice.action]
+    )
 
 
 def ties(advice: Recommendation) -> list[str]:
     """The policies that can't be told from the winner."""
-    if advice.action == "target":
+    if advice.targets:
         behind = advice.behind_model.items()
-        return [name for name, gap in behind if name != advice.model and gap.lower <= 0]
+        leads = advice.targeted.over_everyone, advice.targeted.over_no_one
+        rivals = [*zip((everyone(advice.decision), NO_ONE), leads, strict=True), *behind]
+        return [name for name, gap in rivals if name != advice.model and gap.lower <= 0]
     treats_all = advice.action == "everyone"
     tied = [
         name
@@ -58,25 +63,35 @@ def decision_sentence(advice: Recommendation) -> str:
         return _poor_overlap(advice)
     budget = advice.decision.budget
     untargeted = "everyone" if budget >= 1 else f"{_percent(budget)} at random"
-    gain = with_interval(advice.targeted.from_targeting)
-    if advice.action == "target":
-        rival = untargeted if advice.everyone.value.value > 0 else "no one"
-        return (
-            f"Targeting pays: use {advice.model}. Targeting treats "
-            f"{advice.targeted.share_treated:.0%} of the rows, for a net gain of "
-            f"{with_interval(advice.targeted.value)} a row, "
-            f"which is {gain} more than treating {rival}."
-        )
+    if advice.targets:
+        return _targeted(advice, untargeted)
     text = f"No model beats treating {untargeted if advice.action == 'everyone' else 'no one'}."
     if advice.model is None:
         text += " No model's effects vary between rows, so targeting went untested."
-    elif not advice.tried_targeting:
-        text += " The folds were too small for any model's effects to vary, so it went untested."
-    elif advice.targeted.from_targeting.se == 0:
+    elif (gain := advice.models[advice.model].from_targeting).se == 0:
         text += " Targeting would treat the same rows."
     else:
-        text += f" Targeting would add {gain} a row."
+        text += f" Targeting with {advice.model} would add {with_interval(gain)} a row."
     return f"{text} {_untargeted(advice, untargeted)}"
+
+
+def _targeted(advice: Recommendation, untargeted: str) -> str:
+    rival = untargeted if advice.everyone.value.value > 0 else "no one"
+    policy, gain = advice.targeted, advice.targeted.from_targeting
+    text = (
+        f"{CALLS[advice.action].capitalize()}: use {advice.model}. Targeting treats "
+        f"{policy.share_treated:.0%} of the rows, for a net gain of "
+        f"{with_interval(policy.value)} a row"
+    )
+    if advice.action == "target":
+        return f"{text}, which is {with_interval(gain)} more than treating {rival}."
+    text += ". That is the best bet, but it isn't proven"
+    if gain.se == 0:
+        return f"{text}: with a fold held out, too few rows were left to choose it."
+    text += f": on held-out rows it adds {with_interval(gain)} to treating {rival}"
+    return (
+        f"{text}, so it could lose {figure(-gain.lower)} a row." if gain.lower < 0 else f"{text}."
+    )
 
 
 def effect_sentence(advice: Recommendation, outcome: str, randomised: bool) -> str:

@@ -99,7 +99,9 @@ class Verdict:
     @property
     def stars(self) -> set[tuple[str, str]]:
         """Each model and metric on which it beats every rival, and the verdict stands by that."""
-        recommended = self.recommendation and self.recommendation.winning_model
+        recommended = (
+            found.model if (found := self.recommendation) and found.action == "target" else None
+        )
 
         def stands(metric: str, winner: str) -> bool:
             is_decision = self.boards[metric].metric.question == "decision"

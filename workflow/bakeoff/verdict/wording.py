@@ -45,12 +45,13 @@ def with_error(value: float, se: float) -> str:
     return f"{number(value, min(max(digits, 1), 6))} ± {number(se, 2)}"
 
 
-def with_interval(mean: Mean) -> str:
-    def figure(value: float) -> str:
-        if abs(value) >= 100:
-            return f"{value:,.0f}"
-        return np.format_float_positional(value + 0.0, 3, fractional=False, trim="-")
+def figure(value: float) -> str:
+    if abs(value) >= 100:
+        return f"{value:,.0f}"
+    return np.format_float_positional(value + 0.0, 3, fractional=False, trim="-")
 
+
+def with_interval(mean: Mean) -> str:
     if math.isnan(mean.lower):
         return f"{figure(mean.value)} (with no interval)"
     return f"{figure(mean.value)} (95% interval {figure(mean.lower)} to {figure(mean.upper)})"
