@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from grammar import mixed_covariates, random_function, standard
 from threadpoolctl import threadpool_limits
 
 from bakeoff.core.rows import Rows
@@ -55,41 +56,6 @@ def ihdp() -> Iterator[Problem]:
         names = sorted(name for name in train if name.startswith("x"))
         rows = Rows(train[names].astype(float), train.y.to_numpy(), False, train.z.to_numpy("int8"))
         yield f"IHDP {i}", rows, test[names].astype(float), test.true_effect.to_numpy()
-
-
-def mixed_covariates(n: int, width: int, rng: np.random.Generator) -> pd.DataFrame:
-    """Correlated normal, skewed, count, binary and categorical columns."""
-    latent = rng.normal(size=(n, 4)) @ rng.normal(0, 0.35, (4, width)) + rng.normal(size=(n, width))
-    kinds = [
-        lambda x: x,
-        lambda x: np.exp(0.7 * x),
-        lambda x: rng.poisson(np.exp(0.5 + 0.5 * x)).astype(float),
-        lambda x: (x > rng.uniform(-0.5, 1)).astype(float),
-        lambda x: np.round(np.tanh(x), 1),
-        lambda x: pd.Categorical(rng.permutation(list("abcdef"))[np.digitize(x, np.arange(-2, 3))]),
-    ]
-    return pd.DataFrame({f"x{i:02}": kinds[i % 6](x) for i, x in enumerate(latent.T)})
-
-
-def standard(values: np.ndarray) -> np.ndarray:
-    return (values - values.mean()) / values.std()
-
-
-def random_function(table: pd.DataFrame, n_terms: int, rng: np.random.Generator) -> np.ndarray:
-    """A sum of lines, steps, kinks, waves and squares, alone or in products of two or three."""
-
-    def factor() -> np.ndarray:
-        column = table.iloc[:, rng.integers(table.shape[1])]
-        if column.dtype == "category":
-            return rng.normal(size=6)[column.cat.codes]
-        x = standard(column.to_numpy()).clip(-3, 3)
-        cut = min(np.quantile(x, rng.uniform(0.2, 0.8)), x.max() - 0.5)
-        return [x, 2.0 * (x > cut), np.maximum(x - cut, 0), np.sin(2 * x), x**2 / 2][
-            rng.integers(5)
-        ]
-
-    orders = rng.choice([1, 2, 3], n_terms, p=[0.55, 0.35, 0.1])
-    return standard(sum(rng.normal() * np.prod([factor() for _ in range(k)], 0) for k in orders))
 
 
 def worlds() -> Iterator[Problem]:

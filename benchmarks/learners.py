@@ -47,7 +47,7 @@ def bakeoff(rows: Rows, test: pd.DataFrame, folds: int, propensity: str, pooled:
     scored = {} if propensity == "logit" else {"propensity": propensity}
     crossed = {**scored, "folds": folds, "pooled": pooled}
     models = [
-        registry.load(registry.MODELS[f"{name}_learner"])(**settings)
+        registry.load(registry.MODELS[f"{name}_learner"])(base="lightgbm", **settings)
         for name, settings in zip(NAMES, ({}, {}, scored, crossed, crossed), strict=True)
     ]
     with tempfile.TemporaryDirectory() as folder:

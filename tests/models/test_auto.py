@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bakeoff.core.crossfit import cross_fit, random_folds
 from bakeoff.core.rows import Rows, two_arm_chances
 from bakeoff.models.auto import Auto
 from bakeoff.models.base import Context
@@ -37,14 +38,56 @@ def test_auto_learns_effects_and_outcomes(draw):
     assert rmse(found.outcome, fresh.outcome) < 1.1
 
 
-def test_auto_is_constant_without_signal(draw):
-    flat = 0
+def test_auto_barely_varies_without_signal(draw):
+    spreads = []
     for seed in range(8):
         rows, _ = draw(500, seed, effect=lambda t: 1.0)
-        effect = Auto().fit(rows, Context(seed)).predict(rows.covariates).effect
-        flat += np.ptp(effect) == 0
+        fit = Auto().fit(rows, Context(seed))
+        effect = fit.predict(rows.covariates).effect
+        spreads.append(effect.std() / fit.estimates(rows)[0].se)
         assert rmse(effect, 1) < 0.35
-    assert flat >= 6
+    assert 0 < min(spreads) <= np.median(spreads) < 1
+
+
+def test_auto_ranks_by_the_outcomes_level_where_spend_is_rare_and_lifted_in_proportion():
+    agreement = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        table, z = pd.DataFrame(rng.normal(size=(8_000, 4)), columns=[*"abcd"]), rng.random(8_000)
+        chance, z = 0.03 * np.exp(0.7 * table.a.to_numpy()), (z < 0.5).astype(np.int8)
+        spend = (rng.random(8_000) < chance * (1 + 0.5 * z)) * rng.lognormal(4, 1, 8_000)
+        rows = Rows(table, spend, False, z, chances=np.full((8_000, 2), 0.5))
+        effect = Auto().fit(rows, CONTEXT).predict(table).effect
+        agreement.append(np.corrcoef(effect, chance)[0, 1])
+    assert np.mean(agreement) > 0.6
+
+
+def test_autos_intervals_cover_rows_and_narrow_with_more(draw):
+    def effect(table):
+        return (table.a > 0) + table.b / 3
+
+    (fresh, truth), widths = draw(1_000, seed=9, effect=effect), []
+    for n in (500, 8_000):
+        fits = (Auto().fit(draw(n, seed, effect=effect)[0], CONTEXT) for seed in range(3))
+        lower, upper = np.hstack([fit.row_intervals(fresh.covariates) for fit in fits])
+        assert np.mean((lower < np.tile(truth, 3)) & (np.tile(truth, 3) < upper)) > 0.9
+        widths.append(np.mean(upper - lower))
+    assert widths[1] < min(widths[0] / 2, 2 * truth.std())
+
+
+def test_autos_effects_rise_with_income_in_every_fold_of_the_pension_file(reference_data):
+    table = pd.read_csv(reference_data / "pension/sipp1991.csv").astype(float)
+    names = ["age", "db", "educ", "fsize", "hown", "inc", "marr", "pira", "twoearn"]
+    rows = Rows(table[names], table.net_tfa.to_numpy(), False, table.e401.to_numpy("int8"))
+
+    def effects_by_income(training, held_out):
+        effect = pd.Series(Auto().fit(training, CONTEXT).predict(held_out.covariates).effect)
+        assert effect.between(-20_000, 60_000).all()
+        return effect.groupby(pd.qcut(held_out.covariates.inc, 5)).mean()
+
+    folds = random_folds(rows, 5, np.random.default_rng(1))
+    for fifths in cross_fit(rows, folds, effects_by_income):
+        assert fifths.is_monotonic_increasing and fifths.iloc[-1] > 2 * fifths.iloc[0]
 
 
 def test_auto_on_ihdp(reference_data):
@@ -54,7 +97,7 @@ def test_auto_on_ihdp(reference_data):
         names = sorted(name for name in train if name.startswith("x"))
         rows = Rows(train[names].astype(float), train.y.to_numpy(), False, train.z.to_numpy("int8"))
         errors.append(rmse(Auto().fit(rows, CONTEXT).predict(test).effect, test.true_effect))
-    assert np.mean(errors) <= 1.25
+    assert np.mean(errors) <= 0.38
 
 
 @pytest.mark.parametrize("model", [Auto, Nuisance])

@@ -88,13 +88,18 @@ def test_noise_is_not_called_targeting_and_its_interval_covers():
         ([1, 0, 0], FREE, "everyone"),
         ([1, 0, 0], Decision(cost=2), "no_one"),
         ([-1, 0, 0], Decision(value=-1), "everyone"),
-        ([4, 0.08, 0], Decision(budget=0.3), "probably"),
         ([4, 1, 0], FREE, "everyone"),
         ([4, 1, 0], Decision(budget=0.3), "target"),
     ],
 )
 def test_the_recommendation_follows_the_money(effect, decision, expected):
     assert action(*campaign(2, effect, 3000), decision=decision) == expected
+
+
+def test_under_a_budget_a_weak_ranking_beats_a_lottery():
+    rule = Decision(budget=0.3)
+    actions = [action(*campaign(seed, [0.5, 0.1, 0]), decision=rule) for seed in range(40)]
+    assert actions.count("probably") > 20 > 4 * actions.count("target")
 
 
 def test_acting_on_the_best_bet_earns_more_than_waiting_for_proof():

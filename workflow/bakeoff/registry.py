@@ -18,6 +18,7 @@ SCENARIO_KEYS = {"variables": "simulated", "file": "file", "dataset": "dataset"}
 MODELS = {
     "lightgbm": "bakeoff.models.lightgbm.model:LightGBM",
     "linear": "bakeoff.models.regression.linear:Linear",
+    "regularised": "bakeoff.models.regularised.model:Regularised",
     "stan": "bakeoff.models.stan.program:StanProgram",
     "sklearn": "bakeoff.models.libraries.sklearn:Sklearn",
     "random_forest": "bakeoff.models.libraries.ensembles:RandomForest",

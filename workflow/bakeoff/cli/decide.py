@@ -68,7 +68,7 @@ def _refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
     if output.exists():
         with output.open("rb") as file:
             header = file.readline(10_000)
-        if header and b",effect,net_gain,action,stability,caution\n" not in header:
+        if header and b",effect,net_gain,action,stability,caution" not in header:
             raise BakeoffError(f"{output} is not a decision list. Move it, or change -o.")
 
 

@@ -40,7 +40,7 @@ scenarios:
 {scenario}
 
 models:
-  auto: {{kind: auto}}            # a stack of regularised learners
+  auto: {{kind: auto}}            # a Bayesian average that grows into trees
   lightgbm: {{kind: lightgbm}}    # one model of the outcome, with treatment as a feature
   t_learner: {{kind: t_learner}}  # one model for each arm
   constant: {{kind: constant}}    # the same effect for everyone: the one to beat

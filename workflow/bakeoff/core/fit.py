@@ -85,6 +85,10 @@ class Fit:
         """
         return Predictions()
 
+    def row_intervals(self, covariates: pd.DataFrame) -> Floats:
+        """The lower and the upper ends of a 95% interval for each row's effect."""
+        return np.full((2, len(covariates)), np.nan)
+
     def estimates(self, rows: Rows) -> tuple[Estimate, ...]:
         """Average effects, given the training rows. By default, means of predicted effects."""
         effect = None if rows.treatment is None else self.predict(rows.covariates).effect

@@ -59,7 +59,20 @@ def policy_for(
     seed = case.seeds[0]
     decision = plan.study.decision.for_outcomes(case.samples.observed(seed).outcome)
     support = _support(case, advice, is_recommended=model is None) if advice else None
-    return Policy(schema, fit, decision, refits, seed, name, support), advice
+    intervals = _intervals(plan, case, name, cores)
+    return Policy(schema, fit, decision, refits, seed, name, support, intervals), advice
+
+
+def _intervals(plan: Plan, case: Case, name: str | None, cores: int | None) -> Fit | None:
+    """The named model's if it gives any, or else those of the first that sees the same columns."""
+    columns = case.entry(name).columns if name else case.design.default_covariates
+    able = [e for e in case.entries if e.model.gives_row_intervals and e.columns == columns]
+    if not able:
+        return None
+    blocks = plan.fit_on_all_rows(case, next((e for e in able if e.name == name), able[0]))
+    complete(plan, [blocks], cores)
+    seed, report = next(blocks.each("report"))
+    return None if report.failure else blocks.read(seed, "fits")[NOTHING]
 
 
 def _support(case: Case, advice: Recommendation, is_recommended: bool) -> Support | None:

@@ -76,6 +76,8 @@ class Model(Part):
     predicts_outcomes: ClassVar[bool] = True
     """False for a model whose predictions are only of effects."""
     needs_treatment: ClassVar[bool] = False
+    gives_row_intervals: ClassVar[bool] = False
+    """True if its fits have `row_intervals`."""
 
     covariates: tuple[str, ...] | None = Field(
         None, description="The columns that the model sees. By default, a valid adjustment set."

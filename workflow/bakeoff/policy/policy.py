@@ -48,6 +48,8 @@ class Policy:
     model: str | None = None
     """The name of the model behind `fit`. None if it is just the average effect."""
     support: Support | None = None
+    intervals: Fit | None = None
+    """Gives each row's interval. It may be another model's fit than `fit`."""
 
     def decide(self, new: NewRows) -> pd.DataFrame:
         """The decision list."""
@@ -69,6 +71,10 @@ class Policy:
         refitted = (self.decision.policy(effects(refit), new.weights) for refit in self.refits)
         # A place that is drawn by lot is only as stable as its chance.
         agree = [np.where(arms, other, 1 - other) for other in refitted]
+        lower, upper = bounds = np.full((2, len(order)), np.nan)
+        if self.intervals and len(known := order[~lacking[order]]):
+            table = new.covariates.take(known).reset_index(drop=True)
+            bounds[:, known] = self.intervals.row_intervals(table)
         table = pd.DataFrame(
             {
                 "effect": effect,
@@ -76,6 +82,8 @@ class Policy:
                 "action": ACTIONS[arms],
                 "stability": np.mean(agree, axis=0) if agree else np.nan,
                 "caution": cautions,
+                "lower": np.minimum(lower, effect),
+                "upper": np.maximum(upper, effect),
             }
         )
         table.insert(0, self.schema.row_label, new.ids, allow_duplicates=True)

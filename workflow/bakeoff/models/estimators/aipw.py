@@ -1,21 +1,20 @@
 """Augmented inverse probability weighting, with cross-fitted outcome models."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pydantic import Field
-lazy import pandas as pd
 
-from bakeoff.core.fit import OutcomeFit
-from bakeoff.core.rows import Floats, Mask, Rows, weights_of
+from bakeoff.core.rows import Mask, Rows, weights_of
 from bakeoff.core.scores import doubly_robust
 from bakeoff.errors import Place
 from bakeoff.models.base import AnyModel, Context, Model, Target
 from bakeoff.models.estimators.base import Contrast
 from bakeoff.models.estimators.weighting import WeightingEstimator
 from bakeoff.models.learners.nuisances import held_out_outcomes
-from bakeoff.models.regularised.additive import Additive, fit_additive
-from bakeoff.numerics import expit
+from bakeoff.models.regularised.model import Regularised
+
+ADDITIVE = Regularised(trees=False)
 
 
 class AIPW(WeightingEstimator):
@@ -40,7 +39,7 @@ class AIPW(WeightingEstimator):
 
     def contrast(self, rows: Rows, treated: Mask, context: Context) -> Contrast:
         weights = self.weights(rows, treated, context)
-        expected = held_out_outcomes(self.base or _Additive(), rows, self.folds, context)
+        expected = held_out_outcomes(self.base or ADDITIVE, rows, self.folds, context)
         targets = (self.targets(treated) & weights.kept) * weights_of(rows)
         table = doubly_robust(rows.observed, expected, weights.values, targets)
         share = targets / targets.sum()
@@ -48,19 +47,3 @@ class AIPW(WeightingEstimator):
         predicted = share * (expected[:, 1] - expected[:, 0])
         estimate = float(contributions.sum())
         return weights.contrast(estimate, contributions - predicted, predicted - share * estimate)
-
-
-class _Additive(Model):
-    def fit(self, rows: Rows, context: Context) -> _AdditiveFit:
-        return _AdditiveFit(fit_additive(rows, context.rng("additive")), rows.binary_outcome)
-
-
-@dataclass(frozen=True)
-class _AdditiveFit(OutcomeFit):
-    additive: Additive
-    binary: bool
-    has_treatment: bool = False
-
-    def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:
-        scores: Floats = self.additive.scores(covariates)[0]
-        return expit(scores) if self.binary else scores

@@ -24,8 +24,8 @@ from bakeoff.models.learners.nuisances import (
     predicted,
 )
 from bakeoff.models.learners.overlap import refuse_separation, require_overlap
-from bakeoff.models.lightgbm.model import LightGBM
 from bakeoff.models.regression.logit import Logit
+from bakeoff.models.regularised.model import Regularised
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class MetaLearner(Model):
 
     needs_treatment: ClassVar[bool] = True
 
-    base: AnyModel = Field(LightGBM(), description="The model of the outcome.")
+    base: AnyModel = Field(Regularised(), description="The model of the outcome.")
     estimand: Estimand = Field(
         "ate", description="The average effect that is scored: over everyone, or the treated."
     )

@@ -18,14 +18,15 @@ MAX_ROWS = 200_000
 @dataclass(frozen=True)
 class BoostedAdditive:
     additive: Additive
-    trees: Trees
+    trees: Trees | None
     binary: bool
 
     def means(self, covariates: pd.DataFrame) -> Floats:
         """Means or probabilities: a row for each arm, or one row if there was no treatment."""
         scores = self.additive.scores(covariates)
-        for arm, row in enumerate(scores):
-            row += self.trees.scores(covariates, arm if len(scores) == 2 else None)
+        if self.trees:
+            for arm, row in enumerate(scores):
+                row += self.trees.scores(covariates, arm if len(scores) == 2 else None)
         return expit(scores) if self.binary else scores
 
 

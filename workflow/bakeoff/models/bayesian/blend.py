@@ -1,0 +1,130 @@
+"""The Bayesian average, blended with flexible learners as far as the signal allows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+lazy import pandas as pd
+
+from bakeoff.core.crossfit import in_row_order
+from bakeoff.core.mean import Z95, Mean
+from bakeoff.core.rows import Floats, Mask, Rows, weights_of
+from bakeoff.core.scores import Scores
+from bakeoff.models.base import Context
+from bakeoff.models.bayesian.average import Average, Scale, fit_average
+from bakeoff.models.bayesian.noise import whole_and_parts
+from bakeoff.models.bayesian.patterns import LEVEL
+from bakeoff.models.precision import weighted_sum
+from bakeoff.models.regularised.basis import MAX_WIDTH
+from bakeoff.models.regularised.boosting import Trees, booster_for
+from bakeoff.models.regularised.fold_ensemble import convex_weights
+
+DOUBT = 50.0
+"""The flexible learners get half of their weight when the effects' squared t-statistic is this."""
+WIDENING = 2.0
+"""Of each row's variance, for the shapes that no learner has."""
+TAIL = 0.01
+NOISY = 2
+MAX_CELLS = 40_000_000
+"""Of the basis. Past this, the blend learns from a sample of the rows."""
+
+
+@dataclass(frozen=True)
+class Level:
+    """Effects often follow the expected outcome, so it becomes a covariate of its own."""
+
+    arm_shares: Floats
+    low: float
+    high: float
+    """Too few rows lie beyond these to show that effects go on growing there."""
+
+    @classmethod
+    def of(cls, arm_shares: Floats, mixed: Floats) -> Level:
+        return cls(arm_shares, *np.quantile(arm_shares @ mixed, [TAIL, 1 - TAIL]))
+
+    def added_to(self, covariates: pd.DataFrame, mixed: Floats) -> pd.DataFrame:
+        level = weighted_sum(self.arm_shares, mixed).clip(self.low, self.high)
+        return covariates.assign(**{LEVEL: level})
+
+
+@dataclass(frozen=True)
+class Blend:
+    """`means` are the outcome learners', by learner, arm and row. `mixed` is their mixture."""
+
+    level: Level
+    average: Average
+    constant: float
+    trees: Sequence[Trees]
+    """Each fold's R-learner, less `constant`."""
+    trust: tuple[Floats, Floats]
+    """Some levels, and how far the flexible learners are followed at each."""
+    weights: Floats
+    """Of each flexible learner. The rest belongs to the average."""
+
+    def effect(self, covariates: pd.DataFrame, means: Floats, mixed: Floats) -> Floats:
+        simple, gaps = self._effects(self.level.added_to(covariates, mixed), means, mixed)
+        return simple + weighted_sum(self.weights, gaps)
+
+    def intervals(self, covariates: pd.DataFrame, means: Floats, mixed: Floats) -> Floats:
+        table = self.level.added_to(covariates, mixed)
+        simple, gaps = self._effects(table, means, mixed)
+        variance = self.average.variance(table) + weighted_sum(self.weights, np.square(gaps))
+        reach = Z95 * np.sqrt(WIDENING * variance)
+        effect = simple + weighted_sum(self.weights, gaps)
+        return np.array([effect - reach, effect + reach])
+
+    def _effects(self, table: pd.DataFrame, means: Floats, mixed: Floats) -> tuple[Floats, Floats]:
+        """The average's, and how far each flexible learner's are from them."""
+        simple = self.average.mean(table)
+        trees = self.constant + sum(each.scores(table) for each in self.trees) / len(self.trees)
+        gaps = _flexible(means, mixed, np.asarray(trees)) - simple
+        return simple, gaps * np.interp(table[LEVEL], *self.trust)
+
+
+def fit_blend(
+    rows: Rows, scores: Scores, means: Floats, folds: Sequence[Mask], context: Context
+) -> Blend:
+    """`scores` and `means` are out of fold."""
+    mixed, noise = scores.expected.T, scores.surprise
+    feature = Level.of(rows.observed.arm_shares, mixed)
+    outcome, treatment = scores.residuals()
+    rows = replace(rows, covariates=feature.added_to(rows.covariates, mixed))
+    if len(rows) > (most := MAX_CELLS // min(MAX_WIDTH, 5 * rows.covariates.shape[1])):
+        kept = context.rng("blend").permutation(len(rows)) < most
+        arrays = (each[..., kept] for each in (means, mixed, noise, outcome, treatment))
+        means, mixed, noise, outcome, treatment = arrays
+        rows, folds = rows.take(kept), [fold[kept] for fold in folds]
+
+    level = rows.covariates[LEVEL].to_numpy()
+    scale = Scale.of(level, rows.binary_outcome)
+    whole, parts = whole_and_parts(rows, outcome, noise, level, scale(level)[-1])
+    average, simple = fit_average(rows, treatment, parts, scale, folds)
+
+    weights = weights_of(rows) * treatment**2 / whole.variance
+    task = rows.supervised(whole.outcome / treatment, False, weights / weights.mean())
+    constant = float(np.average(task.outcome, weights=task.weights))
+    boost = booster_for(task, context.random_state("blend"))
+    trees = boost([(fold, np.full(len(task), constant)) for fold in folds])
+    held_out = [own.scores(task.covariates[fold]) for own, fold in zip(trees, folds, strict=True)]
+    flexible = _flexible(means, mixed, constant + in_row_order(held_out, folds))
+    # Noisy rows hardly count in the loss, and there the flexible learners stray furthest.
+    steps = np.argsort(level)[np.linspace(0, len(level) - 1, 101, dtype=int)]
+    trust = level[steps], np.minimum(1, NOISY * whole.variance.mean() / whole.variance[steps])
+    gaps = (flexible - simple) * np.interp(level, *trust)
+    return Blend(feature, average, constant, trees, trust, _weights(simple, gaps, task))
+
+
+def _flexible(means: Floats, mixed: Floats, trees: Floats) -> Floats:
+    return np.vstack([mixed[1] - mixed[0], means[:, 1] - means[:, 0], trees])
+
+
+def _weights(simple: Floats, gaps: Floats, task: Rows) -> Floats:
+    """Those of `gaps` with the least R-loss, scaled down in weak signal, where they chase noise."""
+    own, effects = weights_of(task), np.vstack([simple, simple + gaps])
+    found = convex_weights(effects, task.outcome, own)
+    blend, target = (v - np.average(v, weights=own) for v in (found @ effects, task.outcome))
+    if not blend.any():
+        return 0 * found[1:]
+    slope = Mean.ratio(own * blend * target, own * blend**2, task.clusters)
+    signal = max(slope.value, 0) ** 2
+    return found[1:] * signal / (signal + DOUBT * slope.variance or 1)
