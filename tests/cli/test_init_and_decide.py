@@ -10,6 +10,7 @@ import lightgbm  # noqa: F401  Fits fork from this process, and so need not each
 import numpy as np
 import pandas as pd
 import pytest
+from ruamel.yaml import YAML
 from typer.testing import CliRunner, _NamedTextIOWrapper
 
 from bakeoff.cli.main import app
@@ -19,7 +20,7 @@ from bakeoff.execution.planning.planner import make_plan
 from bakeoff.execution.running.inline import run_inline
 from bakeoff.locations import ROOT, shipped_studies
 from bakeoff.summary.csv import read_csv
-from harness import write_config
+from harness import compute, tables_of, write_config
 
 DATA = ("init", "--data", "t.csv", "--treatment", "arm", "--outcome", "y")
 
@@ -60,7 +61,10 @@ def test_the_tutorial_runs_as_written(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "Targeting pays" in (tmp_path / "results/campaign/report.html").read_text("utf-8")
     decisions, new = read_csv(tmp_path / "decisions.csv"), pd.read_csv(tmp_path / "next.csv")
-    assert list(decisions) == ["customer", "effect", "net_gain", "action", "stability", "caution"]
+    assert ",".join(decisions) == "customer,effect,net_gain,action,stability,caution,lower,upper"
+    lift = 12 * (new["months_idle"] > 6)
+    assert lift.between(decisions["lower"], decisions["upper"]).mean() > 0.9
+    assert (decisions["upper"] - decisions["lower"]).median() < 8
     assert decisions["customer"][0] == "004000"
     assert ((decisions["action"] == "treat") == (new["months_idle"] > 6)).mean() > 0.95
 
@@ -161,6 +165,23 @@ def test_without_a_gain_from_targeting_everyone_gets_the_same_action(decide):
     assert set(decisions["action"]) == {"control"} and decisions["effect"].nunique() == 1
     _, named = decide(new, "--model", "linear", decision={"cost": 9})
     assert named["action"].tolist() == ["control", "control", "treat"]
+
+
+def test_an_unproven_best_bet_is_named_alike_everywhere(table, decide):
+    rng = np.random.default_rng(1)
+    table["y"] = (table["arm"] == "007") * (1 + 0.3 * table["x"]) + 2 * rng.normal(size=900)
+    table.to_csv("t.csv", index=False)
+    new, rule = {"user_id": range(10), "x": np.linspace(-2, 2, 10)}, {"budget": 0.2}
+    said, decisions = decide(new, decision=rule, randomised=True)
+    assert re.match(r"Targeting probably pays: use linear\..* could lose \d", said)
+    assert "by linear" in said and decisions["action"].tolist() == 8 * ["control"] + 2 * ["treat"]
+    assert decisions["lower"].isna().all()
+    tables = tables_of(compute(YAML(typ="safe").load(Path("config.yaml")), Path.cwd()))
+    ruling = tables["verdict"].set_index("question").loc["decision"]
+    assert (ruling["call"], ruling["winner"]) == ("targeting probably pays", "linear")
+    assert "treat at random" in ruling["tied_with"]
+    (recommended,) = tables["policies"].query("recommended").itertuples()
+    assert (recommended.policy, recommended.value) == ("targeted", ruling["mean"])
 
 
 def test_decide_works_with_a_test_file(table, decide):

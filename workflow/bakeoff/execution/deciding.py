@@ -69,10 +69,8 @@ def _intervals(plan: Plan, case: Case, name: str | None, cores: int | None) -> F
     able = [e for e in case.entries if e.model.gives_row_intervals and e.columns == columns]
     if not able:
         return None
-    blocks = plan.fit_on_all_rows(case, next((e for e in able if e.name == name), able[0]))
-    complete(plan, [blocks], cores)
-    seed, report = next(blocks.each("report"))
-    return None if report.failure else blocks.read(seed, "fits")[NOTHING]
+    fit = _fit_on_all_rows(plan, case, next((e for e in able if e.name == name), able[0]), cores)
+    return None if isinstance(fit, str) else fit
 
 
 def _support(case: Case, advice: Recommendation, is_recommended: bool) -> Support | None:
@@ -86,10 +84,17 @@ def _support(case: Case, advice: Recommendation, is_recommended: bool) -> Suppor
 
 def _fits(plan: Plan, case: Case, entry: Entry, cores: int | None) -> tuple[Fit, list[Fit]]:
     """The model's fit on all rows, and those that left some out."""
+    if isinstance(whole := _fit_on_all_rows(plan, case, entry, cores), str):
+        raise BakeoffError(f"the fit on all rows failed: {whole}")
+    return whole, [fit for s in case.seeds for left_out, fit in entry.fits(s).items() if left_out]
+
+
+def _fit_on_all_rows(plan: Plan, case: Case, entry: Entry, cores: int | None) -> Fit | str:
+    """Or why it failed. The study has made it already, unless there is a test file."""
+    if (made := entry.fits(case.seeds[0]).get(NOTHING)) is not None:
+        return made
     blocks = plan.fit_on_all_rows(case, entry)
     complete(plan, [blocks], cores)
     seed, report = next(blocks.each("report"))
-    if report.failure:
-        raise BakeoffError(f"the fit on all rows failed: {report.failure}")
-    refits = [fit for s in case.seeds for left_out, fit in entry.fits(s).items() if left_out]
-    return blocks.read(seed, "fits")[NOTHING], refits
+    found: Fit | str = report.failure or blocks.read(seed, "fits")[NOTHING]
+    return found
