@@ -169,7 +169,7 @@ def test_without_a_gain_from_targeting_everyone_gets_the_same_action(decide):
 
 def test_an_unproven_best_bet_is_named_alike_everywhere(table, decide):
     rng = np.random.default_rng(1)
-    table["y"] = (table["arm"] == "007") * (1 + 0.3 * table["x"]) + 2 * rng.normal(size=900)
+    table["y"] = (table["arm"] == "007") * (1 + 0.1 * table["x"]) + 2 * rng.normal(size=900)
     table.to_csv("t.csv", index=False)
     new, rule = {"user_id": range(10), "x": np.linspace(-2, 2, 10)}, {"budget": 0.2}
     said, decisions = decide(new, decision=rule, randomised=True)
