@@ -87,14 +87,23 @@ def test_copies_stay_on_one_side_of_every_split(drawn):
     sample = drawn(pd.concat([table, table[:200], table[:50]]))
     assert (folds_per(sample, sample.rows.covariates["x"]) == 1).all()
     assert drawn(table, pd.concat([people(100, 1), table[:70]])).folds.test.sum() == 100
+    assert len(set(drawn(pd.concat([table, table[:1]])).rows.clusters)) == len(table)
 
 
 @pytest.mark.parametrize(("seed", "n_values"), list(enumerate([2, 10, 300, 3_000, 30_000])))
 def test_rows_that_are_equal_by_chance_are_no_copies(drawn, seed, n_values):
     rng = np.random.default_rng(seed)
     table = people(3_000, seed, x=rng.integers(n_values, size=3_000), y=rng.random(3_000) < 0.1)
-    clusters = drawn(table.astype(int)).rows.clusters
-    assert clusters is None or len(set(clusters)) > 2_990
+    assert drawn(table.astype(int)).rows.clusters is None
+
+
+def test_hillstroms_one_coincidence_is_no_copy(reference_data):
+    names = ["recency", "history", "mens", "womens", "zip_code", "newbie", "channel"]
+    arms = {"treatment": "segment", "treated": "Womens E-Mail", "control": "No E-Mail"}
+    path = reference_data / "hillstrom/hillstrom.csv"
+    assert (
+        File(file=path, outcome="visit", covariates=names, **arms).prepare().rows.clusters is None
+    )
 
 
 @pytest.mark.parametrize("leak", [lambda y: 1.2 * y, np.exp, lambda y: -y.round(2)])

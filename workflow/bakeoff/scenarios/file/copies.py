@@ -34,7 +34,10 @@ def copies(rows: Rows) -> Clusters | None:
     # From the oddest values on, take groups for as long as chance explains few of them.
     shares, sizes = np.bincount(mark) / len(rows), np.unique_inverse(size)
     alike = np.array([np.sum(shares**m) for m in sizes.values])[sizes.inverse_indices]
-    by_chance = np.cumsum((is_mixed * alike / np.maximum(1 - alike, 1e-9))[order])
+    odds = (alike / np.maximum(1 - alike, 1e-9))[order]
+    # One more mixed group is allowed for, unless the values are too odd to meet even once.
+    unseen = np.minimum(odds, len(rows) / 2 * np.exp(log_due[order]))
+    by_chance = np.cumsum(is_mixed[order] * odds) + unseen
     is_clean = by_chance <= MOST_BY_CHANCE * np.cumsum(~is_mixed[order])
     taken = order[: np.flatnonzero(is_clean).max(initial=-1) + 1]
     is_copy = np.isin(group, repeated[taken[~is_mixed[taken]]])
