@@ -111,9 +111,7 @@ def duplicated(rng):
 
 SHAPES = {
     "a tilted hill": lambda x: np.exp(-((x["a"] + x["b"]) ** 2 + (x["c"] - x["d"]) ** 2) / 4),
-    "two of three thresholds": lambda x: (
-        1.0 * ((x[["b", "c", "d"]] > [0, 0.3, -0.3]).sum(axis=1) > 1)
-    ),
+    "a ramp that a threshold switches on": lambda x: (x["c"] > 0.2) * expit(2 * (x["b"] - x["d"])),
     "a gap between two columns": lambda x: expit(3 * (np.abs(x["b"] - x["d"]) - 1)),
 }
 

@@ -72,10 +72,11 @@ def test_the_voting_study_by_household(mailing, effect, error, reference_data):
     [
         lambda t, town: t.a + t.b - t.c > 0,
         lambda t, town: t.b**2 + t.c**2 < 1.4,
+        lambda t, town: (t.a > 0) * 1 + (t.b > 0.3) + (t.c > -0.3) > 1,
         lambda t, town: town % 2,
     ],
 )
-def test_confounding_that_is_slanted_round_or_by_hundreds_of_levels_is_removed(cause, draw):
+def test_confounding_that_is_slanted_round_stepped_or_by_hundreds_of_levels_is_removed(cause, draw):
     rng = np.random.default_rng(1)
     town = rng.integers(300, size=6_000)
     rows, _ = draw(6_000, effect=lambda t: 0.0, chance=lambda t: 0.25 + 0.5 * cause(t, town))

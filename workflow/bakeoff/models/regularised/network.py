@@ -13,8 +13,10 @@ lazy import pandas as pd
 from bakeoff.core.rows import Floats, Rows, weights_of
 from bakeoff.models.precision import weighted_sum
 
-UNITS, JOINTS = 16, 8
+UNITS, JOINTS = 28, 8
 """The sizes of the two hidden layers."""
+STEPS = 12
+"""The first units see one covariate each. With fewer weights to learn, they find a threshold."""
 MAX_COLUMNS = 100
 RATE = 0.12
 SPARSITY, DECAY = 0.6, 1.0
@@ -29,6 +31,7 @@ class Inputs:
     """The numeric covariates, their squares and a constant. Squares make a disc a half-space."""
 
     columns: list[str]
+    """Those most correlated with the outcome come first."""
     centre: Floats
     spread: Floats
 
@@ -36,9 +39,9 @@ class Inputs:
     def learn(cls, rows: Rows) -> Inputs:
         table = rows.covariates.select_dtypes("number")
         table = table.loc[:, table.std() > 0]
-        if table.shape[1] > MAX_COLUMNS:
-            nearest = table.corrwith(pd.Series(rows.outcome)).abs().nlargest(MAX_COLUMNS)
-            table = table[sorted(nearest.index)]
+        standard = ((table - table.mean()) / table.std()).fillna(0).to_numpy(float)
+        nearness = np.abs((rows.outcome - rows.outcome.mean()) @ standard)
+        table = table.iloc[:, np.argsort(-nearness, kind="stable")[:MAX_COLUMNS]]
         return cls(list(table.columns), table.mean().to_numpy(float), table.std().to_numpy(float))
 
     def of(self, covariates: pd.DataFrame) -> Floats:
@@ -99,6 +102,10 @@ class _Learner:
     ) -> None:
         first = rng.normal(size=(count, UNITS, n_inputs)) / 2
         first[..., :-1] /= np.sqrt(n_inputs)
+        self.connected = np.ones((UNITS, n_inputs), np.float32)
+        if n_columns := n_inputs // 2:
+            own = np.eye(n_inputs - 1)[np.arange(STEPS) % n_columns]
+            self.connected[:STEPS, :-1], first[:, :STEPS, :-1] = own, 3 * own
         second = rng.normal(size=(count, JOINTS, 1 + UNITS)) / 3
         # The outputs take a constant, the units and, for the outcome alone, the arm.
         last = rng.normal(size=(count, 2, 2 + UNITS + JOINTS)) / 10
@@ -141,6 +148,7 @@ class _Learner:
         rest = zip(
             (of_steep, of_second, of_steeper, errors @ hidden.mT), self.parameters[1:], strict=True
         )
+        of_first *= self.connected
         return [of_first, *(slope + values * (DECAY / self.n_rows) for slope, values in rest)]
 
     def move(self, slopes: list[Singles], step: int, rate: float) -> None:
