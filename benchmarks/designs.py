@@ -170,7 +170,7 @@ def one(design, seed):
         advice = by_bakeoff(campaign, seed)
     except BakeoffError:
         return peer | {"silent": True}
-    effect, targeted = advice.effect, advice.targeted.value
+    effect, targeted = advice.effects[0].on_all, advice.targeted.value
     if advice.withheld or np.isnan(effect.lower):
         return peer | {"silent": True}
     return peer | {

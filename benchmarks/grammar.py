@@ -111,6 +111,55 @@ def world(number):
     return World(band, outcome, randomised, past, new, effect[n:], decision)
 
 
+@dataclass(frozen=True)
+class OffersWorld(World):
+    """`z` counts the arms from 0, and `effect` has a column for each offer."""
+
+    def value(self, policy):
+        return float(np.mean(np.sum(policy * self.decision.net_gain(self.effect), axis=1)))
+
+    def regret(self, policy):
+        """The share forgone of what the best policy gains over an arm drawn by lot."""
+        n_offers = self.effect.shape[1]
+        by_lot = self.decision.lotteries()[:n_offers].sum(axis=0) / (n_offers + 1)
+        best = self.value(self.decision.policy(self.effect))
+        return (best - self.value(policy)) / (best - self.value(by_lot))
+
+
+def offers_world(number):
+    """Three to six arms. The offers' effects share a shape to any degree, from none to all."""
+    rng, band = np.random.default_rng([17, number]), list(BANDS)[number % 4]
+    n_offers, outcome = 2 + number // 4 % 4, list(OUTCOMES)[number % 3]
+    n = (n_offers + 1) * int(rng.choice([800, 1_500, 3_000]))
+    table = mixed_covariates(n + NEW_ROWS, int(rng.choice([5, 10, 20])), rng)
+    level = random_function(table, rng.integers(2, 10), rng).clip(-3, 3)
+    randomised, odds = bool(rng.random() < 0.7), np.ones((len(table), n_offers + 1))
+    odds[:, 0] = rng.choice([1, 1, 2])
+    for arm in range(1, n_offers + 1) if not randomised else ():
+        odds[:, arm] = 0.4 + 1.2 * expit(standard(level + random_function(table, 3, rng)))
+    chances = odds / odds.sum(axis=1, keepdims=True)
+    z = (rng.random((len(table), 1)) > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)
+
+    control, scale, respond = OUTCOMES[outcome](level, rng)
+    outcomes = [respond(np.zeros(len(table)))[0]]
+    error = np.std(outcomes[0] - control) * np.sqrt(np.mean(1 / chances[:, :2]) * 2 / n)
+    common, shared, effects = effect_shape(table, level, scale, rng), rng.random(), []
+    size = error * (rng.uniform(2, 8) if band == "none" else rng.uniform(*BANDS[band]))
+    for _ in range(n_offers):
+        shape = shared * common + (1 - shared) * effect_shape(table, level, scale, rng)
+        shape = np.ones(len(table)) if band == "none" else shape / shape.std()
+        treated, effect = respond(shape * size * rng.uniform(0.4, 1.4))
+        outcomes, effects = [*outcomes, treated], [*effects, effect]
+    effect = np.column_stack(effects)
+    cost = np.maximum(effect.mean(axis=0), error) * rng.uniform(0.3, 1.3, n_offers)
+    spend = float(rng.choice([np.inf, 0.15, 0.4]) * cost.mean())
+    names = tuple(map(str, range(1, n_offers + 1)))
+    decision = Decision(cost=cost, budget=float(rng.choice([1, 1, 0.3])), spend=spend, offers=names)
+    past = table[:n].assign(z=z[:n], y=np.choose(z, outcomes)[:n])
+    new = table[n:].reset_index(drop=True)
+    return OffersWorld(band, outcome, randomised, past, new, effect[n:], decision)
+
+
 def pick(chances, rng):
     return int(rng.choice(list(chances), p=list(chances.values())))
 

@@ -32,6 +32,7 @@ from measuring import print_table
 from sklearn.dummy import DummyClassifier
 
 from bakeoff.cli.drafting import draft
+from bakeoff.core.rows import side_by_side
 from bakeoff.execution.deciding import file_case, policy_for, schema_of
 from bakeoff.execution.planning.planner import make_plan
 
@@ -61,9 +62,10 @@ def by_peers(campaign, names=LEARNERS):
     rule, past, n = campaign.decision, campaign.past, len(campaign.past)
     table = pd.concat([past[campaign.new.columns], campaign.new])
     x = pd.get_dummies(table, drop_first=True).to_numpy(float)
-    found = {"everyone": campaign.regret(rule.budget), "no one": campaign.regret(0)}
+    found = {"everyone": campaign.regret(rule.lotteries()[0]), "no one": campaign.regret(0)}
     for name in names:
-        effect = peers(campaign)[name].fit(past["y"], past["z"], X=x[:n]).effect(x[n:])
+        model = peers(campaign)[name].fit(past["y"], past["z"], X=x[:n])
+        effect = side_by_side([model.effect(x[n:], T1=int(arm)) for arm in rule.offers])
         found[name] = campaign.regret(rule.policy(effect))
     return found
 
@@ -71,7 +73,11 @@ def by_peers(campaign, names=LEARNERS):
 def by_bakeoff(campaign):
     roles = {"treatment": "z", "outcome": "y", "covariates": list(campaign.new)}
     roles |= {"randomised": True} if campaign.randomised else {}
-    money = {"cost": campaign.decision.cost, "budget": campaign.decision.budget}
+    rule = campaign.decision
+    money = {"cost": rule.cost, "budget": rule.budget}
+    if several := len(rule.offers) > 1:
+        roles["control"], money["cost"] = "0", dict(zip(rule.offers, rule.cost, strict=True))
+        money |= {"spend": rule.spend} if rule.spend < np.inf else {}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         campaign.past.to_csv("past.csv", index=False)
         campaign.new.to_csv("new.csv", index=False)
@@ -80,28 +86,31 @@ def by_bakeoff(campaign):
         case = file_case(plan.study, None)
         policy, advice = policy_for(plan, case, schema := schema_of(case), None, cores=1)
         listed = policy.decide(schema.read(Path("new.csv"), None, None))
-    treated, value = (listed["action"] == "treat").to_numpy(), advice.policy.value
+    action, value, effect = listed["action"].to_numpy(), advice.policy.value, campaign.effect
+    treated = action[:, None] == rule.offers if several else action == "treat"
+    if several:  # A row's interval is for the offer that it gets.
+        listed, effect = listed[treated.any(axis=1)], effect[treated]
     return {
         "Bakeoff": campaign.regret(treated),
         "claimed": advice.action == "target",
         # A sure "treat no one" is worth exactly 0, which would be a free success.
         "covered": value.lower <= campaign.value(treated) <= value.upper if value.se else np.nan,
-        "rows covered": pd.Series(campaign.effect).between(listed["lower"], listed["upper"]).mean(),
+        "rows covered": ((listed["lower"] <= effect) & (effect <= listed["upper"])).mean(),
     }
 
 
-def one(number):
+def one(number, draw=world):
     warnings.simplefilter("ignore")
-    campaign = world(number)
+    campaign = draw(number)
     found = {"world": number, "band": campaign.band} | by_bakeoff(campaign) | by_peers(campaign)
     print(found, file=sys.stderr, flush=True)
     return found
 
 
-def report(found):
+def report(found, policies=POLICIES):
     bands = {band: found[found["band"] == band] for band in BANDS} | {"all": found}
-    regrets = [[band, *own[POLICIES].mean().map("{:.3f}".format)] for band, own in bands.items()]
-    print_table(["mean regret", *POLICIES], regrets)
+    regrets = [[band, *own[policies].mean().map("{:.3f}".format)] for band, own in bands.items()]
+    print_table(["mean regret", *policies], regrets)
     shares = ["claimed", "covered", "rows covered"]
     print_table(
         ["band", "worlds", "`targeting pays`", "policy's value covered", "rows' effects covered"],

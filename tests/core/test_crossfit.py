@@ -38,7 +38,9 @@ def test_folds_share_out_every_arm_and_keep_clusters_whole(seed):
     cluster = rng.permutation(np.arange(n_clusters).repeat(rng.integers(1, 5, n_clusters)))
     arm = rng.integers(n_arms, size=n_clusters).astype(np.int8)[cluster]
     for clusters in (None, 7 * cluster):
-        rows = rows_of(len(arm), rng, treatment=arm, clusters=clusters, n_arms=n_arms)
+        rows = rows_of(
+            len(arm), rng, treatment=arm, clusters=clusters, arm_names=tuple("abcde"[:n_arms])
+        )
         unit = np.arange(len(arm)) if clusters is None else clusters
         table = pd.DataFrame({"unit": unit, "arm": arm, "fold": fold_labels(rows, n_folds, rng)})
         units = table.drop_duplicates()

@@ -37,7 +37,7 @@ def test_either_right_model_gives_each_arms_effect_on_everyone_and_on_the_treate
     scores = Scores(rows, **given)
     for arm in (1, 2):
         truth = expected[:, arm] - expected[:, 0]
-        ate, att = scores.mean(scores.effect(arm)), scores.effect_on_treated(arm)
+        ate, att = scores.average_effect(arm), scores.effect_on_treated(arm)
         assert max(ate.se, att.se) < 0.04
         assert ate.value == pytest.approx(truth.mean(), abs=4 * ate.se)
         assert att.value == pytest.approx(truth[rows.arm == arm].mean(), abs=4 * att.se)

@@ -20,7 +20,7 @@ def sensitivity_beside_doublemls(table, outcome, treatment, covariates, seed=1):
     rows = Rows(table[sorted(covariates)].astype(float), table[outcome].to_numpy(float), False, arm)
     folds = Folds(fold_labels(rows, 5, np.random.default_rng(seed)), tuple(range(5)))
     scores = for_scores(Nuisance(), rows, folds, Context(1))["predictions"].scores(rows.observed)
-    ours = Sensitivity.of(scores.average_effect(), scores)
+    ours = Sensitivity.of(scores.average_effect(), scores, scores.only(1))
 
     data = doubleml.DoubleMLData(table, outcome, treatment, covariates)
     theirs = doubleml.DoubleMLIRM(data, LinearRegression(), LogisticRegression())
@@ -30,7 +30,7 @@ def sensitivity_beside_doublemls(table, outcome, treatment, covariates, seed=1):
     bounds = found["theta"]["lower"][0], found["theta"]["upper"][0]
     assert ours.bounds(Strength(0.04, 0.03)) == pytest.approx(bounds)
     assert ours.robustness == pytest.approx(found["rv"][0], abs=1e-4)
-    return Sensitivity.of(scores.with_overlap.average_effect(), scores.with_overlap)
+    return Sensitivity.of(scores.with_overlap.average_effect(), scores.with_overlap, scores.only(1))
 
 
 def test_the_bounds_are_doublemls():

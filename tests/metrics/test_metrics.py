@@ -41,7 +41,7 @@ def exactly(effect):
 
 def scored(answers, reference):
     found = score_all(METRICS, answers, None, reference)
-    assert all(score.status != "failed" for score in found.values())
+    assert not {name: score.cause for name, score in found.items() if score.status == "failed"}
     return {name: score for name, score in found.items() if score.status == "ok"}
 
 
@@ -258,7 +258,7 @@ def test_an_effect_that_just_covers_its_cost_does_not_pay():
     decision, effect = Decision(3, 0.3), np.array([0.1, 0.1000001])
     assert 3 * effect[0] > 0.3
     assert decision.policy(effect).tolist() == [0, 1]
-    assert not Validation(exactly(np.full(4, 0.1)), [], {}, decision).choose().everyone
+    assert not decision.pays(Validation(exactly(np.full(4, 0.1)), [], {}, decision).constants())
 
 
 def test_close_but_real_differences_are_still_ranked():

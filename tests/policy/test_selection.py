@@ -121,7 +121,7 @@ def test_a_noisy_model_is_not_worth_following_where_one_action_clearly_pays():
     zeros = np.zeros((4_000, 2))
     scores = Scores(Observed(z, z + rng.normal(size=4_000)), zeros, zeros + 0.5)
     found = Validation(scores, [z >= 0], {"noisy": 1 + noise}, FREE).choose()
-    assert (found.model, found.everyone, found.targets) == ("noisy", True, False)
+    assert (found.model, FREE.pays(found.constants), found.targets) == ("noisy", True, False)
 
 
 def test_failed_candidates_leave_the_untargeted_choice():
@@ -163,10 +163,10 @@ def test_actions_fill_the_budget_best_first_in_any_row_order(seed):
     n, percent = int(rng.integers(1, 300)), int(rng.integers(1, 101))
     effect, ids = rng.integers(-1, 4, n).astype(float), [f"{row:04}" for row in range(n)]
     decision = Decision(budget=percent / 100)
-    treat = decision.arms(decision.policy(effect), lottery(ids, 1)) == 1
+    treat = decision.arms(effect, lottery(ids, 1)) == 1
     assert treat.sum() == min(n * percent // 100, (effect > 0).sum())
     assert effect[treat].min(initial=9) >= effect[~treat].max(initial=0)
-    backwards = decision.arms(decision.policy(effect[::-1]), lottery(ids[::-1], 1))
+    backwards = decision.arms(effect[::-1], lottery(ids[::-1], 1))
     assert (backwards[::-1] == treat).all()
 
 
@@ -177,4 +177,4 @@ def test_a_weighted_budget_is_that_of_repeated_rows_and_is_never_exceeded(seed):
     decision = Decision(budget=rng.uniform(0.05, 0.9))
     policy = decision.policy(effect, 1.0 * counts)
     np.testing.assert_allclose(policy.repeat(counts), decision.policy(effect.repeat(counts)))
-    assert decision.arms(policy, rng.random(80), counts) @ counts <= decision.budget * counts.sum()
+    assert decision.arms(effect, rng.random(80), counts) @ counts <= decision.budget * counts.sum()

@@ -8,8 +8,8 @@ from bakeoff.core.fit import SameEffect
 from bakeoff.errors import BakeoffError
 from bakeoff.execution.deciding import schema_of
 from bakeoff.models.compose.resampling import held_out_masks
-from bakeoff.policy.decision import Decision
 from bakeoff.policy.policy import Policy
+from bakeoff.policy.settings import DecisionSettings
 from bakeoff.scenarios.file.scenario import File
 from bakeoff.summary.csv import csv_bytes
 from bakeoff.tables.new_rows import Schema
@@ -64,7 +64,7 @@ def test_shuffled_files_give_the_same_tables_and_actions(tmp_path_factory, seed,
         tables = {n: csv_bytes(t) for n, t in tables_of(study).items() if not n.startswith("local")}
         case = study.cases[0]
         fit, *refits = case.entry("line").fits(1).values()
-        policy = Policy(schema_of(case), fit, study.decision, refits)
+        policy = Policy(schema_of(case), fit, case.references.settings, refits)
         decided = policy.decide(policy.schema.read(folder / "new.csv")).iloc[:, 1:]
         assert (decided.action == "treat").sum() == 15
         by_name = decided.set_index(saved["new"].name).sort_index()
@@ -113,7 +113,7 @@ def test_equal_rows_share_the_budget_fairly(tmp_path):
     columns = loaded(training, tmp_path).state.columns
     (tmp_path / "new.csv").write_text("x,note,note\n" + "0,,\n" * 500 + "1,,\n" * 500)
     schema = Schema(columns, None, File(file=tmp_path, outcome="y"))
-    policy = Policy(schema, SameEffect(1.0), Decision(budget=0.5))
+    policy = Policy(schema, SameEffect(1.0), DecisionSettings(budget=0.5))
     treat = policy.decide(schema.read(tmp_path / "new.csv")).action == "treat"
     assert treat.sum() == 500
     assert treat[:500].sum() == pytest.approx(250, abs=40)  # The standard error is 8.

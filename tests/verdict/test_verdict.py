@@ -7,6 +7,7 @@ from bakeoff.core.design import Design
 from bakeoff.core.mean import Mean
 from bakeoff.core.overlap import Overlap
 from bakeoff.policy.decision import Decision
+from bakeoff.policy.offers import Effects
 from bakeoff.policy.recommendation import Recommendation
 from bakeoff.policy.selection import Valued
 from bakeoff.verdict.sentences import across_cells, sentences
@@ -26,9 +27,8 @@ def verdict_when(action, model="a"):
     valued = Valued(0.5, mean, mean, mean, (1.0, 1.0))
     policies = {"targeted": valued, "untargeted": valued, "everyone": valued}
     policies["models"] = {model: valued}
-    rest = {"behind_model": {}, "effect": mean, "constant": 1.0, "refitted_constants": ()}
-    rest |= {"effect_scale": 1.0, "effect_on_treated": mean, "treated_lacking": 0.0}
-    rest |= {"overlap": overlap, "earlier_effect": None}
+    rest = {"behind_model": {}, "constants": (1.0,), "refitted_constants": (), "spending": {}}
+    rest |= {"effects": (Effects(mean, 1.0, mean, 0.0, None),), "overlap": overlap}
     found = Recommendation(action, Decision(), model, **policies, **rest)
     return Verdict(BOARDS, found)
 

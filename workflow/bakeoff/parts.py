@@ -1,7 +1,8 @@
 """Parts: the settings objects that a config names, and that cache keys are made from."""
 
+import math
 import pkgutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 lazy from importlib.util import find_spec
@@ -71,6 +72,38 @@ def _parts_in(value: object) -> Iterator[Part]:
     elif isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _parts_in(item)
+
+
+def number_or_column(given: Any) -> float | str:
+    try:
+        number = float(given)
+    except TypeError, ValueError:
+        number = None
+    if number is None and isinstance(given, str) and given.strip():
+        return given
+    if number is None or not math.isfinite(number):
+        raise SettingError("give a finite number, or the name of a column.")
+    return number
+
+
+def by_arm(given: Any, read: Callable[[Any], Any]) -> Any:
+    """A setting that is given once, or for each arm by its name."""
+    if not isinstance(given, Mapping):
+        return read(given)
+    found: dict[str, Any] = {}
+    for arm in sorted(given, key=str):
+        try:
+            if of_arm(found, str(arm)) is not None:
+                raise SettingError("this arm is given twice. Keep one.")
+            found[str(arm)] = read(given[arm])
+        except SettingError as error:
+            raise SettingError(str(error), arm) from None
+    return found
+
+
+def of_arm[T](settings: Mapping[str, T], arm: str) -> T | None:
+    """Letter case doesn't matter in an arm's name."""
+    return {name.strip().casefold(): own for name, own in settings.items()}.get(arm.casefold())
 
 
 def config_folder(info: ValidationInfo) -> Path:

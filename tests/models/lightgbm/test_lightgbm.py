@@ -38,7 +38,7 @@ def test_predicting_by_cell_is_bit_for_bit_lightgbms_own(binary, settings):
 
     plain = lightgbm.Booster(model_str=fit.text)
     for candidate in (fit, pickle.loads(pickle.dumps(fit))):
-        for arm, predicted in enumerate(candidate.both_arms(new)):
+        for arm, predicted in enumerate(candidate.each_arm(new)):
             assert np.array_equal(predicted, plain.predict(fit.layout.matrix(new, arm)))
 
 

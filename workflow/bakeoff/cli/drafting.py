@@ -12,16 +12,18 @@ import typer
 from pydantic import ValidationError
 from ruamel.yaml import YAML
 
-from bakeoff.config.schema import DecisionSettings
-from bakeoff.core.rows import Rows
+from bakeoff.core.rows import Rows, arm_names
 from bakeoff.errors import BakeoffError, SettingError, unknown
+from bakeoff.limits import MAX_ARMS
 from bakeoff.parts import Part
+from bakeoff.policy.settings import DecisionSettings
 from bakeoff.scenarios.file import assignment
-from bakeoff.scenarios.file.arms import UnclearArms
+from bakeoff.scenarios.file.arms import UnclearArms, meaning
 from bakeoff.scenarios.file.balance import imbalances
 from bakeoff.scenarios.file.scenario import File
 from bakeoff.scenarios.file.units import Units, possible_covariates, units_of
 from bakeoff.tables.formats import read_table
+from bakeoff.tables.parsing import NUMERIC_GAPS
 from bakeoff.tables.table import Request, Table
 
 Settings = dict[str, Any]
@@ -48,17 +50,17 @@ models:
 metrics: [policy_value, dr_loss, r_loss, qini]
 
 # Treat a row where value x effect > cost, best first, up to a share `budget` of the rows.
-decision: {{value: {value}, cost: {cost}, budget: {budget}}}
+decision: {decision}
 """
 
 
 def draft(data: Path, given: Settings, decision: Settings, asking: bool) -> tuple[str, list[str]]:
     """The config's text, and what to tell the user. What is still open is left as a comment."""
-    money = {"value": 1, "cost": 0, "budget": 1} | decision
     settings = {"file": data.as_posix(), **given}
     try:
-        _checked(DecisionSettings, decision)
-        open_lines, messages = _complete(settings, asking)
+        stated = _checked(DecisionSettings, decision)
+        decision = {key: getattr(stated, key) for key in decision}
+        open_lines, messages = _complete(settings, decision, asking)
     except BakeoffError as error:
         # Messages name config keys, and here each key is an option.
         options = re.sub(r"`([a-z_]+)(?::( .*?))?`", _as_option, str(error))
@@ -71,39 +73,49 @@ def draft(data: Path, given: Settings, decision: Settings, asking: bool) -> tupl
         lines.append("# randomised: true  # if every row had the same chance of treatment")
     if "cluster" not in settings:
         lines.append("# cluster: COLUMN   # if rows were assigned in groups, such as by store")
+    offers = settings.get("treated")
+    free = dict.fromkeys(offers, 0) if isinstance(offers, list) else 0
+    money = {"value": 1, "cost": free, "budget": 1} | decision
     if not decision:
         messages.insert(-1, "Treatment is taken to be free. Set its value and cost in `decision`.")
     name = re.sub(r"\W+", "_", data.name.partition(".")[0]).strip("_")[:60] or "campaign"
     text = _TEMPLATE.format(
         name=_yaml(name),
         scenario="\n".join(f"    {line}" for line in lines),
-        **{key: _yaml(number) for key, number in money.items()},
+        decision=_yaml(money),
     )
     return text, messages
 
 
-def _complete(settings: Settings, asking: bool) -> tuple[list[str], list[str]]:
-    """Fill in `settings` by asking. Give comment lines for what stays open, and messages."""
+def _complete(settings: Settings, decision: Settings, asking: bool) -> tuple[list[str], list[str]]:
+    """Fill in the settings by asking. Give comment lines for what stays open, and messages."""
     file, lines, tasks = _checked(File, settings), [], []
     if file.assignment_probability is not None:  # a number is then written as one
         settings["assignment_probability"] = file.assignment_probability
     table = read_table(file.file, Request((*file.roles, *(file.covariates or ())), None), file)
-    units = None
+    _name_offers(settings, table)
+    file, units = _checked(File, settings), None
     try:
         units = units_of(table, file)
     except UnclearArms as unclear:
         if asking:
-            for key in ("treated", "control"):
-                if key not in settings:
-                    arms = [arm for arm in unclear.arms if arm not in settings.values()]
-                    settings[key] = _pick_one(f"Which is the {key} arm?", arms)
+            _ask_for_arms(settings, unclear.arms)
             file = _checked(File, settings)
             units = units_of(table, file)
         else:
             keys = [key for key in ("treated", "control") if key not in settings]
-            lines.append(f"# Name two arms, of {_yaml(unclear.arms)}.")
+            lines.append(
+                f"# Name the control, and one treated arm or a list, of {_yaml(unclear.arms)}."
+            )
             lines += [f"# {key}: ARM" for key in keys]
             tasks.append(f"set {' and '.join(keys)}; the arms are: {', '.join(unclear.arms)}")
+    if asking and units and len(units.arms) > 2 and "cost" not in decision:
+        costs = {arm: typer.prompt(f"What does {arm} cost a row?", "0") for arm in units.arms[1:]}
+        decision["cost"] = _checked(DecisionSettings, {"cost": costs}).cost
+    money = _checked(DecisionSettings, decision)
+    if units:
+        money.check_arms(units.arms[1:])
+        money = money.for_offers(units.arms[1:])
 
     if file.covariates is None:
         candidates, remarks = _candidates(file, table, units)
@@ -118,7 +130,38 @@ def _complete(settings: Settings, asking: bool) -> tuple[list[str], list[str]]:
             tasks.append(f"confirm the covariates; the candidates are: {listed}")
     if tasks:
         return lines, ["\n  - ".join(["Before `bakeoff run`, edit it to:", *tasks])]
-    return lines, [*_checked(File, settings).prepare().design.notes, "Next: bakeoff run"]
+    setup = (file := _checked(File, settings)).prepare()
+    if money.columns:
+        file.amounts(money.columns, setup)
+    return lines, [*setup.design.notes, "Next: bakeoff run"]
+
+
+def _name_offers(settings: Settings, table: Table) -> None:
+    """Split a list of treated arms or, given only the control, take all the others."""
+    texts = reversed(table.values(settings["treatment"])[0])
+    arms = {meaning(text): text for text in texts if meaning(text) not in NUMERIC_GAPS}
+    if "treated" in settings:
+        if "," in (treated := settings["treated"]) and meaning(treated) not in arms:
+            settings["treated"] = [arm.strip() for arm in treated.split(",") if arm.strip()]
+    elif "control" in settings:
+        others = sorted(text for m, text in arms.items() if m != meaning(settings["control"]))
+        if 1 < len(others) < MAX_ARMS:
+            settings["treated"] = others
+
+
+def _ask_for_arms(settings: Settings, arms: list[str]) -> None:
+    if "treated" not in settings:
+        picked = _pick_many(
+            "Which are the treated arms?", [a for a in arms if a not in settings.values()]
+        )
+        settings["treated"] = picked if len(picked) > 1 else picked[0]
+    if "control" not in settings:
+        treated = (
+            settings["treated"] if isinstance(settings["treated"], list) else [settings["treated"]]
+        )
+        settings["control"] = _pick_one(
+            "Which is the control arm?", [a for a in arms if a not in treated]
+        )
 
 
 def _checked[P: Part](part: type[P], settings: Settings) -> P:
@@ -136,7 +179,8 @@ def _candidates(file: File, table: Table, units: Units | None) -> tuple[list[str
     if units is not None and (chances := assignment.chances(file, [units])) is not None:
         rows = Rows(pd.DataFrame(values), units.outcome, treatment=units.treatment, chances=chances)
         rows = replace(rows, weights=units.weights, clusters=assignment.clusters(file, [units]))
-        for name, evidence in imbalances(rows).items():
+        pairs = replace(rows, arm_names=arm_names(units.arms[1:])).pairs()
+        for name, evidence in {n: e for own in pairs for n, e in imbalances(own).items()}.items():
             reasons.append(f"{name} differs between the arms ({evidence}).")
             del values[name]
     remarks = [f"Not listed: {reason}" for reason in reasons]
@@ -184,6 +228,8 @@ def _yaml(value: Any) -> str:
     """One line of YAML. Only plain words go unquoted, so that 007 and no stay text."""
     if isinstance(value, list):
         return f"[{', '.join(map(_yaml, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{_yaml(key)}: {_yaml(own)}' for key, own in value.items())}}}"
     if not isinstance(value, str):
         return str(value).lower()
     if re.fullmatch(r"[^\W\d][\w./-]*(?: [\w./-]+)*", value) and value.lower() not in _KEYWORDS:

@@ -1,5 +1,6 @@
 """`bakeoff init`: write a config, for a shipped study or for the user's file."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -29,10 +30,14 @@ def init(
     randomised: Annotated[
         bool, _option("Treatment was assigned at random.", "--randomised", "--randomized")
     ] = False,
-    chance: Annotated[str | None, _option("The chance of treatment: a number or a column.")] = None,
+    chance: Annotated[
+        str | None, _option("The chance of treatment: a number, a column, or A=0.2,B=0.3.")
+    ] = None,
     cluster: Annotated[str | None, _option("The column of groups assigned together.")] = None,
     weight: Annotated[str | None, _option("The column of units that a row stands for.")] = None,
-    treated: Annotated[str | None, _option("The treated arm, unless it is 1 or true.")] = None,
+    treated: Annotated[
+        str | None, _option("The treated arms, as A,B. By default, all others.")
+    ] = None,
     control: Annotated[str | None, _option("The control arm.")] = None,
     positive: Annotated[str | None, _option("The text outcome that counts as 1.")] = None,
     categorical: Annotated[str | None, _option("Numeric columns that are labels, as A,B.")] = None,
@@ -41,9 +46,14 @@ def init(
     decimal: Annotated[str | None, _option("The decimal mark: . or ,")] = None,
     date_format: Annotated[str | None, _option("Such as %d/%m/%Y.")] = None,
     missing: Annotated[str | None, _option("Spellings of a gap, as unknown,-999.")] = None,
-    value: Annotated[float | None, _option("What one unit of the outcome is worth.")] = None,
-    cost: Annotated[float | None, _option("What treating one row costs.")] = None,
+    value: Annotated[
+        str | None, _option("What one unit of the outcome is worth, or its column.")
+    ] = None,
+    cost: Annotated[
+        str | None, _option("What treating one row costs: a number, a column, or A=1,B=2.")
+    ] = None,
     budget: Annotated[float | None, _option("The largest share to treat, 0 to 1.")] = None,
+    spend: Annotated[float | None, _option("The most money, on average over all rows.")] = None,
 ) -> None:
     """Write config.yaml here: a shipped study, or one for your own file."""
     if CONFIG.exists():
@@ -56,7 +66,7 @@ def init(
         positive=positive,
         id=id_column,
         randomised=randomised or None,
-        assignment_probability=chance,
+        assignment_probability=_by_arm(chance, "--chance"),
         cluster=cluster,
         weight=weight,
         covariates=_split(covariates),
@@ -67,7 +77,7 @@ def init(
         date_format=date_format,
         missing=_split(missing),
     )
-    decision = _given(value=value, cost=cost, budget=budget)
+    decision = _given(value=value, cost=_by_arm(cost, "--cost"), budget=budget, spend=spend)
     if data is None:
         if scenario or decision:
             raise BakeoffError("these options describe your own file. Name it with --data.")
@@ -101,3 +111,13 @@ def _given(**settings: Any) -> dict[str, Any]:
 
 def _split(names: str | None) -> list[str] | None:
     return None if names is None else [n.strip() for n in names.split(",") if n.strip()]
+
+
+def _by_arm(text: str | None, option: str) -> str | dict[str, str] | None:
+    if text is None or "=" not in text:
+        return text
+    # An arm's name may hold a comma.
+    pairs = re.findall(r"([^=]+)=([^=,]*)(?:,|$)", text)
+    if ",".join(map("=".join, pairs)) != text.rstrip(",") or len(dict(pairs)) < len(pairs):
+        raise BakeoffError(f"can't read {option} {text}. Name each arm once, as in A=1.5,B=2.")
+    return {arm.strip(): amount.strip() for arm, amount in pairs}

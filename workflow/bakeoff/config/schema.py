@@ -22,27 +22,9 @@ from bakeoff.metrics.base import Direction, Metric, Question
 from bakeoff.metrics.scoring import NEEDS
 from bakeoff.models.base import AnyModel
 from bakeoff.parts import Part, config_folder
-from bakeoff.policy.decision import Decision
+from bakeoff.policy.settings import DecisionSettings
 
 DEFAULT_SEEDS = 100
-
-
-class DecisionSettings(Part):
-    """Treat where value × effect > cost, best first, up to the budget."""
-
-    value: float = Field(1.0, description="What one unit of the outcome is worth. May be negative.")
-    cost: float = Field(0.0, description="What treating one row costs.")
-    budget: float = Field(1.0, gt=0, le=1, description="The largest share that may be treated.")
-
-    @field_validator("value")
-    @classmethod
-    def _not_zero(cls, value: float) -> float:
-        if value == 0:
-            raise SettingError("with a value of 0 no effect matters. Give the outcome's worth.")
-        return value
-
-    def rule(self) -> Decision:
-        return Decision(self.value, self.cost, self.budget)
 
 
 def _metric(given: Any, info: ValidationInfo) -> tuple[str, Metric]:

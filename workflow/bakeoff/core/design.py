@@ -39,6 +39,8 @@ class Design:
 
     They are published, so they quote no cell but an arm's name.
     """
+    offers: tuple[str, ...] = ("1",)
+    """The names of the arms but the control."""
     private: bool = False
     """The rows are the user's own, so nothing that is published may show a single one."""
 
@@ -75,6 +77,11 @@ class Setup:
 class Population:
     """True average effects, and the standard error of computing them (0 where exact)."""
 
-    ate: float
-    att: float
+    ate: float | tuple[float, ...]
+    att: float | tuple[float, ...]
+    """Each is a tuple if there are several offers."""
     error: float = 0.0
+
+    def truth(self, estimand: str, arm: int) -> float:
+        value = getattr(self, estimand)
+        return float(value[arm - 1] if isinstance(value, tuple) else value)

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -9,7 +10,16 @@ import numpy as np
 lazy import pandas as pd
 
 from bakeoff.core.mean import TOO_FEW_EVENTS, Mean
-from bakeoff.core.rows import Arms, Floats, Observed, Rows, weights_of
+from bakeoff.core.rows import (
+    Arms,
+    Floats,
+    Observed,
+    Rows,
+    as_table,
+    repeated,
+    side_by_side,
+    weights_of,
+)
 from bakeoff.core.scores import Scores
 
 type Estimand = Literal["ate", "att"]
@@ -22,6 +32,7 @@ class Predictions:
     outcome: Floats | None = None
     """Expected outcome at the observed treatment: a probability if the outcome is binary."""
     effect: Floats | None = None
+    """Rows by offers, if there are several."""
     expected: Floats | None = None
     """Rows by arms: the expected outcome in each. Only the nuisance model gives it."""
     chances: Floats | None = None
@@ -47,11 +58,13 @@ class Estimate:
     """The interval allows for `Rows.clusters`. If there are any and it doesn't, it is dropped."""
     cause: str = ""
     """Why there is no interval."""
+    arm: int = 1
+    """The offer that is compared with the control."""
 
     @classmethod
-    def of(cls, estimand: Estimand, mean: Mean) -> Estimate:
+    def of(cls, estimand: Estimand, mean: Mean, arm: int = 1) -> Estimate:
         cause = TOO_FEW_EVENTS if math.isnan(mean.df) else ""
-        return cls(estimand, mean.value, mean.se, mean.lower, mean.upper, True, cause)
+        return cls(estimand, mean.value, mean.se, mean.lower, mean.upper, True, cause, arm)
 
     @classmethod
     def normal(
@@ -62,7 +75,8 @@ class Estimate:
     def given_clusters(self) -> Estimate:
         if self.clustered or (math.isnan(self.se) and math.isnan(self.lower)):
             return self
-        return Estimate(self.estimand, self.estimate, cause="its interval ignores the clusters")
+        cause = "its interval ignores the clusters"
+        return Estimate(self.estimand, self.estimate, cause=cause, arm=self.arm)
 
 
 @dataclass(frozen=True)
@@ -94,9 +108,18 @@ class Fit:
         effect = None if rows.treatment is None else self.predict(rows.covariates).effect
         if effect is None:
             return ()
-        everyone, treated = weights_of(rows), weights_of(rows) * (rows.treatment == 1)
-        ate, att = (float(np.average(effect, weights=whom)) for whom in (everyone, treated))
-        return Estimate("ate", ate), Estimate("att", att)
+        everyone, found = weights_of(rows), []
+        for arm, own in enumerate(as_table(np.asarray(effect)).T, 1):
+            treated = everyone * (rows.treatment == arm)
+            ate, att = (float(np.average(own, weights=whom)) for whom in (everyone, treated))
+            found += [Estimate("ate", ate, arm=arm), Estimate("att", att, arm=arm)]
+        return tuple(found)
+
+    def average_over(self, population: Rows, training: Rows) -> Estimate | None:
+        """The average effect on more rows than it was trained on."""
+        if (effect := self.predict(population.covariates).effect) is None:
+            return None
+        return Estimate("ate", float(np.average(effect, weights=population.weights)))
 
     def diagnostics(self) -> dict[str, float]:
         return {}
@@ -106,27 +129,28 @@ class Fit:
 class SameEffect(Fit):
     """One effect for every row."""
 
-    effect: float
+    effect: float | tuple[float, ...]
 
     def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
-        return Predictions(effect=np.full(len(covariates), self.effect))
+        return Predictions(effect=repeated(self.effect, len(covariates)))
 
 
 class OutcomeFit(Fit, ABC):
     """A fit of E[outcome | covariates, treatment]. Its effect is the difference between arms."""
 
     has_treatment: bool
+    n_arms = 2
 
     @abstractmethod
     def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:
         """Expected outcomes with everyone in `arm`, which is None without a treatment."""
 
-    def both_arms(self, covariates: pd.DataFrame) -> tuple[Floats, Floats]:
-        return self.expected(covariates, 0), self.expected(covariates, 1)
+    def each_arm(self, covariates: pd.DataFrame) -> Sequence[Floats]:
+        return [self.expected(covariates, arm) for arm in range(self.n_arms)]
 
     def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
         if not self.has_treatment:
             return Predictions(outcome=self.expected(covariates, None))
-        control, treated = self.both_arms(covariates)
-        outcome = None if treatment is None else np.where(treatment == 1, treated, control)
-        return Predictions(outcome=outcome, effect=treated - control)
+        control, *offers = self.each_arm(covariates)
+        outcome = None if treatment is None else np.choose(treatment, [control, *offers])
+        return Predictions(outcome, side_by_side([own - control for own in offers]))

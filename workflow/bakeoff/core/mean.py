@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-lazy from scipy.special import stdtrit
+lazy from scipy.special import ndtri, stdtrit
 
 from bakeoff.core.rows import Clusters, Floats, Observed
 
@@ -24,6 +24,8 @@ class Mean:
     """The degrees of freedom of `se`. NaN if there is no honest interval."""
     skew: float = 0.0
     """The third cumulant over the variance: how fast the variance grows with the true value."""
+    among: int = 1
+    """How many intervals must hold together. Bonferroni's correction widens each."""
 
     @classmethod
     def of(
@@ -80,8 +82,10 @@ class Mean:
 
     def _reach(self, skew: float) -> float:
         """Student's interval or, on the side of the long tail, Wilson's."""
-        critical = Z95 if self.df == math.inf else float(stdtrit(self.df, 0.975))
-        pull = Z95**2 * max(skew, 0) / 2
+        level = 1 - 0.025 / self.among
+        normal = Z95 if self.among == 1 else float(ndtri(level))
+        critical = normal if self.df == math.inf else float(stdtrit(self.df, level))
+        pull = normal**2 * max(skew, 0) / 2
         return pull + math.hypot(critical * self.se, pull)
 
     @property
@@ -91,6 +95,9 @@ class Mean:
     def widened(self, variance: float) -> Mean:
         """With the variance of a further, independent source of error."""
         return replace(self, se=math.sqrt(self.variance + variance))
+
+    def one_of(self, count: int) -> Mean:
+        return replace(self, among=count)
 
     def __neg__(self) -> Mean:
         return replace(self, value=-self.value, skew=-self.skew)

@@ -1,6 +1,10 @@
-"""The rows that models learn from."""
+"""The rows that models learn from.
 
-from collections.abc import Sequence
+Arm 0 is the control, and the other arms are the offers. Effects, gains and policies are vectors
+where there is one offer, and tables of rows by offers where there are several.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -35,7 +39,12 @@ class Rows:
     """Sorting by these restores the order of the rows' file. None if no file ordered them."""
     clusters: Clusters | None = None
     """Rows with the same number aren't independent of one another."""
-    n_arms: int = 2
+    arm_names: tuple[str, ...] = ("control", "treated")
+    """What messages call each arm."""
+
+    @property
+    def n_arms(self) -> int:
+        return len(self.arm_names)
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -53,6 +62,29 @@ class Rows:
             clusters=_taken(self.clusters, index),
         )
 
+    def pair(self, offer: int) -> Rows:
+        """The rows of one offer and of the control, as a study with two arms."""
+        if self.n_arms == 2:
+            return self
+        own = self.take(in_pair(self.observed.arm, offer))
+        return replace(
+            own,
+            treatment=(own.observed.arm > 0).astype(np.int8),
+            chances=None if own.chances is None else pair_chances(own.chances, offer),
+            arm_names=(self.arm_names[0], self.arm_names[offer]),
+        )
+
+    def pairs(self) -> Iterator[Rows]:
+        return map(self.pair, range(1, self.n_arms))
+
+    def pooled(self) -> Rows:
+        """The same rows, with all offers as one."""
+        if self.n_arms == 2:
+            return self
+        chances = None if self.chances is None else two_arm_chances(1 - self.chances[:, 0])
+        treated = (self.observed.arm > 0).astype(np.int8)
+        return replace(self, treatment=treated, chances=chances, arm_names=Rows.arm_names)
+
     @property
     def observed(self) -> Observed:
         assert self.treatment is not None
@@ -62,9 +94,9 @@ class Rows:
     @property
     def common_chance(self) -> float | None:
         """The chance of treatment, if it is known and the same for every row."""
-        if self.chances is None or np.ptp(self.chances[:, 1]):
+        if self.chances is None or np.ptp(self.chances[:, 1:], axis=0).any():
             return None
-        return float(self.chances[0, 1])
+        return float(self.chances[0, 1:].sum())
 
     @property
     def file_order(self) -> NDArray[np.intp]:
@@ -112,6 +144,11 @@ class Observed:
         return np.asarray(totals / totals.sum())
 
 
+def arm_names(offers: Sequence[str]) -> tuple[str, ...]:
+    """See `Rows.arm_names`."""
+    return ("control", *(f"'{name}'" for name in offers)) if len(offers) > 1 else Rows.arm_names
+
+
 def weights_of(rows: Rows | Observed) -> Floats:
     return np.ones(len(rows.outcome)) if rows.weights is None else rows.weights
 
@@ -119,6 +156,50 @@ def weights_of(rows: Rows | Observed) -> Floats:
 def two_arm_chances(propensity: Floats) -> Floats:
     """Each row's chance of each arm, from its chance of treatment."""
     return np.array([1 - propensity, propensity]).T
+
+
+def in_pair(arm: Arms, offer: int) -> Mask:
+    return np.asarray((arm == 0) | (arm == offer))
+
+
+def pair_chances(chances: Floats, offer: int) -> Floats:
+    """The chances of the control and of one offer, for rows that got one of the two."""
+    if chances.shape[1] == 2:
+        return chances
+    return two_arm_chances(chances[:, offer] / (chances[:, 0] + chances[:, offer]))
+
+
+def chances_from_pairs(propensities: Sequence[Floats]) -> Floats:
+    """Each row's chance of each arm, from each offer's chance against the control alone."""
+    if len(propensities) == 1:
+        return two_arm_chances(propensities[0])
+    within = np.clip(propensities, 1e-12, 1 - 1e-12)
+    odds = np.vstack([np.ones(within.shape[1]), within / (1 - within)])
+    return np.asarray((odds / odds.sum(axis=0)).T)
+
+
+def as_table(values: Floats) -> Floats:
+    """Rows by offers, even if there is only one."""
+    return values[:, None] if values.ndim == 1 else values
+
+
+def squeezed(table: Floats) -> Floats:
+    """The reverse of `as_table`."""
+    return table[:, 0] if table.shape[1] == 1 else table
+
+
+def side_by_side(by_offer: Sequence[Floats]) -> Floats:
+    return by_offer[0] if len(by_offer) == 1 else np.array(by_offer).T
+
+
+def over_offers(values: Floats) -> Floats:
+    """Each row's sum."""
+    return values if values.ndim == 1 else np.einsum("ij->i", values)
+
+
+def repeated(by_offer: Sequence[float] | Floats | float, n_rows: int) -> Floats:
+    """The same values for every row."""
+    return squeezed(np.tile(np.asarray(by_offer, np.float64), (n_rows, 1)))
 
 
 def _taken[T: np.generic](values: NDArray[T] | None, index: NDArray[Any]) -> NDArray[T] | None:

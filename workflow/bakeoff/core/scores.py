@@ -10,7 +10,18 @@ import numpy as np
 
 from bakeoff.core.mean import Mean
 from bakeoff.core.overlap import Overlap
-from bakeoff.core.rows import Floats, Mask, Observed, weights_of
+from bakeoff.core.rows import (
+    Floats,
+    Mask,
+    Observed,
+    as_table,
+    in_pair,
+    over_offers,
+    pair_chances,
+    side_by_side,
+    squeezed,
+    weights_of,
+)
 
 PROPENSITY_CLIP = 0.01
 
@@ -23,6 +34,11 @@ def default_clip(observed: Observed) -> float:
 def own_arm(by_arm: Floats, observed: Observed) -> Floats:
     """From a table of rows by arms, each row's value in the arm that it was in."""
     return np.take_along_axis(by_arm, observed.arm[:, None], axis=1)[:, 0]
+
+
+def on_arms(multiplier: Floats) -> Floats:
+    """From what multiplies each offer's effect, what multiplies each arm's outcome."""
+    return np.array([-over_offers(multiplier), *as_table(multiplier).T]).T
 
 
 def doubly_robust(
@@ -71,22 +87,41 @@ class Scores:
         """Each outcome, less what was expected in its own arm."""
         return self.observed.outcome - own_arm(self.expected, self.observed)
 
-    def effect(self, arm: int = 1) -> Floats:
-        """Each row's score for `arm` against the control."""
-        return self.table[:, arm] - self.table[:, 0]
+    def effect(self) -> Floats:
+        """Each row's score for each offer against the control."""
+        return squeezed(self.table[:, 1:] - self.table[:, :1])
+
+    def only(self, arm: int) -> Floats:
+        """The multiplier that picks one offer's effect."""
+        return side_by_side([np.full(len(self.expected), 1.0 * (k == arm)) for k in self.offers])
+
+    @property
+    def offers(self) -> range:
+        return range(1, self.observed.n_arms)
+
+    def pair(self, offer: int) -> Scores:
+        """Those of `Rows.pair`."""
+        if self.observed.n_arms == 2:
+            return self
+        own = in_pair(self.observed.arm, offer)
+        seen, chances = self.observed.take(own), pair_chances(self.clipped[own], offer)
+        known = None if seen.chances is None else chances
+        seen = replace(seen, arm=(seen.arm > 0).astype(np.int8), n_arms=2, chances=known)
+        return Scores(seen, self.expected[own][:, [0, offer]], chances)
 
     def mean(self, contributions: Floats) -> Mean:
         """The mean of a value for each of these rows, by their weights and clusters."""
         return Mean.of(contributions, self.observed.weights, self.observed.clusters)
 
-    def mean_of_effects(self, contributions: Floats, multiplier: Floats | float) -> Mean:
-        """`mean`, for contributions that hold each row's effect score `multiplier` times."""
+    def mean_of_effects(self, contributions: Floats, multiplier: Floats) -> Mean:
+        """`mean`, for contributions that hold each row's effect scores `multiplier` times."""
         weights = weights_of(self.observed)
-        shares = multiplier * weights / weights.sum()
-        return self._resting(self.mean(contributions), shares / self.own_chance)
+        shares = own_arm(on_arms(multiplier), self.observed) * weights / weights.sum()
+        found = self.mean(contributions)
+        return found.resting_on(self.observed, shares / self.own_chance, self.surprise)
 
-    def average_effect(self) -> Mean:
-        return self.mean_of_effects(self.effect(), 1.0)
+    def average_effect(self, arm: int = 1) -> Mean:
+        return self.mean_of_effects(self.table[:, arm] - self.table[:, 0], self.only(arm))
 
     def effect_on_treated(self, arm: int = 1) -> Mean:
         observed, treated = self.observed, 1.0 * (self.observed.arm == arm)
@@ -94,15 +129,12 @@ class Scores:
         # controls. So only the divisor is clipped.
         chance = np.minimum(self.chances[:, arm], self.clipped[:, arm])
         odds = chance / np.maximum(self.chances[:, 0], self.clip)
-        inverse_chance, weights = np.where(treated, 1, odds), weights_of(observed)
+        inverse_chance, weights = treated + odds * (observed.arm == 0), weights_of(observed)
         table = doubly_robust(observed, self.expected, inverse_chance, treated)
         effect = table[:, arm] - table[:, 0]
         found = Mean.ratio(weights * effect, weights * treated, observed.clusters)
-        return self._resting(found, inverse_chance * weights / (weights @ treated))
-
-    def _resting(self, mean: Mean, shares: Floats) -> Mean:
-        leverage = np.where(self.observed.arm > 0, shares, -shares)
-        return mean.resting_on(self.observed, leverage, self.surprise)
+        shares = inverse_chance * weights / (weights @ treated)
+        return found.resting_on(observed, np.where(treated, shares, -shares), self.surprise)
 
     @cached_property
     def overlap(self) -> Overlap:
@@ -116,17 +148,17 @@ class Scores:
     def counting(self, which: Mask) -> Scores:
         return self if which.all() else replace(self, observed=self.observed.counting(which))
 
-    def residuals(self, arm: int = 1) -> tuple[Floats, Floats]:
-        """The outcome, and being in `arm`, each less what the covariates predict of it.
+    def residuals(self) -> tuple[Floats, Floats]:
+        """The outcome, and getting each offer, each less what the covariates predict of it.
 
         The R-learner and the R-loss take the first to be the effect times the second.
         """
         control = self.expected[:, 0]
         lift = (self.clipped[:, 1:] * (self.expected[:, 1:] - control[:, None])).sum(axis=1)
-        in_arm = self.observed.arm == arm
-        return self.observed.outcome - (control + lift), in_arm - self.clipped[:, arm]
+        got = side_by_side([(self.observed.arm == k) - self.clipped[:, k] for k in self.offers])
+        return self.observed.outcome - (control + lift), got
 
     def r_losses(self, effect: Floats) -> Floats:
         """Each row's squared outcome residual that a model's effect leaves unexplained."""
         outcome, treatment = self.residuals()
-        return (outcome - treatment * effect) ** 2
+        return (outcome - over_offers(treatment * effect)) ** 2

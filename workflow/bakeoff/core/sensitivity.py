@@ -12,7 +12,7 @@ import numpy as np
 
 from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Floats
-from bakeoff.core.scores import Scores
+from bakeoff.core.scores import Scores, on_arms, own_arm
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,12 @@ class Sensitivity:
     """The largest bias is this times a `Strength`'s factor."""
 
     @classmethod
-    def of(cls, mean: Mean, scores: Scores, multiplier: Floats | float = 1.0) -> Sensitivity:
+    def of(cls, mean: Mean, scores: Scores, multiplier: Floats) -> Sensitivity:
         """For a `Scores.mean_of_effects` with this multiplier."""
-        plain = np.square(multiplier / scores.own_chance)
+        by_arm = on_arms(multiplier)
+        plain = np.square(own_arm(by_arm, scores.observed) / scores.own_chance)
         # This mean square of the weights is robust to small errors in the chances.
-        debiased = 2 * np.square(multiplier) * (1 / scores.clipped).sum(axis=1) - plain
+        debiased = 2 * (np.square(by_arm) / scores.clipped).sum(axis=1) - plain
         squares = scores.mean(debiased).value
         squares = squares if squares > 0 else scores.mean(plain).value
         return cls(mean, math.sqrt(squares * scores.mean(np.square(scores.surprise)).value))

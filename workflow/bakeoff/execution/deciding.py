@@ -1,5 +1,7 @@
 """From a planned study to the policy that it recommends, running only the jobs that this needs."""
 
+import numpy as np
+
 from bakeoff.core.fit import Fit, SameEffect
 from bakeoff.errors import BakeoffError, unknown
 from bakeoff.execution.planning.plan import Plan
@@ -35,7 +37,13 @@ def file_case(study: Study, name: str | None) -> Case:
 def schema_of(case: Case) -> Schema:
     file = case.scenario
     assert isinstance(file, File)
-    return Schema(case.samples.setup().state.columns, file.id, file, file.weight)
+    return Schema(
+        case.samples.setup().state.columns,
+        file.id,
+        file,
+        file.weight,
+        case.references.settings.columns,
+    )
 
 
 def policy_for(
@@ -46,7 +54,7 @@ def policy_for(
         raise BakeoffError(f"{model} gives only an average effect. Name another model.")
     stages = [blocks for e in case.entries for blocks in (e.fit_blocks, e.inner_blocks)]
     complete(plan, [case.select_blocks, case.references.nuisance, *stages], cores)
-    advice = recommendation_for(case, plan.study.decision)
+    advice = recommendation_for(case)
     if name := model or (advice.winning_model if advice else None):
         fit, refits = _fits(plan, case, case.entry(name), cores)
     elif advice is None or advice.withheld:
@@ -55,12 +63,13 @@ def policy_for(
         )
         raise BakeoffError(f"{reason} To go ahead anyway, name a model with --model.")
     else:
-        fit, refits = SameEffect(advice.constant), [*map(SameEffect, advice.refitted_constants)]
+        fit, refits = SameEffect(advice.constants), [*map(SameEffect, advice.refitted_constants)]
     seed = case.seeds[0]
-    decision = plan.study.decision.for_outcomes(case.samples.observed(seed).outcome)
+    settings, largest = case.references.settings, np.abs(case.samples.observed(seed).outcome).max()
     support = _support(case, advice, is_recommended=model is None) if advice else None
     intervals = _intervals(plan, case, name, cores)
-    return Policy(schema, fit, decision, refits, seed, name, support, intervals), advice
+    about_past = support, intervals, case.design.offers, float(largest)
+    return Policy(schema, fit, settings, refits, seed, name, *about_past), advice
 
 
 def _intervals(plan: Plan, case: Case, name: str | None, cores: int | None) -> Fit | None:
@@ -79,7 +88,7 @@ def _support(case: Case, advice: Recommendation, is_recommended: bool) -> Suppor
     assert case.references.nuisance is not None
     seed, selection = next(iter(case.selections().items()))
     fits = case.references.nuisance.read(seed, "fits")
-    return Support(selection.overlap, fits, advice.constant if is_recommended else None)
+    return Support(selection.overlap, fits, advice.constants if is_recommended else None)
 
 
 def _fits(plan: Plan, case: Case, entry: Entry, cores: int | None) -> tuple[Fit, list[Fit]]:

@@ -16,7 +16,10 @@ from bakeoff.models.compose.features import EngineeredFit
 
 
 def explain(
-    settings: ExplainSettings, splits: list[tuple[Fit, Rows, Rows]], context: Context
+    settings: ExplainSettings,
+    splits: list[tuple[Fit, Rows, Rows]],
+    context: Context,
+    offer: int = 1,
 ) -> tuple[Explanation, ...]:
     """An explanation for each fold; none if the model doesn't give the output asked for."""
     sizes = [len(held_out) for _, _, held_out in splits]
@@ -26,6 +29,8 @@ def explain(
         rows = chosen - sum(sizes[:fold])
         rows = rows[(rows >= 0) & (rows < len(held_out))]
         if len(rows):
+            if training.n_arms > 2:
+                fit = structure.of_offer(fit, offer)
             rng = context.rng(f"explain fold {fold}")
             found.append(_explain_fold(settings, fit, training, held_out, fold, rows, rng))
     return tuple(each for each in found if each is not None)
@@ -58,7 +63,8 @@ def _explain_fold(
     rows, output = held_out.take(which), settings.output
     if output == "auto":
         output = "outcome" if rows.treatment is None else "effect"
-    predictions = getattr(fit.predict(rows.covariates, rows.treatment), output)
+    treatment = rows.treatment if output == "outcome" else None
+    predictions = getattr(fit.predict(rows.covariates, treatment), output)
     if predictions is None:
         return None
     # An outcome is explained at the observed treatment, which then counts as a feature.

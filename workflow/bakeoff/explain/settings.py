@@ -5,8 +5,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from bakeoff.core.design import Design
-from bakeoff.errors import SettingError
-from bakeoff.parts import Part
+from bakeoff.errors import SettingError, unknown
+from bakeoff.parts import Part, of_arm
 
 type Method = Literal["shapley", "weighted_sum"]
 type Algorithm = Literal["auto", "exact", "sampled"]
@@ -26,6 +26,7 @@ class ExplainSettings(Part):
         description="What to explain. `auto` is the effect if there is a treatment, and "
         "otherwise the outcome (its probability, if binary).",
     )
+    arm: str | None = Field(None, description="Whose effect to explain, of several treated arms.")
     features: Literal["columns", "terms"] = Field(
         "columns",
         description="Credit the original `columns`, or the `terms` that a model's "
@@ -70,3 +71,17 @@ class ExplainSettings(Part):
     def check(self, design: Design) -> None:
         if self.output == "effect" and design.treatment is None:
             raise SettingError("there is no effect without a treatment. Use `auto`.", "output")
+        if len(design.offers) > 1 and self.output == "outcome":
+            raise SettingError("with several treated arms, only an effect is explained.", "output")
+        self.offer_in(design)
+
+    def offer_in(self, design: Design) -> int:
+        if len(design.offers) == 1:
+            return 1
+        if self.arm is None:
+            raise SettingError(
+                f"say whose effect to explain with `arm`: {', '.join(design.offers)}."
+            )
+        if not (found := of_arm({name: at for at, name in enumerate(design.offers, 1)}, self.arm)):
+            raise SettingError(unknown("treated arm", self.arm, design.offers), "arm")
+        return found

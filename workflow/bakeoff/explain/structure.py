@@ -1,13 +1,14 @@
 """Reading the trees inside a fit. Any fit that isn't recognised here is explained by running it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn import ensemble, linear_model, tree
 
-from bakeoff.core.fit import Fit, OutcomeFit
+from bakeoff.core.fit import Fit, OutcomeFit, Predictions
 from bakeoff.core.rows import Arms, Floats
 from bakeoff.explain.forest import Forest, LightGBMForest, SklearnForest
 from bakeoff.explain.outputs import BlackBox, Combined, Linked, Output, Sum, TreeOutput
@@ -18,6 +19,7 @@ from bakeoff.models.learners.meta import EffectRegression, MetaFit
 from bakeoff.models.learners.t_learner import ArmModels
 from bakeoff.models.libraries.sklearn import SklearnFit
 from bakeoff.models.lightgbm.model import LightGBMFit
+from bakeoff.models.pairs import FitByOffer
 from bakeoff.models.precision import Shifted
 from bakeoff.numerics import expit
 
@@ -41,6 +43,26 @@ LIGHTGBM_LINKS: dict[str, Callable[[Floats], Floats] | None] = {
 
 type Arm = int | str | None
 """The treatment at which an outcome is taken: a fixed arm, a column of the table, or none."""
+
+
+@dataclass(frozen=True)
+class OneOffer(Fit):
+    fit: Fit
+    offer: int
+
+    def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
+        effects = self.fit.predict(covariates).effect
+        return Predictions(effect=None if effects is None else effects[:, self.offer - 1])
+
+
+def of_offer(fit: Fit, offer: int) -> Fit:
+    """The part of a fit that gives the effect of one of several offers."""
+    match fit:
+        case MetaFit():
+            return of_offer(fit.learned.effects, offer)
+        case FitByOffer():
+            return fit.fits[offer - 1]
+    return OneOffer(fit, offer)
 
 
 def run_outcome(fit: Fit, arm: Arm = None) -> Output:
@@ -86,6 +108,8 @@ def effect(fit: Fit) -> Output:
         case EffectRegression():
             total = outcome(fit.regression)
             return _clipped(total, -1) if fit.binary_outcome else total
+        case OneOffer(OutcomeFit() as whole, offer):
+            return Sum.of([outcome(whole, offer), outcome(whole, 0)], [1, -1])
         case OutcomeFit():
             return Sum.of([outcome(fit, 1), outcome(fit, 0)], [1, -1])
     return run_effect(fit)

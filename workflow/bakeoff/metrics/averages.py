@@ -6,6 +6,11 @@ from bakeoff.core.rows import Floats
 from bakeoff.metrics.base import Reference, Score
 
 
+def per_offer(values: Floats) -> Floats:
+    """Each row's mean over the offers."""
+    return values if values.ndim == 1 else values.mean(axis=1)
+
+
 def average(values: Floats, reference: Reference) -> float:
     return float(np.average(values, weights=reference.weights))
 
@@ -21,7 +26,8 @@ def sum_of_products(left: Floats, right: Floats) -> float:
 
 def root_mean_square(errors: Floats, reference: Reference) -> Score:
     if reference.fresh_rows:
-        return Score((sum_of_products(errors, errors) / len(errors)) ** 0.5)
-    root = average(errors**2, reference) ** 0.5
+        return Score((sum_of_products(errors.ravel(), errors.ravel()) / errors.size) ** 0.5)
+    squares = per_offer(errors**2)
+    root = average(squares, reference) ** 0.5
     # The delta method: a root changes by half the relative change of what is under it.
-    return Score(root, (root + errors**2 / root) / 2 if root else np.zeros(len(errors)))
+    return Score(root, (root + squares / root) / 2 if root else np.zeros(len(errors)))

@@ -53,7 +53,7 @@ class Reference:
 
     @cached_property
     def gain(self) -> Floats:
-        """Each row's net gain from treatment: the true one, or else its doubly robust score."""
+        """Each row's net gain from each offer: the true one, or else its doubly robust score."""
         effect = self.pseudo_effect if self.true_effect is None else self.true_effect
         assert effect is not None
         return self.decision.net_gain(effect)
@@ -66,6 +66,11 @@ class Answers:
     outcome: Floats | None = None
     effect: Floats | None = None
     estimates: tuple[Estimate, ...] = ()
+
+    @property
+    def own_estimates(self) -> list[Estimate]:
+        """Of the model's own estimand: one for each offer."""
+        return [found for found in self.estimates if found.estimand == self.estimates[0].estimand]
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,15 @@ from functools import lru_cache
 import numpy as np
 
 from bakeoff.core.ranking import Ranking
-from bakeoff.core.rows import Floats
+from bakeoff.core.rows import Floats, as_table, over_offers
 from bakeoff.metrics.averages import average, mean, sum_of_products
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
+from bakeoff.policy.decision import of_best_offer
 
 
 def _gain_from_following(effect: Floats, reference: Reference) -> Floats:
     policy = reference.decision.policy_by_fold(effect, reference.folds, reference.weights)
-    return policy * reference.gain
+    return over_offers(policy * reference.gain)
 
 
 @lru_cache(maxsize=1)
@@ -33,12 +34,13 @@ def _expected_gain(answers: Answers, reference: Reference) -> Floats:
 @lru_cache(maxsize=1)
 def _uplift_area(answers: Answers, reference: Reference) -> Score:
     """The area under the uplift curve: a row's gain counts once for each row ranked below it."""
-    expected = _expected_gain(answers, reference)
+    by_offer = _expected_gain(answers, reference)
+    expected, gains = of_best_offer(by_offer, by_offer), of_best_offer(by_offer, reference.gain)
     area, weights = 0.0, reference.weights
     total = len(expected) if weights is None else weights.sum()
     contributions = None if reference.fresh_rows else np.zeros(len(expected))
     for rows in reference.folds:
-        gain, ranking = reference.gain[rows], Ranking(expected[rows], reference.decision.rounding)
+        gain, ranking = gains[rows], Ranking(expected[rows], reference.decision.rounding)
         own_weights = None if weights is None else weights[rows]
         weighted = gain if own_weights is None else gain * own_weights
         edges = ranking.weighted_edges(own_weights)
@@ -55,13 +57,19 @@ def _uplift_area(answers: Answers, reference: Reference) -> Score:
 
 
 class WrongChoice(Metric):
-    """Share of rows whose estimated and true net gains have opposite signs."""
+    """Share of rows whose estimated and true net gains call for different arms."""
 
     question = "decision"
     needs = ("true_effect", "effect")
 
     def score(self, answers: Answers, reference: Reference) -> Score:
-        wrong = reference.gain * _expected_gain(answers, reference) < 0
+        true, expected = reference.gain, _expected_gain(answers, reference)
+        if true.ndim > 1:  # of the arm that the model prefers, over the best one
+            true, expected = (np.pad(own, ((0, 0), (1, 0))) for own in (true, expected))
+            true, expected = (
+                of_best_offer(expected, own) - of_best_offer(true, own) for own in (true, expected)
+            )
+        wrong = true * expected < 0
         return mean(wrong.astype(np.float64), reference)
 
 
@@ -89,10 +97,14 @@ class PolicyValue(Metric):
 
 
 class PolicyVersusAll(PolicyValue):
-    """Net gain per row from following the model, against treating everyone the budget allows."""
+    """Net gain per row from following the model, against treating everyone the limits allow."""
 
     def score(self, answers: Answers, reference: Reference) -> Score:
-        return _less(super().score(answers, reference), reference.decision.budget, reference)
+        decision, gain, weights = reference.decision, reference.gain, reference.weights
+        effect = reference.pseudo_effect if reference.true_effect is None else reference.true_effect
+        constants = np.average(as_table(np.asarray(effect)), axis=0, weights=weights)
+        rival = decision.everyone(tuple(constants), len(gain), weights)
+        return _less(super().score(answers, reference), over_offers(rival * gain), reference)
 
 
 class AUUC(Metric):
@@ -110,13 +122,14 @@ class Qini(AUUC):
     """Area between the uplift curve and that of treating at random."""
 
     def score(self, answers: Answers, reference: Reference) -> Score:
-        return _less(super().score(answers, reference), 0.5, reference)
+        gain = of_best_offer(_expected_gain(answers, reference), reference.gain)
+        return _less(super().score(answers, reference), gain / 2, reference)
 
 
-def _less(score: Score, share: float, reference: Reference) -> Score:
-    """`score`, less the gain from treating a random `share` of the rows."""
-    rows = None if score.rows is None else score.rows - share * reference.gain
-    value = score.value - share * average(reference.gain, reference)
+def _less(score: Score, gained: Floats, reference: Reference) -> Score:
+    """`score`, less what each row gains from a rival policy."""
+    rows = None if score.rows is None else score.rows - gained
+    value = score.value - average(gained, reference)
     # A policy that is no different from that one would be left with rounding error.
     rounding = 1e-12 * float(np.abs(reference.gain).max())
     if abs(value) <= rounding and (rows is None or np.abs(rows).max() <= rounding):

@@ -1,7 +1,12 @@
-"""How well does the model estimate each row's effect, and the average effect?"""
+"""How well does the model estimate each row's effect, and the average effect?
+
+With several offers, each score is a mean over them.
+"""
+
+import numpy as np
 
 from bakeoff.core.rows import Floats
-from bakeoff.metrics.averages import mean, root_mean_square
+from bakeoff.metrics.averages import mean, per_offer, root_mean_square
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
 
 
@@ -10,9 +15,15 @@ def _shortfall(answers: Answers, reference: Reference) -> Floats:
     return reference.true_effect - answers.effect
 
 
-def _truth(answers: Answers, reference: Reference) -> float:
-    """The true value of the model's own estimand."""
-    return float(getattr(reference.population, answers.estimates[0].estimand))
+def _errors(answers: Answers, reference: Reference, of: str = "estimate") -> Floats:
+    """How far each estimate of the model's own estimand, or an end of its interval, is too high."""
+    assert reference.population is not None
+    truth = reference.population.truth
+    return np.array([getattr(e, of) - truth(e.estimand, e.arm) for e in answers.own_estimates])
+
+
+def _mean_error(errors: Floats, answers: Answers) -> Score:
+    return Score(float(errors.mean()), se=float(np.mean([e.se for e in answers.own_estimates])))
 
 
 class EffectRMSE(Metric):
@@ -33,7 +44,7 @@ class DRLoss(Metric):
 
     def score(self, answers: Answers, reference: Reference) -> Score:
         assert answers.effect is not None and reference.pseudo_effect is not None
-        return mean((reference.pseudo_effect - answers.effect) ** 2, reference)
+        return mean(per_offer((reference.pseudo_effect - answers.effect) ** 2), reference)
 
 
 class RLoss(Metric):
@@ -55,7 +66,7 @@ class BiasEstimation(Metric):
     needs = ("true_effect", "effect")
 
     def score(self, answers: Answers, reference: Reference) -> Score:
-        return mean(_shortfall(answers, reference), reference)
+        return mean(per_offer(_shortfall(answers, reference)), reference)
 
 
 class AverageError(Metric):
@@ -66,8 +77,7 @@ class AverageError(Metric):
     needs = ("population", "estimate")
 
     def score(self, answers: Answers, reference: Reference) -> Score:
-        own = answers.estimates[0]
-        return Score(own.estimate - _truth(answers, reference), se=own.se)
+        return _mean_error(_errors(answers, reference), answers)
 
 
 class AverageAbsoluteError(Metric):
@@ -77,8 +87,7 @@ class AverageAbsoluteError(Metric):
     needs = ("population", "estimate")
 
     def score(self, answers: Answers, reference: Reference) -> Score:
-        own = answers.estimates[0]
-        return Score(abs(own.estimate - _truth(answers, reference)), se=own.se)
+        return _mean_error(np.abs(_errors(answers, reference)), answers)
 
 
 class Coverage(Metric):
@@ -89,8 +98,8 @@ class Coverage(Metric):
     needs = ("population", "interval")
 
     def score(self, answers: Answers, reference: Reference) -> float:
-        own = answers.estimates[0]
-        return float(own.lower <= _truth(answers, reference) <= own.upper)
+        lower, upper = (_errors(answers, reference, end) for end in ("lower", "upper"))
+        return float(np.mean((lower <= 0) & (upper >= 0)))
 
 
 class IntervalWidth(Metric):
@@ -100,4 +109,4 @@ class IntervalWidth(Metric):
     needs = ("treatment", "interval")
 
     def score(self, answers: Answers, reference: Reference) -> float:
-        return answers.estimates[0].upper - answers.estimates[0].lower
+        return float(np.mean([own.upper - own.lower for own in answers.own_estimates]))

@@ -33,7 +33,9 @@ NEEDS = {
     ),
     "interval": Need(
         "the model gives no interval",
-        in_answers=lambda a: bool(a.estimates) and not math.isnan(a.estimates[0].lower),
+        in_answers=lambda a: (
+            bool(a.estimates) and not any(math.isnan(e.lower) for e in a.own_estimates)
+        ),
     ),
     "treatment": Need("the scenario has no treatment", lambda r: r.treatment is not None),
     "binary_outcome": Need("the outcome is not binary", lambda r: r.binary_outcome),

@@ -22,15 +22,20 @@ class Balance:
 
 
 def balance(rows: Rows, adjusted: Floats) -> tuple[Balance, ...]:
-    """`adjusted` is each row's weight within its own arm, after adjustment."""
-    arms = [rows.observed.arm == arm for arm in (0, 1)]
+    """`adjusted` is each row's weight within its own arm, after adjustment.
+
+    Of several offers, each gap is that of the offer furthest from the control.
+    """
+    n_arms = rows.n_arms
+    arms = [rows.observed.arm == arm for arm in range(n_arms)]
     shares = np.array([arm * weights for weights in (weights_of(rows), adjusted) for arm in arms])
     shares /= shares.sum(axis=1, keepdims=True)
     found = []
     for name in rows.covariates.columns:
         for feature, means, squares in _moments(name, rows.covariates[name], shares):
-            if (variance := np.mean(squares[:2] - means[:2] ** 2)) > 1e-12 * squares.max():
-                before, after = (means[1::2] - means[::2]) / np.sqrt(variance)
+            if (variance := np.mean((squares - means**2)[:n_arms])) > 1e-12 * squares.max():
+                sides = means.reshape(2, n_arms) / np.sqrt(variance)
+                before, after = (max(own[1:] - own[0], key=abs) for own in sides)
                 found.append(Balance(feature, float(before), float(after)))
     return tuple(found)
 

@@ -14,9 +14,10 @@ from bakeoff import registry
 from bakeoff.core.design import Design
 from bakeoff.core.fit import Fit
 from bakeoff.core.rows import Rows
-from bakeoff.errors import Place, SettingError, unknown
+from bakeoff.errors import FitError, Place, SettingError, unknown
 from bakeoff.parts import Part, build, in_key_order
 from bakeoff.randomness import stream
+lazy from bakeoff.models.pairs import fit_in_pairs
 
 Memo = Callable[[Callable[..., Any], tuple[Any, ...], "Context"], Any]
 
@@ -76,6 +77,8 @@ class Model(Part):
     predicts_outcomes: ClassVar[bool] = True
     """False for a model whose predictions are only of effects."""
     needs_treatment: ClassVar[bool] = False
+    takes_several_offers: ClassVar[bool] = False
+    """If False, it is fitted to each offer and the control in turn."""
     gives_row_intervals: ClassVar[bool] = False
     """True if its fits have `row_intervals`."""
 
@@ -95,7 +98,18 @@ class Model(Part):
     def train(self, rows: Rows, context: Context) -> Fit:
         """`fit` on this model's own covariates. Call this on a model inside another."""
         own = rows if self.covariates is None else rows.with_columns(self.covariates)
-        return self.fit(own, context)
+        return self.fit_any_arms(own, context)
+
+    def fit_any_arms(self, rows: Rows, context: Context) -> Fit:
+        if rows.n_arms > 2 and not self.takes_several_offers:
+            return fit_in_pairs(self, rows, context)
+        if not isinstance(fit := self.fit(rows, context), Fit):
+            raise FitError(f"fit() must return a bakeoff.Fit, not {type(fit).__name__}")
+        return fit
+
+    @property
+    def asks_for_att(self) -> bool:
+        return any(getattr(part, "estimand", None) == "att" for part in self.walk())
 
     def columns(self, design: Design) -> tuple[str, ...]:
         """The covariates that this model adjusts for, sorted."""

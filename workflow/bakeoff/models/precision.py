@@ -28,7 +28,7 @@ def centred_if_needed(fit: Callable[[Rows], OutcomeFit], rows: Rows) -> OutcomeF
     if rows.binary_outcome or rows.outcome.std() >= FINE * abs(mean):
         return fit(rows)
     inner = fit(replace(rows, outcome=rows.outcome - mean))
-    return Shifted(inner, mean, inner.has_treatment)
+    return Shifted(inner, mean, inner.has_treatment, inner.n_arms)
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Shifted(OutcomeFit):
     inner: OutcomeFit
     offset: float
     has_treatment: bool
+    n_arms: int
 
     def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:
         return self.offset + self.inner.expected(covariates, arm)

@@ -15,7 +15,18 @@ MAX_ROWS = 60_000
 
 
 def covariate_strengths(rows: Rows, context: Context) -> dict[str, Strength]:
-    """What each covariate explains of the variance that the others leave, in additive models."""
+    """What each covariate explains of the variance that the others leave, in additive models.
+
+    Of several offers, it is the most for any one.
+    """
+    found: dict[str, Strength] = {}
+    for pair in rows.pairs():
+        for name, own in _of_pair(pair, context).items():
+            found[name] = max(own, found.get(name, own), key=lambda strength: strength.factor)
+    return found
+
+
+def _of_pair(rows: Rows, context: Context) -> dict[str, Strength]:
     rng, names = context.rng("strengths"), list(rows.covariates.columns)
     rows = replace(rows, covariates=with_level_means(rows, rng)[1])
     rows = rows.take(rng.permutation(len(rows))[:MAX_ROWS])

@@ -9,9 +9,18 @@ import numpy as np
 from bakeoff.core.crossfit import Folds, LeftOut, in_row_order
 from bakeoff.core.fit import Predictions
 from bakeoff.core.mean import Mean
-from bakeoff.core.rows import Floats, Mask, Observed, weights_of
+from bakeoff.core.rows import (
+    Floats,
+    Mask,
+    Observed,
+    as_table,
+    over_offers,
+    repeated,
+    side_by_side,
+    weights_of,
+)
 from bakeoff.core.scores import Scores
-from bakeoff.policy.decision import OF_EFFECT, Decision
+from bakeoff.policy.decision import OF_EFFECT, Constants, Decision
 from bakeoff.policy.uncertainty import unseen_outcomes_variance
 
 type Inner = Mapping[LeftOut, Predictions]
@@ -25,12 +34,10 @@ SLOPE_DOUBT = 0.5
 class Choice:
     model: str | None
     """The best model to target with. None if no model's effects vary."""
-    effect: float
-    """The constant effect."""
-    everyone: bool
-    """Whether, by that effect, treating everyone beats treating no one."""
+    constants: Constants
+    """The untargeted policy follows these."""
     edge: float = 0.0
-    """What `model` is expected to add to the better of those two, as a share of all at stake."""
+    """What `model` is expected to add to that policy, as a share of all at stake."""
 
     @property
     def targets(self) -> bool:
@@ -48,7 +55,7 @@ class Validation:
 
     @cached_property
     def gain(self) -> Floats:
-        """Each row's score for the net gain from treating it."""
+        """Each row's score for the net gain from each offer."""
         return self.decision.net_gain(self.scores.effect())
 
     @property
@@ -60,64 +67,72 @@ class Validation:
 
     def contrast(self, policy: Floats, rival: Floats) -> Mean:
         """The paired difference in value between two policies."""
-        allowance = unseen_outcomes_variance(policy - rival, self.gain, self.scores)
-        return self.value(policy - rival).widened(allowance)
+        gap = policy - rival
+        gap[np.abs(gap) < 1e-12] = 0  # The same lottery, worked out in two ways.
+        return self.value(gap).widened(unseen_outcomes_variance(gap, self.gain, self.scores))
 
     def value(self, policy: Floats) -> Mean:
-        return self.scores.mean_of_effects(policy * self.gain, policy * self.decision.value)
+        return self.scores.mean_of_effects(
+            over_offers(policy * self.gain), policy * self.decision.value
+        )
 
-    def average_effect(self, without: Mask | None = None) -> float:
-        effect, weights = self.scores.effect(), self.weights
+    def constants(self, without: Mask | None = None) -> Constants:
+        """Each offer's average effect."""
         kept = slice(None) if without is None else ~without
-        return Mean.of(effect[kept], None if weights is None else weights[kept]).value
+        weights = None if self.weights is None else self.weights[kept]
+        return tuple(Mean.of(own[kept], weights).value for own in as_table(self.scores.effect()).T)
 
-    def pays(self, without: Mask | None = None) -> bool:
-        """Whether treating all these rows beats treating none."""
-        return bool(self.decision.net_gain(self.average_effect(without)) > 0)
+    def untargeted(self, constants: Constants) -> Floats:
+        return self.decision.untargeted(constants, len(self.gain), self.weights)
 
     def choose(self) -> Choice:
         """Of the models whose policies can't be told from the best, the one with the least loss.
 
         Policy values are noisy, and the loss separates models with far fewer rows.
         """
-        untargeted = (effect := self.average_effect()), bool(self.decision.net_gain(effect) > 0)
         policies = {name: self.policy(name) for name in self.effects if self._varies(name)}
         if not policies:
-            return Choice(None, *untargeted)
-        mean, scores = self.scores.mean, self.scores.effect()
-        loss = {name: self._precision @ np.square(self.effects[name] - scores) for name in policies}
-        value = {name: mean(policy * self.gain).value for name, policy in policies.items()}
+            return Choice(None, self.constants())
+        mean, scores, precision = self.scores.mean, self.scores.effect(), self._precision
+        loss = {name: np.sum(precision * (self.effects[name] - scores) ** 2) for name in policies}
+        value = {name: mean(over_offers(own * self.gain)).value for name, own in policies.items()}
         best = policies[max(policies, key=lambda name: (value[name], -loss[name]))]
         tied = [name for name, own in policies.items() if self.contrast(best, own).lower <= 0]
         # Of models that differ only by rounding, the first.
         least = min(loss[name] for name in tied) * (1 + OF_EFFECT)
         model = next(name for name in tied if loss[name] <= least)
-        return Choice(model, *untargeted, self.edge(model))
+        return Choice(model, self.constants(), self.edge(model))
 
     def edge(self, model: str) -> float:
         """See `Choice.edge`. The rows' own gains are too noisy, so it uses calibrated effects."""
-        spread, average = self.effects[model].copy(), self.average_effect()
+        spread, average = self.effects[model].copy(), self.constants()
         weights, precision = weights_of(self.scores.observed), self._precision
         for fold in self.folds:
             spread[fold] -= weights[fold] @ spread[fold] / (weights[fold].sum() or 1)
         if not (precision * spread).any():
             return 0.0
-        gaps, clusters = self.scores.effect() - average, self.scores.observed.clusters
-        seen = Mean.ratio(precision * spread * gaps, precision * spread**2, clusters)
+        level = repeated(average, 1)
+        gaps, clusters = self.scores.effect() - level, self.scores.observed.clusters
+        products = over_offers(precision * spread * gaps), over_offers(precision * spread**2)
+        seen = Mean.ratio(*products, clusters)
         slope = 1 + (seen.value - 1) * SLOPE_DOUBT**2 / (SLOPE_DOUBT**2 + seen.variance)
-        gain = self.decision.net_gain(average + slope * spread)
-        added = (self.policy(model) - self.decision.budget * self.pays()) * gain
-        at_stake = self.decision.budget * weights @ np.abs(gain)
+        gain = self.decision.net_gain(level + slope * spread)
+        added = over_offers((self.policy(model) - self.untargeted(average)) * gain)
+        at_stake = (
+            self.decision.lotteries(self.weights) @ (weights @ as_table(np.abs(gain)))
+        ).max()
         return float(weights @ added / at_stake) if at_stake else 0.0
 
     @cached_property
     def _precision(self) -> Floats:
         """A row's score is the noisier, the surer its arm was."""
-        return np.asarray(weights_of(self.scores.observed) * self.scores.clipped.prod(axis=1))
+        weights, (control, *offers) = weights_of(self.scores.observed), self.scores.clipped.T
+        return side_by_side([weights * control * own / (control + own) for own in offers])
 
     def _varies(self, model: str) -> bool:
-        gains = (self.decision.net_gain(self.effects[model][fold]) for fold in self.folds)
-        return any(np.ptp(gain) > self.decision.rounding(gain.min()) for gain in gains)
+        plain = Decision(largest_outcome=self.decision.largest_outcome)
+        effects = (self.effects[model][fold] for fold in self.folds)
+        return any((np.ptp(own, axis=0) > plain.rounding(own.min(axis=0))).any() for own in effects)
 
 
 def validation_inside(
@@ -128,7 +143,10 @@ def validation_inside(
     candidates: Mapping[str, Inner],
     decision: Decision,
 ) -> Validation:
-    """The training folds of `held_out`, each predicted by fits that saw neither fold."""
+    """The training folds of `held_out`, each predicted by fits that saw neither fold.
+
+    `observed` and `decision` are for all rows.
+    """
     training = folds.label != held_out
     pairs = [pair for pair in folds.inner if held_out in pair]
     masks = [folds.mask(pair)[training] for pair in pairs]
@@ -141,4 +159,4 @@ def validation_inside(
     expected, chances = joined(nuisance, "expected"), joined(nuisance, "chances")
     effects = {name: joined(inner, "effect") for name, inner in candidates.items()}
     scores = Predictions(expected=expected, chances=chances).scores(observed.take(training))
-    return Validation(scores.with_overlap, masks, effects, decision)
+    return Validation(scores.with_overlap, masks, effects, decision.take(training))

@@ -1,78 +1,183 @@
-"""The treatment decision: whom to treat, given estimated effects."""
+"""The treatment decision: who gets which offer, given estimated effects."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 
-from bakeoff.core.rows import Arms, Floats, Mask
+from bakeoff.core.rows import Arms, Floats, Mask, as_table, over_offers, repeated, squeezed
+from bakeoff.policy.allocation import NO_TIES, Ties, allocate
 
 # Rounding may move an effect by this share of itself and, since it is often the difference of
 # two predicted outcomes, by this share of the largest outcome.
 OF_EFFECT = 1e-9
 OF_OUTCOME = 1e-13
+HEAD_START = 1e-7
+"""What the first ticket adds to a gain, as a share of it: enough to break a tie, and no more."""
+
+type Constants = tuple[float, ...]
+"""For each offer, one effect for all rows."""
 
 
 @dataclass(frozen=True)
 class Decision:
-    """Treat where value x effect > cost, best first, up to a share `budget` of the rows."""
+    """Gain the most value x effect - cost, within a share `budget` of the rows and `spend` a row.
 
-    value: float = 1.0
-    cost: float = 0.0
+    Value and cost are numbers, or arrays that broadcast against the effects.
+    """
+
+    value: Floats | float = 1.0
+    cost: Floats | float = 0.0
     budget: float = 1.0
+    spend: float = math.inf
+    offers: tuple[str, ...] = ("1",)
+    by_row: bool = False
+    """Value and cost both have a first axis of rows."""
     largest_outcome: float = 0.0
 
     def for_outcomes(self, outcome: Floats) -> Decision:
         """The same rule, for effects that were learnt from outcomes of this size."""
         return replace(self, largest_outcome=float(np.abs(outcome).max(initial=0)))
 
+    def take(self, rows: Mask | slice) -> Decision:
+        if not self.by_row:
+            return self
+        return replace(self, value=np.asarray(self.value)[rows], cost=np.asarray(self.cost)[rows])
+
+    def on_average(self, weights: Floats | None = None) -> Decision:
+        """For a row with the average value and costs."""
+        if not self.by_row:
+            return self
+        value, cost = (np.average(own, 0, weights) for own in (self.value, self.cost))
+        return replace(self, value=value, cost=cost, by_row=False)
+
+    @cached_property
+    def _largest(self) -> tuple[float, float]:
+        """Of the values and of the costs."""
+        value, cost = np.abs(self.value), np.asarray(self.cost)
+        return float(value.max(initial=0)), float(cost.max(initial=0) if cost.ndim else cost)
+
     def rounding(self, gain: Floats | float) -> Floats:
         """How far from each net gain another may be, and still count as equal to it."""
-        least = OF_OUTCOME * abs(self.value) * self.largest_outcome
-        return np.asarray(OF_EFFECT * np.abs(gain + self.cost) + least)
+        value, cost = self._largest
+        return np.asarray(
+            OF_EFFECT * np.abs(gain + cost) + OF_OUTCOME * value * self.largest_outcome
+        )
 
     def net_gain(self, effect: Floats | float) -> Floats:
         """Exactly zero where the effect just covers the cost, up to rounding."""
         gain = np.asarray(self.value * effect - self.cost, np.float64)
-        gain[np.abs(gain) <= self.rounding(0.0)] = 0
+        least = self.rounding(0.0)
+        gain[(gain <= least) & (gain >= -least)] = 0
         return gain
 
+    def spent(self, policy: Floats) -> Floats:
+        """On each row."""
+        return over_offers(policy * self.cost)
+
     def policy(self, effect: Floats, weights: Floats | None = None) -> Floats:
-        """Each row's chance of treatment. Rows tied at the budget's edge share what is left."""
-        gain = self.net_gain(effect)
-        pays = gain > 0
-        room = self.budget * _total(np.ones(len(gain), bool), weights)
-        if _total(pays, weights) <= room:
-            return pays.astype(np.float64)
-        if weights is None:
-            edge = -np.partition(-gain, int(room))[int(room)]
-        else:
-            best_first = np.argsort(-gain)[: np.count_nonzero(pays)]
-            fit = np.searchsorted(np.cumsum(weights[best_first])[:-1], room, "right")
-            edge = gain[best_first[fit]]
-        tied = pays & (np.abs(gain - edge) <= self.rounding(edge))
-        above = (gain > edge) & ~tied
-        return np.where(tied, (room - _total(above, weights)) / _total(tied, weights), above)
+        """Each row's chance of each offer. Rows tied at a limit's edge share what is left."""
+        room = self.budget * _size(effect, weights)
+        return self._allocated(self.net_gain(effect), weights, room, Ties(self.rounding, OF_EFFECT))
 
     def policy_by_fold(
         self, effect: Floats, folds: Sequence[Mask | slice], weights: Floats | None = None
     ) -> Floats:
         """Each fold has its own budget: a fit would be ranked against the others' luck."""
-        policy = np.empty(len(effect))
+        policy = np.empty(effect.shape, order="F")
         for fold in folds:
-            policy[fold] = self.policy(effect[fold], None if weights is None else weights[fold])
+            own = None if weights is None else weights[fold]
+            policy[fold] = self.take(fold).policy(effect[fold], own)
         return policy
 
-    def arms(self, policy: Floats, tickets: Floats, weights: Floats | None = None) -> Arms:
-        """An arm for each row of a `policy`. Ties go to the lowest tickets, while there is room."""
-        arms: Arms = (policy == 1).astype(np.int8)
-        tied = np.flatnonzero((policy > 0) & (policy < 1))
+    def _allocated(self, gain: Floats, weights: Floats | None, room: float, ties: Ties) -> Floats:
+        cost = as_table(np.broadcast_to(self.cost, gain.shape))
+        money = self.spend * (_size(gain, weights) or 1)
+        room = room if self.budget < 1 else math.inf
+        return squeezed(allocate(as_table(gain), cost, weights, room, money, ties))
+
+    def arms(self, effect: Floats, tickets: Floats, weights: Floats | None = None) -> Arms:
+        """An arm for each row, never past a limit. Ties go to the lowest tickets."""
+        if self.spend < math.inf:
+            return self._arms_within_spend(effect, tickets, weights)
+        table = as_table(self.policy(effect, weights))
+        chance = over_offers(table)
+        treated, tied = chance == 1, np.flatnonzero((chance > 0) & (chance < 1))
         tied = tied[np.argsort(tickets[tied])]
-        weights = np.ones(len(policy)) if weights is None else weights
-        room = self.budget * weights.sum() - weights[policy == 1].sum()
-        arms[tied[np.cumsum(weights[tied]) <= room + 1e-6 * weights.mean()]] = 1
-        return arms
+        if len(tied):
+            weights = np.ones(len(chance)) if weights is None else weights
+            room = self.budget * weights.sum() - weights[treated].sum()
+            treated[tied[np.cumsum(weights[tied]) <= room + 1e-6 * weights.mean()]] = True
+        return np.asarray(treated * (1 + table.argmax(axis=1)), np.int8)
+
+    def _arms_within_spend(self, effect: Floats, tickets: Floats, weights: Floats | None) -> Arms:
+        """With ties broken, a row or two are left between arms. Each gets its cheapest."""
+        boost = np.empty(len(tickets))
+        boost[np.argsort(tickets)] = 1 + np.linspace(HEAD_START, 0, len(tickets))
+        room = self.budget * _size(effect, weights)
+        room = math.floor(room + 1e-6) if weights is None else room
+        table = as_table(
+            self._allocated((self.net_gain(effect).T * boost).T, weights, room, NO_TIES)
+        )
+        cost = as_table(np.broadcast_to(self.cost, effect.shape))
+        cheapest = np.where(table > 1e-8, cost, np.inf).argmin(axis=1)
+        return np.asarray((over_offers(table) > 1 - 1e-8) * (1 + cheapest), np.int8)
+
+    def pays(self, constants: Constants) -> bool:
+        """Whether anyone is worth treating, if these are everyone's effects."""
+        return bool((self.net_gain(repeated(constants, 1)) > 0).any())
+
+    def untargeted(self, constants: Constants, n_rows: int, weights: Floats | None) -> Floats:
+        """The policy that takes these to be everyone's effects."""
+        if self.by_row:
+            return self.policy(repeated(constants, n_rows), weights)
+        return repeated(self.policy(repeated(constants, 1))[0], n_rows)
+
+    def lotteries(self, weights: Floats | None = None) -> Floats:
+        """Chances of each offer, the same for all rows: each offer alone, and pairs at both limits.
+
+        Whatever the effects, the best lottery is one of these, or else to treat no one.
+        """
+        alone = np.eye(len(self.offers))
+        cost = np.broadcast_to(self.on_average(weights).cost, len(alone))
+        dear = cost * self.budget > self.spend
+        found = [
+            *(
+                alone
+                * np.divide(
+                    self.spend, cost, where=dear, out=np.full(len(cost), float(self.budget))
+                )
+            )
+        ]
+        for cheap, other in permutations(range(len(cost)), 2):
+            if dear[other] and not dear[cheap]:
+                share = (self.spend - self.budget * cost[cheap]) / (cost[other] - cost[cheap])
+                found.append(share * alone[other] + (self.budget - share) * alone[cheap])
+        return np.array(found)
+
+    def best_lottery(self, constants: Constants, weights: Floats | None = None) -> Floats:
+        gain, lotteries = (
+            self.on_average(weights).net_gain(np.array(constants)),
+            self.lotteries(weights),
+        )
+        return np.asarray(lotteries[np.argmax(lotteries @ gain)])
+
+    def everyone(self, constants: Constants, n_rows: int, weights: Floats | None) -> Floats:
+        """The best untargeted policy that treats someone."""
+        if self.by_row and self.pays(constants):
+            return self.untargeted(constants, n_rows, weights)
+        return repeated(self.best_lottery(constants, weights), n_rows)
 
 
-def _total(which: Mask, weights: Floats | None) -> float:
-    return float(np.count_nonzero(which) if weights is None else weights[which].sum())
+def of_best_offer(expected: Floats, values: Floats) -> Floats:
+    """Each row's entry of `values` for the offer whose `expected` gain is the largest."""
+    if expected.ndim == 1:
+        return values
+    return values[np.arange(len(values)), expected.argmax(axis=1)]
+
+
+def _size(rows: Floats, weights: Floats | None) -> float:
+    return float(len(rows) if weights is None else weights.sum())

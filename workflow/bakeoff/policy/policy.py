@@ -1,8 +1,9 @@
 """A policy: new rows in, an arm for each out."""
 
 import hashlib
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,23 +12,23 @@ from numpy.typing import NDArray
 from bakeoff import usercode
 from bakeoff.core.fit import Fit
 from bakeoff.core.overlap import Overlap
-from bakeoff.core.rows import Floats, Mask
+from bakeoff.core.rows import Arms, Floats, Mask, as_table, over_offers, repeated
 from bakeoff.errors import BakeoffError
-from bakeoff.policy.decision import Decision
+from bakeoff.policy.decision import Constants
+from bakeoff.policy.settings import DecisionSettings
 from bakeoff.tables.new_rows import NewRows, Schema
 
-ACTIONS = np.array(["control", "treat"])
 NO_OVERLAP = "no overlap: past rows like it were nearly all in one arm"
 
 
 @dataclass(frozen=True)
 class Support:
-    """Where the past rows had both arms."""
+    """Where the past rows had every arm."""
 
     overlap: Overlap
     fits: Sequence[Fit]
     """The nuisance model's. A row lacks overlap if any of them says so."""
-    effect: float | None
+    constants: Constants | None
     """What such a row gets in place of the model's own guess, if anything."""
 
     def lacking(self, covariates: pd.DataFrame) -> Mask:
@@ -40,7 +41,7 @@ class Policy:
     schema: Schema
     """Reads the rows that `decide` takes."""
     fit: Fit
-    decision: Decision
+    settings: DecisionSettings
     refits: Sequence[Fit] = ()
     """The same model on parts of the training rows. They show how stable an action is."""
     seed: int = 1
@@ -50,9 +51,14 @@ class Policy:
     support: Support | None = None
     intervals: Fit | None = None
     """Gives each row's interval. It may be another model's fit than `fit`."""
+    offers: tuple[str, ...] = ("1",)
+    largest_outcome: float = 0.0
+    """Among the training rows."""
 
     def decide(self, new: NewRows) -> pd.DataFrame:
         """The decision list."""
+        decision = self.settings.rule(self.offers, new.amounts)
+        decision = replace(decision, largest_outcome=self.largest_outcome)
         tickets = lottery(new.keys, self.seed)
         order = np.argsort(tickets)
         support, cautions = self.support, np.array(new.cautions, object)
@@ -61,31 +67,40 @@ class Policy:
 
         def effects(fit: Fit) -> Floats:
             found = self._effects(fit, new, order)
-            if support and support.effect is not None:
-                found[lacking] = support.effect
+            if support and support.constants is not None:
+                found[lacking] = repeated(support.constants, 1)
             return found
 
         effect = effects(self.fit)
-        chance = self.decision.policy(effect, new.weights)
-        arms = self.decision.arms(chance, tickets, new.weights)
-        refitted = (self.decision.policy(effects(refit), new.weights) for refit in self.refits)
+        arms = decision.arms(effect, tickets, new.weights)
+        refitted = (decision.policy(effects(refit), new.weights) for refit in self.refits)
         # A place that is drawn by lot is only as stable as its chance.
-        agree = [np.where(arms, other, 1 - other) for other in refitted]
-        lower, upper = bounds = np.full((2, len(order)), np.nan)
+        agree = [np.where(arms, _of_arm(own, arms), 1 - over_offers(own)) for own in refitted]
+        lower, upper = bounds = np.full((2, *effect.shape), np.nan)
         if self.intervals and len(known := order[~lacking[order]]):
             table = new.covariates.take(known).reset_index(drop=True)
             bounds[:, known] = self.intervals.row_intervals(table)
-        table = pd.DataFrame(
-            {
-                "effect": effect,
-                "net_gain": self.decision.net_gain(effect),
-                "action": ACTIONS[arms],
-                "stability": np.mean(agree, axis=0) if agree else np.nan,
-                "caution": cautions,
-                "lower": np.minimum(lower, effect),
-                "upper": np.maximum(upper, effect),
-            }
-        )
+        several = len(self.offers) > 1
+
+        def shown(values: Floats, of_control: float = 0.0) -> Floats:
+            """With one offer, a control row shows what that offer would do."""
+            return np.where(arms, _of_arm(values, arms), of_control) if several else values
+
+        columns = {
+            "effect": shown(effect),
+            "net_gain": shown(decision.net_gain(effect)),
+            "action": np.array(["control", *(self.offers if several else ["treat"])])[arms],
+            "stability": np.mean(agree, axis=0) if agree else np.nan,
+            "caution": cautions,
+            "lower": shown(np.minimum(lower, effect), np.nan),
+            "upper": shown(np.maximum(upper, effect), np.nan),
+        }
+        if several or decision.by_row or decision.spend < math.inf:
+            cost = np.broadcast_to(decision.cost, effect.shape)
+            columns["cost"] = np.where(arms, _of_arm(cost, arms), 0.0)
+        if several:
+            columns |= {f"effect_{name}": effect[:, at] for at, name in enumerate(self.offers)}
+        table = pd.DataFrame(columns)
         table.insert(0, self.schema.row_label, new.ids, allow_duplicates=True)
         return table
 
@@ -102,15 +117,20 @@ class Policy:
             raise BakeoffError(
                 "this model gives no effect for each row. Name another with --model."
             )
-        effect = np.empty(len(order))
+        effect = np.empty(np.shape(predicted))
         effect[order] = predicted
-        if not (finite := np.isfinite(effect)).all():
+        if not (finite := np.isfinite(as_table(effect)).all(axis=1)).all():
             row = f"{self.schema.row_label} {new.ids[np.argmin(finite)]}"
             raise BakeoffError(
                 f"the model gives no finite effect for {row}. "
                 "Check that row, or name another model with --model."
             )
         return effect
+
+
+def _of_arm(by_offer: Floats, arms: Arms) -> Floats:
+    """Each row's entry for its own offer. That of a control row means nothing."""
+    return as_table(by_offer)[np.arange(len(arms)), arms - 1]
 
 
 def lottery(keys: Sequence[str], seed: int) -> Floats:

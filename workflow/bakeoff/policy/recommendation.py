@@ -10,8 +10,10 @@ import numpy as np
 from bakeoff.core.mean import Mean
 from bakeoff.core.overlap import Overlap
 from bakeoff.core.sensitivity import Sensitivity
-from bakeoff.policy.decision import Decision
+from bakeoff.policy.decision import Constants, Decision
+from bakeoff.policy.offers import Effects, Use
 from bakeoff.policy.selection import Selection, Valued
+from bakeoff.policy.spending import Point
 from bakeoff.policy.uncertainty import over_seeds
 
 Action = Literal["target", "probably", "everyone", "no_one", "poor_overlap", "unidentified"]
@@ -30,15 +32,12 @@ class Recommendation:
     everyone: Valued
     models: dict[str, Valued]
     behind_model: dict[str, Mean]
-    effect: Mean
-    constant: float
-    """The one effect for all rows that an untargeted recommendation rests on."""
-    refitted_constants: tuple[float, ...]
+    effects: tuple[Effects, ...]
+    constants: Constants
+    """The effects that an untargeted recommendation rests on."""
+    refitted_constants: tuple[Constants, ...]
     overlap: Overlap
-    effect_scale: float
-    effect_on_treated: Mean
-    treated_lacking: float
-    earlier_effect: Mean | None
+    spending: dict[int, list[Point]]
 
     @property
     def withheld(self) -> bool:
@@ -59,8 +58,12 @@ class Recommendation:
 
     @property
     def sensitivities(self) -> dict[str, Sensitivity]:
-        """Of the average effect, and of the recommended policy's lead over an untargeted rival."""
-        found = {"average effect": Sensitivity(self.effect, self.effect_scale)}
+        """Of each average effect, and of the recommended policy's lead over an untargeted rival."""
+        names = [f"average effect of {offer}" for offer in self.decision.offers]
+        found = {
+            name if len(names) > 1 else "average effect": Sensitivity(own.on_all, own.bias_scale)
+            for name, own in zip(names, self.effects, strict=True)
+        }
         if self.targets:
             leads = self.targeted.over_no_one, self.targeted.over_everyone
             rivals = map(_lead, leads, self.targeted.bias_scales, strict=True)
@@ -85,21 +88,22 @@ def recommend(
     targeted = _pooled([s.targeted for s in selections])
     overlap = max((s.overlap for s in selections), key=lambda overlap: overlap.lacking)
     everyone = _pooled([s.everyone for s in selections])
-    effect = over_seeds([s.effect for s in selections])
-    constant = float(np.mean([s.choice.effect for s in selections]))
-    earlier = [s.earlier_effect for s in selections if s.earlier_effect]
+    constants = tuple(np.mean([s.choice.constants for s in selections], axis=0).tolist())
+    # Targeting must beat every untargeted policy, so however many there are, no correction is due.
+    lotteries = map(over_seeds, zip(*(s.over_lotteries for s in selections), strict=True))
+    leads = [targeted.over_no_one, targeted.over_everyone, *lotteries]
     edge = np.mean([s.choice.edge for s in agreeing])
     action: Action
     if not identified:
         action = "unidentified"
     elif overlap.poor:
         action = "poor_overlap"
-    elif model is not None and min(targeted.over_no_one.lower, targeted.over_everyone.lower) > 0:
+    elif model is not None and all(lead.lower > 0 for lead in leads):
         action = "target"
     elif edge > LEAST_EDGE and not targeted.from_targeting.upper < 0:
         action = "probably"
     else:
-        action = "everyone" if decision.net_gain(np.array(constant)) > 0 else "no_one"
+        action = "everyone" if decision.pays(constants) else "no_one"
     names = dict.fromkeys(name for s in selections for name in s.models)
     return Recommendation(
         action,
@@ -107,21 +111,21 @@ def recommend(
         model,
         targeted,
         _pooled([s.untargeted for s in selections]),
-        everyone,
+        replace(everyone, value=everyone.value.one_of(len(leads) - 2)),
         {name: _pooled([s.models[name] for s in selections if name in s.models]) for name in names},
         {
             name: over_seeds(found)
             for name in names
             if (found := [s.behind_choice[name] for s in agreeing if name in s.behind_choice])
         },
-        effect,
-        constant,
-        tuple(effect for s in selections for effect in s.refitted_constants),
+        tuple(map(Effects.pooled, zip(*(s.effects for s in selections), strict=True))),
+        constants,
+        tuple(own for s in selections for own in s.refitted_constants),
         overlap,
-        float(np.mean([s.effect_scale for s in selections])),
-        over_seeds([s.effect_on_treated for s in selections]),
-        max(s.treated_lacking for s in selections),
-        over_seeds(earlier) if 2 * len(earlier) >= len(selections) else None,
+        {
+            key: [*map(Point.pooled, zip(*(s.spending[key] for s in selections), strict=True))]
+            for key in selections[0].spending
+        },
     )
 
 
@@ -132,4 +136,8 @@ def _pooled(seeds: Sequence[Valued]) -> Valued:
         over_seeds([seed.over_no_one for seed in seeds]),
         over_seeds([seed.over_everyone for seed in seeds]),
         tuple(np.mean([seed.bias_scales for seed in seeds], axis=0).tolist()),
+        tuple(
+            Use.pooled(own, len(seeds[0].uses))
+            for own in zip(*(s.uses for s in seeds), strict=True)
+        ),
     )

@@ -1,6 +1,6 @@
 """Choose a policy inside the training folds, and value that choice on the held-out fold."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,13 +8,14 @@ import numpy as np
 from bakeoff.core.crossfit import Folds
 from bakeoff.core.fit import Predictions
 from bakeoff.core.mean import Mean
-from bakeoff.core.overlap import TOLERATED, Overlap
-from bakeoff.core.rows import Floats, Observed, weights_of
-from bakeoff.core.scores import Scores
+from bakeoff.core.overlap import Overlap
+from bakeoff.core.rows import Floats, Mask, Observed, over_offers, repeated, weights_of
 from bakeoff.core.sensitivity import Sensitivity
 from bakeoff.policy.choosing import Choice, Inner, Validation, validation_inside
-from bakeoff.policy.decision import Decision
-from bakeoff.policy.uncertainty import refitting_variance
+from bakeoff.policy.decision import Constants, Decision
+from bakeoff.policy.offers import Effects, Use, uses
+from bakeoff.policy.spending import Point, spending_curves
+from bakeoff.policy.uncertainty import refitting_noise, refitting_variance
 from bakeoff.policy.uplift import uplift_curve
 
 type Candidates = Mapping[str, tuple[Predictions | None, Inner | None]]
@@ -29,8 +30,10 @@ class Valued:
     value: Mean
     over_no_one: Mean
     over_everyone: Mean
+    """Over the best untargeted policy that treats someone."""
     bias_scales: tuple[float, float]
     """The `Sensitivity.scale` of those two."""
+    uses: tuple[Use, ...] = ()
 
     @property
     def from_targeting(self) -> Mean:
@@ -46,24 +49,20 @@ class Selection:
     """Each made without its held-out fold."""
     choice: Choice
     """The same rule, on all the rows that it may use."""
-    refitted_constants: tuple[float, ...]
-    """The constant effect of `choice`, less one fold of its rows at a time."""
+    refitted_constants: tuple[Constants, ...]
+    """Those of `choice`, less one fold of its rows at a time."""
     targeted: Valued
     untargeted: Valued
     """Each fold follows its own choice, so these two are free of the winner's curse."""
+    over_lotteries: tuple[Mean, ...]
+    """The lead of `targeted` over each of `Decision.lotteries`."""
     everyone: Valued
     models: dict[str, Valued]
     behind_choice: dict[str, Mean]
     """How far each model's value is behind that of `choice.model`."""
     curves: dict[str, Floats]
-    effect: Mean
-    """Like every value here, it leaves out the rows that lack overlap."""
-    effect_scale: float
-    effect_on_treated: Mean
-    treated_lacking: float
-    """The share of the treated who had almost no chance to be controls."""
-    earlier_effect: Mean | None
-    """That of the training rows, if a test file's differs from it by more than chance."""
+    spending: dict[int, list[Point]]
+    effects: tuple[Effects, ...]
     overlap: Overlap
 
 
@@ -74,6 +73,7 @@ def select(
     candidates: Candidates,
     decision: Decision,
 ) -> Selection:
+    """`observed` and `decision` are for all rows. Values leave out those that lack overlap."""
     known, known_inside = nuisance
     every_row = known.scores(observed.take(folds.test))
     scores = every_row.with_overlap
@@ -84,97 +84,129 @@ def select(
         if outer is not None and outer.effect is not None
     }
     inner = {name: found for name in effects if (found := candidates[name][1])}
-    outside = Validation(scores, folds.among_test, effects, decision)
+    outside = Validation(scores, folds.among_test, effects, decision.take(folds.test))
     gain, policies = outside.gain, {name: outside.policy(name) for name in effects}
 
-    effect, choices, earlier = scores.average_effect(), [], None
-    targeted, untargeted, targeted_flips, untargeted_flips = np.zeros((4, len(gain)))
+    choices, earlier = [], dict[int, Mean]()
+    targeted, untargeted, ranked = _Followed(outside), _Followed(outside), np.empty(gain.shape)
     for label, fold in zip(folds.held_out, outside.folds, strict=True):
         inside = validation_inside(label, folds, observed, known_inside, inner, decision)
         chosen = inside.choose()
         if len(folds.held_out) == 1:
-            chosen, earlier = _after_test(chosen, inside.scores.average_effect(), outside)
+            chosen, earlier = _after_test(chosen, inside, outside)
         choices.append(chosen)
-        untargeted[fold] = targeted[fold] = decision.budget * chosen.everyone
-        flips = [inside.pays(without=own) != chosen.everyone for own in inside.folds]
-        untargeted_flips[fold] = targeted_flips[fold] = decision.budget**2 * np.mean(flips)
+        refitted = [inside.constants(without=own) for own in inside.folds]
+        untargeted.follow_constants(fold, chosen.constants, refitted)
+        ranked[fold] = (effects[chosen.model] if chosen.model else untargeted.effect)[fold]
         if chosen.model is not None and chosen.targets:
-            targeted[fold] = policies[chosen.model][fold]
-            weights = None if outside.weights is None else outside.weights[fold]
-            refits = _refitted_policies(label, folds, inner[chosen.model], decision, weights)
-            targeted_flips[fold] = np.square(refits - targeted[fold]).mean(axis=0)
+            targeted.follow(fold, ranked[fold], _refitted(label, folds, inner[chosen.model]))
+        else:
+            targeted.follow_constants(fold, chosen.constants, refitted)
     # A test file picks no model. Among K folds, every row may have its say in the final choice.
     eligible = replace(outside, effects={name: effects[name] for name in inner})
     final, choice = (inside, chosen) if len(choices) == 1 else (eligible, eligible.choose())
-    overruled_by = choice.effect - final.average_effect()
-    everyone = np.full(len(gain), decision.budget)
+    overruled_by = np.subtract(choice.constants, final.constants())
+    everyone = outside.decision.everyone(choice.constants, len(gain), outside.weights)
 
-    def valued(policy: Floats, flips: Floats | None = None) -> Valued:
+    def valued(policy: Floats, extra: float = 0.0) -> Valued:
         rivals = (outside.contrast(policy, rival) for rival in (0 * everyone, everyone))
-        extra = 0.0 if flips is None else refitting_variance(flips, gain, scores, len(choices))
         means = (found.widened(extra) for found in (outside.value(policy), *rivals))
         value, over_no_one, over_everyone = means
         first, second = (
-            Sensitivity.of(value, scores, decision.value * gap).scale
+            Sensitivity.of(value, scores, outside.decision.value * gap).scale
             for gap in (policy, policy - everyone)
         )
-        return Valued(scores.mean(policy).value, value, over_no_one, over_everyone, (first, second))
+        share = scores.mean(over_offers(policy)).value
+        return Valued(share, value, over_no_one, over_everyone, (first, second))
 
-    on_treated, treated_lacking = _on_treated(every_row)
-    leader = untargeted if choice.model is None else policies[choice.model]
+    def of_choices(own: _Followed, policy: Floats) -> Valued:
+        return replace(valued(own.policy, own.variance), uses=uses(outside, own.effect, policy))
+
+    flat = outside.untargeted(choice.constants)
+    leader = untargeted.policy if choice.model is None else policies[choice.model]
     return Selection(
         fold_choices=tuple(choices),
         choice=choice,
         refitted_constants=tuple(
-            overruled_by + final.average_effect(without=f) for f in final.folds
+            tuple((overruled_by + final.constants(without=f)).tolist()) for f in final.folds
         ),
-        targeted=valued(targeted, targeted_flips),
-        untargeted=valued(untargeted, untargeted_flips),
+        targeted=of_choices(targeted, leader),
+        untargeted=of_choices(untargeted, flat),
+        over_lotteries=tuple(
+            outside.contrast(targeted.policy, repeated(own, len(gain))).widened(targeted.variance)
+            for own in outside.decision.lotteries(outside.weights)
+        ),
         everyone=valued(everyone),
         models={name: valued(policy) for name, policy in policies.items()},
         behind_choice={name: outside.contrast(leader, own) for name, own in policies.items()},
         curves={
-            name: uplift_curve(own, gain, weights_of(scores.observed), outside.folds, decision)
+            name: uplift_curve(
+                own, gain, weights_of(scores.observed), outside.folds, outside.decision
+            )
             for name, own in effects.items()
         },
-        effect=effect,
-        effect_scale=Sensitivity.of(effect, scores).scale,
-        effect_on_treated=on_treated,
-        treated_lacking=treated_lacking,
-        earlier_effect=earlier,
+        spending=spending_curves(outside, ranked, untargeted.effect),
+        effects=tuple(Effects.of(every_row, arm, earlier.get(arm)) for arm in scores.offers),
         overlap=every_row.overlap,
     )
 
 
-def _after_test(chosen: Choice, earlier: Mean, test: Validation) -> tuple[Choice, Mean | None]:
-    """A test file's average effect overrules if it has changed, or is clear of the cost.
+class _Followed:
+    """The effects that each held-out fold chose to act on, and the policy that they make."""
 
-    Also gives the earlier effect, if it has changed.
+    def __init__(self, outside: Validation) -> None:
+        self.outside, gain = outside, outside.gain
+        self.effect, self.policy, self.noise = (
+            np.empty(gain.shape),
+            np.empty(gain.shape),
+            np.empty(len(gain)),
+        )
+        self.centred = gain - np.average(gain, axis=0, weights=outside.weights)
+
+    def follow(self, fold: Mask, effect: Floats, refitted: Iterable[Floats]) -> None:
+        """`refitted` is what each fit that lacked one further fold gave."""
+        decision, weights = self._of(fold)
+        self._keep(fold, effect, [decision.policy(own, weights) for own in (effect, *refitted)])
+
+    def follow_constants(self, fold: Mask, constants: Constants, refitted: list[Constants]) -> None:
+        (decision, weights), n_rows = self._of(fold), int(fold.sum())
+        policies = [decision.untargeted(own, n_rows, weights) for own in (constants, *refitted)]
+        self._keep(fold, repeated(constants, n_rows), policies)
+
+    @property
+    def variance(self) -> float:
+        return refitting_variance(self.noise, self.outside.scores, len(self.outside.folds))
+
+    def _of(self, fold: Mask) -> tuple[Decision, Floats | None]:
+        weights = self.outside.weights
+        return self.outside.decision.take(fold), None if weights is None else weights[fold]
+
+    def _keep(self, fold: Mask, effect: Floats, policies: list[Floats]) -> None:
+        self.effect[fold], self.policy[fold] = effect, policies[0]
+        self.noise[fold] = refitting_noise(policies[1:], policies[0], self.centred[fold])
+
+
+def _after_test(
+    chosen: Choice, past: Validation, test: Validation
+) -> tuple[Choice, dict[int, Mean]]:
+    """A test file's average effects overrule if one has changed, or is clear of its cost.
+
+    Also gives the earlier effect of each arm where it has changed.
     """
-    later = test.scores.average_effect()
-    has_changed = later.minus(earlier).differs_from_zero
-    if has_changed or test.value(np.ones(len(test.gain))).differs_from_zero:
-        chosen = replace(chosen, effect=later.value, everyone=test.pays())
-    if has_changed and chosen.model is not None:
+    offers, changed, is_clear = test.scores.offers, {}, False
+    for arm in offers:
+        earlier = past.scores.average_effect(arm)
+        if test.scores.average_effect(arm).minus(earlier).one_of(len(offers)).differs_from_zero:
+            changed[arm] = earlier
+        is_clear |= test.value(test.scores.only(arm)).one_of(len(offers)).differs_from_zero
+    if changed or is_clear:
+        chosen = replace(chosen, constants=test.constants())
+    if changed and chosen.model is not None:
         chosen = replace(chosen, edge=test.edge(chosen.model))
-    return chosen, earlier if has_changed else None
+    return chosen, changed
 
 
-def _on_treated(scores: Scores) -> tuple[Mean, float]:
-    """The effect on those who could have been controls, and the share who couldn't."""
-    closed = scores.chances[:, 0] < scores.overlap.cutoffs[0]
-    treated = weights_of(scores.observed) * scores.observed.arm
-    share = float(np.average(closed, weights=treated))
-    return (scores if share > TOLERATED else scores.counting(~closed)).effect_on_treated(), share
-
-
-def _refitted_policies(
-    held_out: int, folds: Folds, inner: Inner, decision: Decision, weights: Floats | None
-) -> Floats:
-    """A fold's policy under each fit that lacked one further fold."""
-    policies = []
+def _refitted(held_out: int, folds: Folds, inner: Inner) -> Iterator[Floats]:
     for pair, predictions in inner.items():
         if held_out in pair and predictions.effect is not None:
-            own = folds.label[folds.mask(pair)] == held_out
-            policies.append(decision.policy(predictions.effect[own], weights))
-    return np.array(policies)
+            yield predictions.effect[folds.label[folds.mask(pair)] == held_out]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bakeoff.core.mean import Mean
-from bakeoff.core.rows import Floats, weights_of
+from bakeoff.core.rows import Floats, as_table, over_offers, weights_of
 from bakeoff.core.scores import Scores
 
 
@@ -13,7 +13,7 @@ def over_seeds(means: Sequence[Mean]) -> Mean:
     """Seeds split the same rows again, so their disagreement adds to the error, never cuts it."""
     values, variances, dfs, skews = np.array([(m.value, m.variance, m.df, m.skew) for m in means]).T
     error = np.sqrt(variances.mean() + values.var())
-    return Mean(*map(float, (values.mean(), error, dfs.min(), skews.mean())))
+    return Mean(float(values.mean()), float(error), float(dfs.min()), float(skews.mean()))
 
 
 def unseen_outcomes_variance(difference: Floats, gain: Floats, scores: Scores) -> float:
@@ -24,17 +24,26 @@ def unseen_outcomes_variance(difference: Floats, gain: Floats, scores: Scores) -
     Agresti and Coull's interval for a proportion does. It fades as the rows grow in number.
     """
     weights = weights_of(scores.observed)
-    squares = np.square(weights * (gain - np.average(gain, weights=weights)))
-    large = float(np.square(squares).sum() / squares.sum()) if squares.any() else 0.0
-    return float(2 * large * (np.abs(difference[weights > 0]).max() / weights.sum()) ** 2)
+    variances = []
+    for own, gap in zip(as_table(gain).T, as_table(difference).T, strict=True):
+        squares = np.square(weights * (own - np.average(own, weights=weights)))
+        large = float(np.square(squares).sum() / squares.sum()) if squares.any() else 0.0
+        variances.append(float(2 * large * (np.abs(gap[weights > 0]).max() / weights.sum()) ** 2))
+    return max(variances)
 
 
-def refitting_variance(flips: Floats, gain: Floats, scores: Scores, n_held_out: int) -> float:
+def refitting_noise(refits: Sequence[Floats], policy: Floats, centred_gain: Floats) -> Floats:
+    """Each row's typical change in gain, when its policy is learnt without one more fold."""
+    changes = np.array(refits) - policy
+    size = np.sqrt(np.mean([over_offers(own * centred_gain) ** 2 for own in changes], axis=0))
+    return np.asarray(np.copysign(size, over_offers(np.square(changes).sum(axis=0) * centred_gain)))
+
+
+def refitting_variance(noise: Floats, scores: Scores, n_held_out: int) -> float:
     """The variance that rows alone miss, because each fold helps to make the others' policies.
 
-    `flips` is how often a row's action changes when one more fold is left out. For an action that
-    pure noise decides, the folds' covariances add 1/(2 pi) of the row's variance, and it flips
-    about 1/(pi sqrt(K - 1)) of the time; hence the factor. A settled action adds nothing.
+    For an action that pure noise decides, the folds' covariances add 1/(2 pi) of the row's
+    variance, and leaving out a fold flips it about 1/(pi sqrt(K - 1)) of the time; hence the
+    factor. A settled action adds nothing.
     """
-    noise = np.sqrt(flips) * (gain - scores.mean(gain).value)
     return float(np.sqrt(n_held_out - 1) / 2 * scores.mean(noise).variance)

@@ -28,17 +28,18 @@ def figures(study: Study, tables: Mapping[str, pd.DataFrame]) -> Iterator[Figure
     estimates = tables["estimates"]
     for case in illustrated(study):
         if case.design.treatment is not None:
+            own = estimates[estimates["scenario"] == case.name]
             found = (
                 graph_figure(case),
-                _by_adjustment(study, case, estimates[estimates["scenario"] == case.name]),
+                *(_by_adjustment(study, case, own, arm) for arm in case.design.offers),
                 overlap_figure(case),
                 balance_figure(study, case),
             )
             yield from filter(None, found)
 
 
-def _by_adjustment(study: Study, case: Case, estimates: pd.DataFrame) -> Figure | None:
-    by_model = own_estimates(estimates)
+def _by_adjustment(study: Study, case: Case, estimates: pd.DataFrame, arm: str) -> Figure | None:
+    by_model = own_estimates(estimates, arm)
     sets: dict[tuple[str, ...], list[Entry]] = {}
     for entry in case.entries:
         sets.setdefault(entry.columns, []).append(entry)
@@ -86,7 +87,7 @@ def _by_adjustment(study: Study, case: Case, estimates: pd.DataFrame) -> Figure 
         else "Each estimate of the first seed, with its 95% interval where it has one."
     ) + " More rows don't cure the bias of an invalid set, and neither does a better estimator."
     size = 8.0, 1.4 + 0.24 * (len(case.entries) + 1.3 * len(sets))
-    title = "Estimates by adjustment set"
+    title = "Estimates by adjustment set" + f", for {arm}" * (len(case.design.offers) > 1)
     return Figure("adjustment", "causal", title, caption, draw, size, case.name)
 
 

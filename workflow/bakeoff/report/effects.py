@@ -28,10 +28,11 @@ BANDS = 40
 
 def true_against_estimated(study: Study, case: Case) -> Figure | None:
     legend, seed = Legend.of(study, case), case.seeds[0]
-    truth = case.reference(seed).true_effect
+    reference = case.reference(seed)
+    truth, decision = reference.true_effect, reference.decision
     predicted = {e.name: e.predictions(seed) for e in case.entries if e.model.predicts}
     effects = {
-        name: None if found is None else found.effect
+        name: None if found is None else np.asarray(found.effect).ravel("F")
         for name, found in predicted.items()
         if found is None or found.effect is not None
     }
@@ -40,11 +41,11 @@ def true_against_estimated(study: Study, case: Case) -> Figure | None:
     chance = case.scenario.true_propensity(seed, case.samples.setup())
     chances = None if chance is None else two_arm_chances(chance)
     poor = None if chances is None else lacks_overlap(chances, floors(chances.mean(axis=0)))
-    boundary = study.decision.cost / study.decision.value if study.decision.value else np.nan
-    keys: list[Artist] = [
-        Line2D([], [], color=INK, linewidth=0.8, label="perfect"),
-        Line2D([], [], color=INK, linewidth=0.8, linestyle="--", label="decision boundary"),
-    ]
+    is_plain, truth = truth.ndim == 1 and not decision.by_row, truth.ravel("F")
+    boundary = float(decision.cost / decision.value) if is_plain else np.nan
+    keys: list[Artist] = [Line2D([], [], color=INK, linewidth=0.8, label="perfect")]
+    if is_plain:
+        keys.append(Line2D([], [], color=INK, linewidth=0.8, ls="--", label="decision boundary"))
     if poor is not None and poor.any():
         keys.append(Patch(color=FAINT, label="poor overlap"))
         keys.append(Line2D([], [], color=MUTED, marker="x", lw=0, label="row with poor overlap"))
@@ -67,7 +68,7 @@ def true_against_estimated(study: Study, case: Case) -> Figure | None:
             if poor is not None:
                 _shade_poor_overlap(axes, truth, poor.astype(float), across)
             axes.plot(across, across, color=INK, linewidth=0.8, zorder=4)
-            for line in (axes.axhline, axes.axvline):
+            for line in (axes.axhline, axes.axvline) if is_plain else ():
                 line(boundary, color=INK, linewidth=0.8, linestyle="--")
             if (effect := effects[name]) is None:
                 _remark(axes, "the fit failed")
@@ -79,10 +80,14 @@ def true_against_estimated(study: Study, case: Case) -> Figure | None:
             if outside := np.count_nonzero(~((effect >= up[0]) & (effect <= up[1]))) / len(effect):
                 _remark(axes, f"{percent(outside)} off the scale")
 
-    caption = (
-        f"Up to {MOST_POINTS:,} held-out rows of seed {seed}. Treating pays on one side of the "
-        "dashed lines, so rows in the upper left or lower right get the wrong decision."
-    )
+    caption = f"Up to {MOST_POINTS:,} held-out rows of seed {seed}."
+    if is_plain:
+        caption += (
+            " Treating pays on one side of the dashed lines, so rows in the upper left or lower "
+            "right get the wrong decision."
+        )
+    elif len(decision.offers) > 1:
+        caption += " All offers are drawn together."
     if poor is not None:
         caption += (
             f" {percent(poor.mean())} of rows have poor overlap: under a {percent(FLOOR)} chance "

@@ -16,6 +16,7 @@ from bakeoff.report.listings import Listing, crossed, listing
 from bakeoff.report.style import model_colours
 from bakeoff.study.results import Case, Study, Tables
 from bakeoff.summary.headlines import FIRST_TOPICS
+from bakeoff.verdict.advice import rule_sentence
 from bakeoff.verdict.wording import SUSPECT, SUSPECT_NOTE, counted, suspect
 
 QUESTIONS = {
@@ -42,6 +43,7 @@ SECTIONS = {
 TOPICS = {"inference": "Approximate inference", "other_metrics": "Other metrics", "data": "Data"}
 OWN_TABLES = (
     "metrics summary wins estimates verdict performance diagnostics failures findings policies"
+    " offers spending"
 )
 MOST_EXTRA_ROWS = 60
 MOST_CELLS_IN_WORDS = 60
@@ -77,6 +79,7 @@ def render_report(study: Study, tables: Tables, files: Mapping[str, bytes]) -> b
     failures = tables["failures"][[*by, "model", "n_failed", "n_seeds", "first_seed", "cause"]]
     page = environment.get_template("report.html").render(
         study=study,
+        rule=rule_sentence(study.decision),
         size=_size(study),
         verdicts=_verdicts(study, tables),
         sections=_sections(tables, files, by),
@@ -163,6 +166,7 @@ def _sections(tables: Tables, files: Mapping[str, bytes], by: list[str]) -> list
         "targeting": [listings.policies(tables["policies"], by)] if "policies" in tables else [],
         "comparison": [listings.means(tables["summary"], by)],
     }
+    shown["targeting"] += [plain("offers")] if "offers" in tables else []
     folded = {
         "comparison": [
             plain("verdict", "The verdict in numbers"),

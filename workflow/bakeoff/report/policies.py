@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bakeoff.report.figure import Figure
-from bakeoff.report.style import INK, MUTED, model_colours
+from bakeoff.report.style import INK, MUTED, model_colours, short
 from bakeoff.study.results import Study
 
 if TYPE_CHECKING:
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _UNRELIABLE = " These values are not to be relied on: see the verdict."
+_ABOVE_RANDOM = ". A useful ranking rises above the straight line of treating at random."
+_BEST_OFFER = ", each with the offer that the model prefers for it."
 
 
 def figures(study: Study, tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
@@ -21,6 +23,8 @@ def figures(study: Study, tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
     colours, found = model_colours(study), []
     for scenario, policies in tables["policies"].groupby("scenario", sort=False):
         warning = "" if policies["recommended"].any() else _UNRELIABLE
+        references = study.case(str(scenario)).references
+        settings, several = references.settings, len(references.offers) > 1
         found.append(
             Figure(
                 "policy_values",
@@ -41,9 +45,24 @@ def figures(study: Study, tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
                     "uplift",
                     "targeting",
                     "Uplift curves",
-                    "Net gain per row from treating those that a model ranks highest. A useful "
-                    "ranking rises above the straight line of treating at random." + warning,
-                    partial(_uplift, uplift[own], colours, study.decision.budget),
+                    "Net gain per row from treating those that a model ranks highest"
+                    + (_BEST_OFFER if several else _ABOVE_RANDOM)
+                    + warning,
+                    partial(_uplift, uplift[own], colours, settings.budget, several),
+                    scenario=str(scenario),
+                )
+            )
+        spending = tables.get("spending")
+        if spending is not None and (own := spending["scenario"] == scenario).any():
+            found.append(
+                Figure(
+                    "spending",
+                    "targeting",
+                    "Gain against spend",
+                    "Net gain per row on held-out rows, with 95% bands, when each amount is spent "
+                    "where the chosen model expects most from it. Each diamond is where that "
+                    "model says to stop." + warning,
+                    partial(_spending, spending[own], settings.spend),
                     scenario=str(scenario),
                 )
             )
@@ -76,6 +95,7 @@ def _uplift(
     uplift: pd.DataFrame,
     colours: Mapping[str, str],
     budget: float,
+    several: bool,
     figure: matplotlib.figure.Figure,
 ) -> None:
     axes = figure.subplots()
@@ -84,10 +104,33 @@ def _uplift(
         colour = colours.get(str(name), MUTED)
         lines += axes.plot(100 * curve["share_treated"], curve["value"], color=colour)
         names.append(str(name))
-    lines += axes.plot([0, 100], [0, uplift["value"].iloc[-1]], color=INK, linestyle="--")
-    names.append("at random")
+    if not several:
+        lines += axes.plot([0, 100], [0, uplift["value"].iloc[-1]], color=INK, linestyle="--")
+        names.append("at random")
     if budget < 1:
         lines.append(axes.axvline(100 * budget, color=MUTED, linestyle=":"))
         names.append("budget")
     axes.set(xlabel="rows treated, best first (%)", ylabel="net gain per row", xlim=(0, 100))
+    figure.legend(lines, names, loc="outside right upper")
+
+
+def _spending(table: pd.DataFrame, limit: float | None, figure: matplotlib.figure.Figure) -> None:
+    axes, lines, names = figure.subplots(), [], []
+    axes.axhline(0, color=MUTED, linewidth=0.8)
+    for at, (_, curve) in enumerate(table.groupby(["policy", "arm"], sort=False)):
+        policy, arm = curve[["policy", "arm"]].iloc[0]
+        colour, style = (f"C{at - 2}", "-") if arm else (INK, "-" if policy == "targeted" else "--")
+        lines += axes.plot(
+            curve["spend"], curve["value"], style, color=colour, lw=1.2 if arm else 2
+        )
+        names.append(f"{short(arm, 20)} alone" if arm else policy)
+        if policy != "untargeted":
+            band = curve["spend"], curve["lower"], curve["upper"]
+            axes.fill_between(*band, color=colour, alpha=0.12, linewidth=0)
+        enough = curve[curve["enough"]]
+        axes.plot(enough["spend"], enough["value"], "D", color=colour, ms=5)
+    if limit is not None and limit < table["spend"].max():
+        lines.append(axes.axvline(limit, color=MUTED, linestyle=":"))
+        names.append("limit")
+    axes.set(xlabel="spend per row", ylabel="net gain per row", xlim=(0, None))
     figure.legend(lines, names, loc="outside right upper")

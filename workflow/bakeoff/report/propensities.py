@@ -79,10 +79,10 @@ def _reference_scores(case: Case) -> list[tuple[list[str], Floats]]:
     reference = case.reference(seed)
     title, scores = "true scores", case.scenario.true_propensity(seed, case.samples.setup())
     if scores is None and reference.scores is not None:
-        title, scores = "cross-fitted scores", reference.scores.chances[:, 1]
+        title, scores = "cross-fitted scores", reference.scores.chances[:, 1:].sum(axis=1)
     if scores is None or np.ptp(scores) == 0:
         return []
-    return [([title], score_histogram(scores, np.asarray(reference.treatment) == 1))]
+    return [([title], score_histogram(scores, np.asarray(reference.treatment) > 0))]
 
 
 def balance_figure(study: Study, case: Case) -> Figure | None:

@@ -1,7 +1,8 @@
 """What a scenario's held-out rows are judged against."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from bakeoff.cache.records import Record
 from bakeoff.core.design import Population
 from bakeoff.metrics.base import Reference
 from bakeoff.policy.decision import Decision
+from bakeoff.policy.settings import DecisionSettings
 from bakeoff.study.samples import Samples
 
 
@@ -20,8 +22,18 @@ class References:
     samples: Samples
     truth: Blocks | None
     nuisance: Blocks | None
-    decision: Decision
+    settings: DecisionSettings
+    offers: tuple[str, ...]
     fresh_rows: bool
+    amounts: Path | None = field(default=None, compare=False)
+    """Where `Scenario.amounts` is stored. The rows and the settings decide it."""
+
+    def decision(self, seed: int) -> Decision:
+        """For all rows."""
+        found = Record(self.amounts)["amounts"] if self.amounts else {}
+        for name in self.settings.columns.keys() - found.keys():
+            found[name] = self.samples.rows(seed).covariates[name].to_numpy(np.float64)
+        return self.settings.rule(self.offers, found)
 
     @cached_property
     def population(self) -> Population | None:
@@ -46,7 +58,7 @@ class References:
             true_effect=self.samples.true_effect(seed),
             population=self.population,
             scores=scores,
-            decision=self.decision,
+            decision=self.decision(seed).take(test),
             fresh_rows=self.fresh_rows,
             folds=folds.among_test if len(folds.held_out) > 1 else (slice(None),),
         )

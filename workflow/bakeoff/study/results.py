@@ -10,7 +10,7 @@ from bakeoff.core.design import Design
 from bakeoff.core.fit import FitReport, Predictions
 from bakeoff.errors import BakeoffError, unknown
 from bakeoff.metrics.base import Metric, Reference, Score
-from bakeoff.policy.decision import Decision
+from bakeoff.policy.settings import DecisionSettings
 from bakeoff.study.references import References
 from bakeoff.study.samples import Samples
 
@@ -116,7 +116,7 @@ class Study:
     """Every metric that was scored: the built-in ones and the user's."""
     shown: tuple[str, ...] | None
     """The config's `metrics`. None means all that apply."""
-    decision: Decision
+    decision: DecisionSettings
     resolved_config: str
     """YAML, with every default filled in."""
     versions: dict[str, str]

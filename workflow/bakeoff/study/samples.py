@@ -72,8 +72,8 @@ class Samples:
 
     def observed(self, seed: int) -> Observed:
         fields = self.fields(seed)
-        names = "treatment", "outcome", "weights", "clusters", "n_arms", "chances"
-        return Observed(*(fields[name] for name in names))
+        design = fields["weights"], fields["clusters"], len(fields["arm_names"]), fields["chances"]
+        return Observed(fields["treatment"], fields["outcome"], *design)
 
     def rows(self, seed: int) -> Rows:
         return Rows(self._read(seed, "covariates"), **self.fields(seed))

@@ -15,7 +15,7 @@ from bakeoff.verdict.wording import listed, number, suspect
 ROLE_COLUMNS = ["scenario", "variable", "role", "hidden", "default_covariate"]
 ADJUSTMENT_COLUMNS = [
     "scenario", "model", "covariates", "adjustment", "estimand", "estimate", "mc_se", "truth",
-    "truth_error",
+    "truth_error", "arm",
 ]  # fmt: skip
 
 # Diagnostics that count rows, and what to say of them.
@@ -43,8 +43,11 @@ def tables(study: Study, verdicts: Mapping[str, Verdict], tables: Tables) -> Tab
             if not question.identified:
                 said.append((case.name, "adjustment", why_unidentified(question)))
         if case.name in estimates:
-            own = list(_adjustments(case, estimates[case.name]))
+            own = [
+                r for arm in design.offers for r in _adjustments(case, estimates[case.name], arm)
+            ]
             adjustments += own
+            own = own[: len(case.entries)]  # One offer is enough to make the point.
         said += [(case.name, "reversal", t) for t in _best_predictor(own, verdicts[case.name])]
         said += [(case.name, "adjustment", t) for t in _invalid_sets(own)]
         if case.name in diagnostics:
@@ -59,21 +62,23 @@ def tables(study: Study, verdicts: Mapping[str, Verdict], tables: Tables) -> Tab
     return {name: table for name, table in made.items() if len(table)}
 
 
-def own_estimates(estimates: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def own_estimates(estimates: pd.DataFrame, arm: str) -> dict[str, pd.DataFrame]:
     """For each model of one scenario, its estimates of its own estimand, failures left out."""
-    fitted = estimates[estimates["estimate"].notna()]
+    fitted = estimates[estimates["estimate"].notna() & (estimates["arm"] == arm)]
     first = fitted["estimand"] == fitted.groupby("model")["estimand"].transform("first")
     return {str(model): rows for model, rows in fitted[first].groupby("model", sort=False)}
 
 
-def _adjustments(case: Case, estimates: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    by_model, population = own_estimates(estimates), case.references.population
+def _adjustments(case: Case, estimates: pd.DataFrame, arm: str) -> Iterator[dict[str, Any]]:
+    by_model, population = own_estimates(estimates, arm), case.references.population
     for entry in case.entries:
         row: dict[str, Any] = {
             "scenario": case.name,
             "model": entry.name,
             "covariates": names_or_nothing(entry.columns),
             "adjustment": entry.adjustment,
+            "arm": arm,
+            "whose": f" for {arm}" * (len(case.design.offers) > 1),
         }
         if (own := by_model.get(entry.name)) is not None:
             with np.errstate(over="ignore", invalid="ignore"):
@@ -99,7 +104,7 @@ def _invalid_sets(rows: list[dict[str, Any]]) -> Iterator[str]:
         found = listed(f"{number(row['estimate'])} by {row['model']}" for row in group)
         yield (
             f"Adjusting for {covariates} is invalid: {reason}. "
-            f"The estimate is {found}{_against_truth(group[0])}."
+            f"The estimate{group[0]['whose']} is {found}{_against_truth(group[0])}."
         )
 
 
@@ -110,7 +115,8 @@ def _best_predictor(rows: list[dict[str, Any]], verdict: Verdict) -> Iterator[st
     if best and any_valid and suspect(best["adjustment"]):
         yield (
             f"Predicting well is no guide to what to adjust for: {best['model']} predicts "
-            f"best, but its estimate is {number(best['estimate'])}{_against_truth(best)}."
+            f"best, but its estimate{best['whose']} is "
+            f"{number(best['estimate'])}{_against_truth(best)}."
         )
 
 

@@ -1,5 +1,6 @@
 """Sentences on what may undermine a verdict: failures, approximate inference, poor intervals."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 import pandas as pd
@@ -93,7 +94,7 @@ def poor_coverage(coverage: Scoreboard) -> Iterator[Finding]:
     poor = []
     for i in coverage.entrants:
         held = coverage.merit(i)
-        chance = special.bdtr(held.sum(), len(held), 0.95) if len(held) else 1.0
+        chance = special.bdtr(math.ceil(held.sum()), len(held), 0.95) if len(held) else 1.0
         if chance <= FALSE_CALLS / len(coverage.entrants):
             poor.append(f"{percent(held.mean())} for {coverage.models[i]}")
     if poor:

@@ -73,10 +73,12 @@ def _sensitivity(
 
 
 def _sentence(targets: Mapping[str, Sensitivity], strengths: Mapping[str, Strength]) -> str:
-    effect, advice = targets["average effect"], targets["recommendation"]
+    *effects, advice = targets.values()
+    effect = max(effects, key=lambda own: own.robustness)
+    which = "the average effect" if len(effects) == 1 else "the clearest average effect"
     text = (
         f"A hidden confounder would have to explain {effect.robustness:.1%} of what is left "
-        "unexplained in both treatment and outcome to erase the average effect, and "
+        f"unexplained in both treatment and outcome to erase {which}, and "
         f"{advice.robustness:.1%} to overturn the recommendation"
     )
     if not strengths:

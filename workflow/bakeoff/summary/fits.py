@@ -15,20 +15,22 @@ Reports = dict[str, list[tuple[int, FitReport]]]
 def estimates(case: Case, reports: Reports) -> pd.DataFrame:
     """A failed fit has an empty row for each estimand that its model gives on other seeds."""
     population = case.references.population if case.design.treatment else None
-    rows = []
+    rows, offers = [], case.design.offers
     for model, own in reports.items() if case.design.treatment else ():
-        estimands = dict.fromkeys(e.estimand for _, report in own for e in report.estimates)
-        blank = [Estimate(estimand, NAN) for estimand in estimands]
+        given = dict.fromkeys((e.estimand, e.arm) for _, report in own for e in report.estimates)
+        blank = [Estimate(estimand, NAN, arm=arm) for estimand, arm in given]
         if all(report.failure is not None for _, report in own):
-            blank = [Estimate("ate", NAN)]
+            blank = [Estimate("ate", NAN, arm=arm) for arm, _ in enumerate(offers, 1)]
         for seed, report in own:
             for e in report.estimates if report.failure is None else blank:
-                truth = getattr(population, e.estimand, NAN)
+                truth = population.truth(e.estimand, e.arm) if population else NAN
                 numbers = e.estimate, e.se, e.lower, e.upper, truth
                 status, cause = _outcome(report)
-                rows.append((seed, model, e.estimand, *numbers, status, cause or e.cause))
+                words = status, cause or e.cause, offers[e.arm - 1]
+                rows.append((seed, model, e.estimand, *numbers, *words))
     numeric = ["estimate", "se", "lower", "upper", "truth"]
-    frame = pd.DataFrame(rows, columns=["seed", "model", "estimand", *numeric, "status", "cause"])
+    columns = ["seed", "model", "estimand", *numeric, "status", "cause", "arm"]
+    frame = pd.DataFrame(rows, columns=columns)
     return frame.astype(dict.fromkeys(numeric, float))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from bakeoff.study.results import Study
 
-FIRST_TOPICS = ("overlap", "targeting", "change", "sensitivity", "adjustment", "reversal")
+FIRST_TOPICS = ("overlap", "targeting", "offers", "change", "sensitivity", "adjustment", "reversal")
 MOST_METRICS = 6
 
 

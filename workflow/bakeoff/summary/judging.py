@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from bakeoff.graph.adjustment import mark
 from bakeoff.metrics.base import Metric
-from bakeoff.policy.decision import Decision
 from bakeoff.policy.recommendation import Recommendation, recommend
 from bakeoff.study.results import Case, Entry, Study
 from bakeoff.verdict.scoreboard import RowVariance, Scoreboard
@@ -19,14 +18,16 @@ def judge(study: Study, case: Case) -> Verdict:
     asked = study.metrics if study.shown is None else study.shown
     needed = [*asked, *(name for names in QUESTIONS.values() for name in names), "coverage"]
     boards = collect(case, {name: study.metrics[name] for name in needed})
-    return Verdict(boards, recommendation_for(case, study.decision))
+    return Verdict(boards, recommendation_for(case))
 
 
-def recommendation_for(case: Case, decision: Decision) -> Recommendation | None:
+def recommendation_for(case: Case) -> Recommendation | None:
     """None where the truth is known, or the nuisance model failed."""
     if not (selections := case.selections()):
         return None
     identified = mark(case.design, case.design.default_covariates) != "unidentified"
+    seed = next(iter(selections))
+    decision = case.references.decision(seed).take(case.samples.folds(seed).test)
     return recommend(list(selections.values()), decision, identified)
 
 

@@ -11,13 +11,13 @@ from bakeoff.verdict.statistics import NAN
 
 Measure = tuple[str, float, float]
 
-COLUMNS = ["model", "estimand", "measure", "value", "se", "n", "n_failed", "baseline"]
+COLUMNS = ["model", "estimand", "measure", "value", "se", "n", "n_failed", "baseline", "arm"]
 
 
 def performance(estimates: pd.DataFrame) -> pd.DataFrame:
     """From one scenario's rows of `estimates.csv`. Precision is relative to the first by name."""
     rows = []
-    for estimand, alike in estimates.groupby("estimand", sort=True):
+    for (estimand, arm), alike in estimates.groupby(["estimand", "arm"], sort=True):
         answered = alike[np.isfinite(alike["estimate"])]
         baseline = min(answered["model"], default="")
         base = answered[answered["model"] == baseline].set_index("seed")["estimate"]
@@ -32,7 +32,7 @@ def performance(estimates: pd.DataFrame) -> pd.DataFrame:
                 (ok, [precision], baseline),
             ):
                 counts = len(used), len(own) - len(ok)
-                rows += [(model, estimand, *measure, *counts, against) for measure in measures]
+                rows += [(model, estimand, *measure, *counts, against, arm) for measure in measures]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 

@@ -1,4 +1,4 @@
-"""The tables behind a recommendation: each policy's value, each fold's choice, and uplift."""
+"""The tables behind a recommendation: each policy's value, each fold's choice, and curves."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bakeoff.core.mean import Mean
 from bakeoff.policy.decision import Decision
 from bakeoff.policy.recommendation import Recommendation
 from bakeoff.policy.selection import Selection
+from bakeoff.policy.spending import ALL_OFFERS, FLAT, Point
 from bakeoff.policy.uplift import SHARES
 from bakeoff.study.results import Study
 from bakeoff.verdict.advice import NO_ONE, everyone
@@ -19,7 +21,7 @@ TARGETED, UNTARGETED = "targeted", "untargeted"
 
 
 def tables(study: Study, verdicts: Mapping[str, Verdict]) -> dict[str, pd.DataFrame]:
-    rows: dict[str, list[Row]] = {"policies": [], "choices": [], "uplift": []}
+    rows: dict[str, list[Row]] = {}
     for case in study.cases:
         if advice := verdicts[case.name].recommendation:
             selections = case.selections()
@@ -27,9 +29,11 @@ def tables(study: Study, verdicts: Mapping[str, Verdict]) -> dict[str, pd.DataFr
                 "policies": _policies(advice, study.model_names),
                 "choices": _choices(selections, advice.decision),
                 "uplift": _uplift(list(selections.values()), study.model_names),
+                "offers": _offers(advice),
+                "spending": _spending(advice),
             }
             for name, found in made.items():
-                rows[name] += [{"scenario": case.name, **row} for row in found]
+                rows.setdefault(name, []).extend([{"scenario": case.name, **row} for row in found])
     return {name: pd.DataFrame(found) for name, found in rows.items() if found}
 
 
@@ -37,7 +41,7 @@ def _policies(advice: Recommendation, models: list[str]) -> Iterator[Row]:
     policies = [
         (TARGETED, "chosen", advice.targeted),
         (UNTARGETED, "chosen", advice.untargeted),
-        (everyone(advice.decision), "fixed", advice.everyone),
+        (everyone(advice.decision, advice.constants), "fixed", advice.everyone),
         *((name, "model", advice.models[name]) for name in models if name in advice.models),
     ]
     for name, kind, policy in policies:
@@ -61,7 +65,8 @@ def _policies(advice: Recommendation, models: list[str]) -> Iterator[Row]:
 def _choices(selections: Mapping[int, Selection], decision: Decision) -> Iterator[Row]:
     for seed, selection in selections.items():
         for fold, choice in enumerate(selection.fold_choices, 1):
-            untargeted = everyone(decision) if choice.everyone else NO_ONE
+            pays = decision.pays(choice.constants)
+            untargeted = everyone(decision, choice.constants) if pays else NO_ONE
             yield {"seed": seed, "fold": fold, TARGETED: choice.model, UNTARGETED: untargeted}
 
 
@@ -70,3 +75,42 @@ def _uplift(selections: Sequence[Selection], models: list[str]) -> Iterator[Row]
         if curves := [s.curves[name] for s in selections if name in s.curves]:
             for share, value in zip(SHARES, np.mean(curves, axis=0), strict=True):
                 yield {"model": name, "share_treated": share, "value": value}
+
+
+def _offers(advice: Recommendation) -> Iterator[Row]:
+    for arm, effects, use in zip(
+        advice.decision.offers, advice.effects, advice.policy.uses, strict=False
+    ):
+        effect = effects.on_all
+        yield {
+            "arm": arm,
+            "call": "" if advice.withheld else use.call,
+            "share": use.share,
+            "spend": use.spend,
+            "effect": effect.value,
+            "se": effect.se,
+            "lower": effect.lower,
+            "upper": effect.upper,
+            "adds": use.adds.value,
+            "adds_lower": use.adds.lower,
+            "adds_upper": use.adds.upper,
+        }
+
+
+def _spending(advice: Recommendation) -> Iterator[Row]:
+    for key, (enough, *points) in advice.spending.items():
+        policy = {ALL_OFFERS: TARGETED, FLAT: UNTARGETED}.get(key, "one offer")
+        arm = advice.decision.offers[key - 1] if key > 0 else ""
+        # Points past what any row would gain from are all the same.
+        distinct = {float(f"{p.spend:.6g}"): p for p in (Point(0, Mean(0, 0)), *points, enough)}
+        for _, point in sorted(distinct.items()):
+            yield {
+                "policy": policy,
+                "arm": arm,
+                "spend": point.spend,
+                "value": point.value.value,
+                "se": point.value.se,
+                "lower": point.value.lower,
+                "upper": point.value.upper,
+                "enough": point is enough,
+            }

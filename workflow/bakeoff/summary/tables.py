@@ -43,8 +43,7 @@ def _case_tables(study: Study, case: Case, verdict: Verdict) -> dict[str, pd.Dat
         "failures": fits.failures(reports),
     }
     adjustments = {entry.name: entry.adjustment for entry in case.entries}
-    parts = (part for entry in case.entries for part in entry.model.walk())
-    on_treated = any(getattr(part, "estimand", None) == "att" for part in parts)
+    on_treated = any(entry.model.asks_for_att for entry in case.entries)
     said = [
         *sentences(verdict, case.design, adjustments, study.shown or (), on_treated),
         *cautions.approximations(case, made["diagnostics"], verdict.questions),
@@ -71,7 +70,8 @@ def _join(study: Study, frames: list[pd.DataFrame], table: str) -> pd.DataFrame:
             )
         own = {str(name): column for name, column in frame.items()}
         labelled.append(pd.DataFrame({"scenario": case.name, **own, **added}))
-    return _stack(labelled)
+    joined = _stack(labelled)
+    return joined[sorted(joined.columns, key=lambda name: name == "arm")]
 
 
 def _stack(frames: list[pd.DataFrame]) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from bakeoff.tables.formats import read_table
 from bakeoff.tables.ids import is_saved_index, refuse_repeats
 from bakeoff.tables.notation import Notation, known_encoding
 from bakeoff.tables.order import row_hashes
-from bakeoff.tables.parsing import row_weights
+from bakeoff.tables.parsing import row_amounts, row_weights
 from bakeoff.tables.table import Request, Table
 
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
@@ -30,6 +30,7 @@ class NewRows:
     """Why each row is unlike the training rows; empty if it isn't."""
     notes: tuple[str, ...] = ()
     weights: Floats | None = None
+    amounts: Mapping[str, Floats] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Schema:
     notation: Notation
     weight_name: str | None = None
     """New rows may have this column too. Without it, each is one unit of the budget."""
+    amounts: Mapping[str, str] = field(default_factory=dict)
+    """Further columns, each with what it holds: "value" or "cost"."""
 
     @property
     def row_label(self) -> str:
@@ -50,12 +53,13 @@ class Schema:
     def read(self, path: Path, encoding: str | None = None, sheet: str | None = None) -> NewRows:
         encoding = known_encoding(encoding or self.notation.encoding)
         notation = self.notation.model_copy(update={"encoding": encoding, "sheet": sheet})
-        required = (*filter(None, [self.id_name]), *self.columns)
+        required = (*filter(None, [self.id_name]), *{**self.columns, **self.amounts})
         optional = tuple(filter(None, [self.weight_name])) if self.id_name else None
         request = Request(required, optional, skip_namesakes=True)
         table = read_table(path, request, notation)
         ids = _ids(table, self.id_name)
-        blank_gaps(table, self.columns, notation)
+        blank_gaps(table, {**self.columns, **self.amounts}, notation)
+        amounts = {n: row_amounts(table, n, kind, notation) for n, kind in self.amounts.items()}
         values, cautions = {}, np.full(len(table), "", object)
         for name, column in self.columns.items():
             values[name] = column.read(table, name, notation)
@@ -69,7 +73,7 @@ class Schema:
             weights = row_weights(table, self.weight_name, notation)
         elif self.weight_name:
             notes += (f"{table.source} has no {self.weight_name}, so each row counts as one.",)
-        return NewRows(ids, keys, covariates, reasons, notes, weights)
+        return NewRows(ids, keys, covariates, reasons, notes, weights, amounts)
 
 
 def _ids(table: Table, name: str | None) -> list[str]:

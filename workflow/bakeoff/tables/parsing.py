@@ -141,6 +141,16 @@ def _only_reading(
     return spread(readings[best], np.nan)
 
 
+def row_amounts(table: Table, name: str, kind: str, notation: Notation) -> Floats:
+    """A column of each row's "value" or "cost"."""
+    amounts = numbers(table, name, notation)
+    if (bad := np.isnan(amounts)).any():
+        raise table.refusal(name, bad, f"is a gap. Give every row's {kind}.")
+    if kind == "cost" and (bad := amounts < 0).any():
+        raise table.refusal(name, bad, "is a negative cost. Give every row a cost of 0 or more.")
+    return amounts
+
+
 def row_weights(table: Table, name: str, notation: Notation) -> Floats:
     weights = numbers(table, name, notation)
     if (bad := ~(weights >= 0)).any():

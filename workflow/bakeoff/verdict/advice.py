@@ -1,12 +1,17 @@
 """A recommendation in words."""
 
 import math
+from collections.abc import Iterator
 
-from bakeoff.core.mean import TOO_FEW_EVENTS, Mean
+from bakeoff.core.mean import TOO_FEW_EVENTS
 from bakeoff.core.overlap import TOLERATED
-from bakeoff.policy.decision import Decision
+from bakeoff.core.rows import arm_names
+from bakeoff.limits import MAX_ARMS
+from bakeoff.policy.decision import Constants, Decision
 from bakeoff.policy.recommendation import Recommendation
-from bakeoff.verdict.wording import figure, percent, with_interval
+from bakeoff.policy.settings import DecisionSettings
+from bakeoff.policy.spending import ALL_OFFERS, FLAT
+from bakeoff.verdict.wording import figure, listed, percent, with_interval
 
 NO_ONE = "treat no one"
 CALLS = {
@@ -19,15 +24,39 @@ CALLS = {
 }
 
 
-def everyone(decision: Decision) -> str:
-    return "treat everyone" if decision.budget >= 1 else "treat at random"
+def everyone(decision: Decision, constants: Constants) -> str:
+    """The name of the best untargeted policy that treats someone."""
+    return f"treat {_whom(decision, constants, with_shares=False)}"
+
+
+def _whom(decision: Decision, constants: Constants, with_shares: bool = True) -> str:
+    if decision.by_row and decision.pays(constants):
+        return "by value and cost alone"
+    shares = zip(decision.offers, decision.best_lottery(constants), strict=True)
+    given = {f" with {arm}" * (len(constants) > 1): share for arm, share in shares if share > 0}
+    if max(given.values()) == 1:
+        return f"everyone{next(iter(given))}"
+    if not with_shares:
+        return f"at random{' and'.join(given)}"
+    return " and ".join(f"{_percent(share)} at random{offer}" for offer, share in given.items())
+
+
+def rule_sentence(settings: DecisionSettings) -> str:
+    def amount(given: float | str) -> str:
+        return f"its {given}" if isinstance(given, str) else f"{given:g}"
+
+    each = settings.cost if isinstance(settings.cost, dict) else {"": settings.cost}
+    cost = listed((amount(own) + f" for {arm}" * bool(arm) for arm, own in each.items()), MAX_ARMS)
+    text = f"A row is worth treating if {amount(settings.value)} × its effect is more than {cost}"
+    text += f", for at most {100 * settings.budget:g}% of rows" * (settings.budget < 1)
+    return text + (f", within a spend of {settings.spend:g} a row." if settings.spend else ".")
 
 
 def winner(advice: Recommendation) -> str:
     return (
         advice.winning_model
         or {
-            "everyone": everyone(advice.decision),
+            "everyone": everyone(advice.decision, advice.constants),
             "no_one": NO_ONE,
             "poor_overlap": "none (poor overlap)",
             "unidentified": "none (unidentified)",
@@ -37,10 +66,11 @@ def winner(advice: Recommendation) -> str:
 
 def ties(advice: Recommendation) -> list[str]:
     """The policies that can't be told from the winner."""
+    untargeted = everyone(advice.decision, advice.constants)
     if advice.targets:
         behind = advice.behind_model.items()
         leads = advice.targeted.over_everyone, advice.targeted.over_no_one
-        rivals = [*zip((everyone(advice.decision), NO_ONE), leads, strict=True), *behind]
+        rivals = [*zip((untargeted, NO_ONE), leads, strict=True), *behind]
         return [name for name, gap in rivals if name != advice.model and gap.lower <= 0]
     treats_all = advice.action == "everyone"
     tied = [
@@ -49,7 +79,7 @@ def ties(advice: Recommendation) -> list[str]:
         if (policy.over_everyone if treats_all else policy.over_no_one).upper >= 0
     ]
     if not advice.everyone.value.differs_from_zero:
-        tied.insert(0, NO_ONE if treats_all else everyone(advice.decision))
+        tied.insert(0, NO_ONE if treats_all else untargeted)
     return tied
 
 
@@ -61,8 +91,7 @@ def decision_sentence(advice: Recommendation) -> str:
         )
     if advice.action == "poor_overlap":
         return _poor_overlap(advice)
-    budget = advice.decision.budget
-    untargeted = "everyone" if budget >= 1 else f"{_percent(budget)} at random"
+    untargeted = _whom(advice.decision, advice.constants)
     if advice.targets:
         return _targeted(advice, untargeted)
     text = f"No model beats treating {untargeted if advice.action == 'everyone' else 'no one'}."
@@ -95,9 +124,10 @@ def _targeted(advice: Recommendation, untargeted: str) -> str:
 
 
 def effect_sentence(advice: Recommendation, outcome: str, randomised: bool) -> str:
-    effect = with_interval(advice.effect)
+    effects = zip(advice.effects, _whose(advice), strict=True)
+    effect = listed((f"{with_interval(own.on_all)}{whose}" for own, whose in effects), MAX_ARMS)
     text = f"The doubly robust estimate of the average effect on {outcome} is {effect}."
-    if math.isnan(advice.effect.df):
+    if math.isnan(advice.effects[0].on_all.df):
         text += f" There are {TOO_FEW_EVENTS}."
     if advice.overlap.poor:
         return f"{text} With this overlap it rests on extrapolation: don't rely on it."
@@ -109,20 +139,53 @@ def effect_sentence(advice: Recommendation, outcome: str, randomised: bool) -> s
     return text if randomised else f"{text} It is causal only if no confounder is left out."
 
 
-def treated_sentence(advice: Recommendation) -> str:
-    text = f"The effect on the treated is {with_interval(advice.effect_on_treated)}."
-    lacking = f"{percent(advice.treated_lacking)} of them had almost no chance to be controls"
-    if advice.treated_lacking > TOLERATED:
-        return f"{text} But {lacking}, so it rests on extrapolation: don't rely on it."
-    return f"{text} {lacking}, and are left out." if advice.treated_lacking else text
+def treated_sentences(advice: Recommendation) -> Iterator[str]:
+    for own, whose in zip(advice.effects, _whose(advice), strict=True):
+        text = f"The effect on the treated{whose} is {with_interval(own.on_treated)}."
+        lacking = f"{percent(own.treated_lacking)} of them had almost no chance to be controls"
+        if own.treated_lacking > TOLERATED:
+            yield f"{text} But {lacking}, so it rests on extrapolation: don't rely on it."
+        else:
+            yield f"{text} {lacking}, and are left out." if own.treated_lacking else text
 
 
-def change_sentence(earlier: Mean, later: Mean) -> str:
-    return (
-        f"The effect has changed: it is {with_interval(earlier)} in the training file, and "
-        f"{with_interval(later)} in the test file. The verdict and the policies follow the test "
-        "file. The models' own estimates are of the training file."
-    )
+def change_sentences(advice: Recommendation) -> Iterator[str]:
+    for own, whose in zip(advice.effects, _whose(advice), strict=True):
+        if own.earlier:
+            yield (
+                f"The effect{whose} has changed: it is {with_interval(own.earlier)} in the "
+                f"training file, and {with_interval(own.on_all)} in the test file. The verdict and "
+                "the policies follow the test file. The models' own estimates are of the training "
+                "file."
+            )
+
+
+def offer_sentences(advice: Recommendation) -> Iterator[str]:
+    """Which offers are worth keeping, and how much money is worth spending."""
+    if advice.withheld:
+        return
+    uses = list(zip(advice.decision.offers, advice.policy.uses, strict=False))
+    for call, opening in (("keep", "Keep"), ("unproven", "Used, but not proven to be needed:")):
+        for arm, use in (named for named in uses if named[1].call == call):
+            yield (
+                f"{opening} {arm}. It goes to {percent(use.share)} of the rows, and adds "
+                f"{with_interval(use.adds)} a row to what the other offers could gain."
+            )
+    if dropped := [arm for arm, use in uses if use.call == "drop"]:
+        yield f"Not worth its cost here, beside the other choices: {listed(dropped, MAX_ARMS)}."
+    if (
+        advice.spending
+        and (enough := advice.spending[ALL_OFFERS if advice.targets else FLAT][0]).spend
+    ):
+        yield (
+            f"More money stops paying at about {figure(enough.spend)} a row, where the net gain is "
+            f"{with_interval(enough.value)}."
+        )
+
+
+def _whose(advice: Recommendation) -> list[str]:
+    offers = advice.decision.offers
+    return [f" for {arm}" * (len(offers) > 1) for arm in offers]
 
 
 def _untargeted(advice: Recommendation, whom: str) -> str:
@@ -131,14 +194,23 @@ def _untargeted(advice: Recommendation, whom: str) -> str:
     if value.differs_from_zero:
         return f"{text}."
     text += ", so the data can't tell that from treating no one."
-    if advice.untargeted.share_treated not in (0, advice.everyone.share_treated):
-        gained = with_interval(advice.untargeted.value)
+    chosen = advice.untargeted
+    if chosen.share_treated and not math.isclose(chosen.value.value, value.value):
+        gained = with_interval(chosen.value)
         text += f" Choosing between the two on other rows gained {gained}."
     return text
 
 
 def _poor_overlap(advice: Recommendation) -> str:
     below, floors = advice.overlap.below, advice.overlap.floors
+    if len(below) > 2:
+        names = arm_names(advice.decision.offers)
+        rare = zip(names, below, strict=True)
+        where = listed(f"of {arm} for {share:.0%}" for arm, share in rare if share >= 0.005)
+        return (
+            f"Poor overlap: no policy is recommended. There was almost no chance {where} of the "
+            "rows. Keep only the kinds of rows found in every arm, or compare fewer arms."
+        )
     sides = (
         (below[1], f"under {_percent(floors[1])}"),
         (below[0], f"over {_percent(1 - floors[0])}"),

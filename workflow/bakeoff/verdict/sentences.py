@@ -12,10 +12,11 @@ from bakeoff.limits import MAX_ROWS, MAX_SEEDS
 from bakeoff.metrics.base import Question
 from bakeoff.verdict import statistics
 from bakeoff.verdict.advice import (
-    change_sentence,
+    change_sentences,
     decision_sentence,
     effect_sentence,
-    treated_sentence,
+    offer_sentences,
+    treated_sentences,
 )
 from bakeoff.verdict.contest import Contest
 from bakeoff.verdict.pairs import paired_p_value
@@ -50,11 +51,11 @@ def sentences(
     if found := verdict.recommendation:
         topic = "overlap" if found.action == "poor_overlap" else "targeting"
         yield topic, decision_sentence(found)
+        yield from (("offers", text) for text in offer_sentences(found))
         yield "average_effect", effect_sentence(found, design.outcome, design.randomised)
         if on_treated:
-            yield "average_effect", treated_sentence(found)
-        if found.earlier_effect:
-            yield "change", change_sentence(found.earlier_effect, found.effect)
+            yield from (("average_effect", text) for text in treated_sentences(found))
+        yield from (("change", text) for text in change_sentences(found))
     questions = verdict.questions
     for question, contest in questions.items():
         text, leader = answer(contest, QUESTION_NAMES[question]), contest.name(contest.leader)

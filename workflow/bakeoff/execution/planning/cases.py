@@ -13,7 +13,7 @@ from bakeoff.execution.planning import sizes
 from bakeoff.execution.planning.plan import Jobs
 from bakeoff.execution.planning.stan import toolchain_for
 from bakeoff.execution.planning.trial import Tryout, try_out
-from bakeoff.execution.planning.vetting import prepare, vet
+from bakeoff.execution.planning.vetting import amounts_for, prepare, vet
 from bakeoff.execution.stages.data import DataTask, TruthTask
 from bakeoff.execution.stages.explain import ExplainTask
 from bakeoff.execution.stages.fit import FitTask, Splits
@@ -21,6 +21,7 @@ from bakeoff.execution.stages.score import ScoreTask
 from bakeoff.execution.stages.select import SelectTask
 from bakeoff.metrics.base import Metric
 from bakeoff.models.base import Model
+from bakeoff.policy.settings import DecisionSettings
 from bakeoff.study.references import References
 from bakeoff.study.results import Case, Entry
 from bakeoff.study.samples import Samples
@@ -71,8 +72,13 @@ class CasePlanner:
             truth = self.jobs.add("truth", task, f"truth of {self.name}", sizes.Size(2_000_000))
         if self.design.needs_evidence:
             nuisance = self._nuisance("scores")
-        decision = self.config.decision.rule()
-        references = References(self.samples, truth, nuisance, decision, self.design.fresh_rows)
+        with blaming(self.study.document, "decision"):
+            decision = DecisionSettings()
+            if self.design.treatment is not None:
+                decision = self.config.decision.for_offers(self.design.offers)
+            amounts = amounts_for(self.jobs, self.cell.scenario, self.setup_path, decision.columns)
+        about_rows = self.design.offers, self.design.fresh_rows, amounts
+        references = References(self.samples, truth, nuisance, decision, *about_rows)
         entries = tuple(self._entry(*named, references) for named in self._models().items())
         return Case(
             name=self.name,
@@ -163,7 +169,8 @@ class CasePlanner:
             check_exact(asked, entry.model, self.design)
         # Which models and how many seeds are explained changes no single explanation.
         settings = asked.model_copy(update={"models": None, "seeds": 1})
-        task = ExplainTask(settings, entry.fit_blocks, entry.columns, self.samples)
+        offer = asked.offer_in(self.design)
+        task = ExplainTask(settings, entry.fit_blocks, entry.columns, self.samples, offer)
         size = replace(sizes.of_fit(self.design, len(entry.columns), 50), bytes_per_seed=1_000_000)
         blocks = partition(self.seeds[: asked.seeds], self.per_job)
         label, after = (

@@ -8,7 +8,7 @@ from typing import Any
 from bakeoff import __version__, registry
 from bakeoff.cache.blocks import Blocks
 from bakeoff.cache.keys import Runs
-from bakeoff.config.loading import load_config
+from bakeoff.config.loading import blaming, load_config
 from bakeoff.config.resolved import resolved_yaml
 from bakeoff.execution.planning import sizes
 from bakeoff.execution.planning.cases import CasePlanner, StudyPlanner
@@ -30,8 +30,12 @@ def make_plan(
     config_path: Path,
     overrides: Mapping[str, Any] | None = None,
     run_check: RunCheck = watched,
+    spend: float | None = None,
 ) -> Plan:
+    """`spend` replaces that of the config."""
     config, document = load_config(config_path, overrides)
+    if spend is not None:
+        config = config.model_copy(update={"decision": config.decision.changed(spend=spend)})
     built_in = registry.load(registry.METRICS)
     own = {name: metric for name, metric in config.metrics or () if name not in built_in}
     jobs = Jobs(run_check)
@@ -41,13 +45,15 @@ def make_plan(
         for family, cells in config.scenarios.items()
         for cell in cells
     ]
+    with blaming(document, "decision"):
+        config.decision.check_arms(arm for each in planners for arm in each.design.offers)
     study = Study(
         name=config.name,
         description=config.description,
         cases=tuple(planner.case() for planner in planners),
         metrics=built_in | own,
         shown=None if config.metrics is None else tuple(name for name, _ in config.metrics),
-        decision=config.decision.rule(),
+        decision=config.decision,
         resolved_config=resolved_yaml(config, config_path.resolve().parent),
         versions=_versions(jobs),
     )

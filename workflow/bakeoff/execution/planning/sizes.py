@@ -49,7 +49,8 @@ def _values(design: Design, n_columns: int | None = None) -> int:
 
 
 def _test_bytes(design: Design) -> int:
-    return BYTES_PER_VALUE * (design.n_rows if design.n_test is None else design.n_test)
+    n_test = design.n_rows if design.n_test is None else design.n_test
+    return BYTES_PER_VALUE * n_test * len(design.offers)
 
 
 def seeds_per_job(design: Design, seeds_in_all: int) -> int:
@@ -79,7 +80,7 @@ def of_score(design: Design) -> Size:
 
 
 def of_summary(designs: Iterable[Design], n_replications: int, n_models: int) -> Size:
-    largest = max(_values(d) + n_models * d.n_rows for d in designs)
+    largest = max(_values(d) + n_models * d.n_rows * len(d.offers) for d in designs)
     return Size(largest + 200 * n_replications, 300 + n_replications / 100, 2_000_000, 1500)
 
 

@@ -16,7 +16,7 @@ from bakeoff.execution.stages.watched import watched
 from bakeoff.models.base import Model
 from bakeoff.models.vetting import adjustment_of, check_model
 from bakeoff.scenarios.base import Scenario
-from bakeoff.study.samples import setup_parts
+from bakeoff.study.samples import read_setup, setup_parts
 
 
 def once(jobs: Jobs, kind: str, inputs: Any, part: str, make: Callable[[], Any]) -> Any:
@@ -47,6 +47,24 @@ def prepare(jobs: Jobs, scenario: Scenario) -> tuple[Path, Design]:
     names = [value.name for _, value in scenario if isinstance(value, Path)]
     path, design = once(jobs, "setup", (scenario, names, setup_parts), "design", make)
     return path, design
+
+
+def amounts_for(
+    jobs: Jobs, scenario: Scenario, setup_path: Path, columns: dict[str, str]
+) -> Path | None:
+    """Where `Scenario.amounts` is stored."""
+    if not columns:
+        return None
+    key = jobs.hasher.key(scenario)
+
+    def make() -> dict[str, Any]:
+        found = watched(partial(scenario.amounts, columns, read_setup(setup_path)), key)
+        for stamp in key.files:
+            stamp.verify()
+        return {"amounts": found}
+
+    path: Path = once(jobs, "setup", (scenario, columns), "amounts", make)[0]
+    return path
 
 
 def _check_size(design: Design) -> None:

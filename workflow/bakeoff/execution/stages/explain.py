@@ -17,6 +17,7 @@ class ExplainTask:
     fits: Blocks
     columns: tuple[str, ...]
     samples: Samples
+    offer: int
 
     def run(self, output: JobOutput) -> None:
         output.write_each(self._explain)
@@ -30,4 +31,4 @@ class ExplainTask:
             (fits[left_out], rows.take(~folds.mask(left_out)), rows.take(folds.mask(left_out)))
             for left_out in folds.outer
         ]
-        return {"explanation": explain(self.settings, splits, Context(seed))}
+        return {"explanation": explain(self.settings, splits, Context(seed), self.offer)}

@@ -52,4 +52,5 @@ def periods_agree(rows: Rows, test: Mask) -> bool:
         return abs(gap.value) <= APART * gap.se
 
     arms = (agree(seen.outcome, seen.arm == arm) for arm in range(seen.n_arms))
-    return agree((seen.arm > 0).astype(np.float64), np.ones(len(rows), bool)) and all(arms)
+    shares = (agree(1.0 * (seen.arm == k), np.ones(len(rows), bool)) for k in range(1, seen.n_arms))
+    return all(shares) and all(arms)

@@ -25,12 +25,13 @@ EVERY_STUDYS_TABLES = (
     "summary", "verdict", "wins",
 )  # fmt: skip
 OTHER_TABLES = (
-    "adjustments", "balance", "choices", "explanations", "policies", "roles", "sensitivity",
-    "shapley_values", "uplift",
+    "adjustments", "balance", "choices", "explanations", "offers", "policies", "roles",
+    "sensitivity", "shapley_values", "spending", "uplift",
 )  # fmt: skip
 FIGURES = (
-    "adjustment", "balance", "densities", "effects", "graph", "overlap", "policy_values", "trends",
-    "uplift", "winners", "wins", "zip", r"(?:beeswarm|importance|ranks)[\w-]*",
+    "adjustment", "balance", "densities", "effects", "graph", "overlap", "policy_values",
+    "spending", "trends", "uplift", "winners", "wins", "zip",
+    r"(?:beeswarm|importance|ranks)[\w-]*",
 )  # fmt: skip
 RESULT_NAME = re.compile(
     rf"(?:{'|'.join(EVERY_STUDYS_TABLES + OTHER_TABLES)})\.csv"

@@ -12,9 +12,9 @@ from bakeoff.core.rows import Mask, Rows
 from bakeoff.errors import FitError
 from bakeoff.execution.stages import periods
 from bakeoff.models.base import Context, Model
+lazy from bakeoff.models.learners.nuisances import every_arm
 
 NOTHING: LeftOut = frozenset()
-BY_ARM = ("expected", "chances")
 
 
 def on_outer_folds(model: Model, rows: Rows, folds: Folds, context: Context) -> dict[str, Any]:
@@ -75,10 +75,9 @@ def checked_fit(model: Model, rows: Rows, context: Context) -> Fit:
     if rows.treatment is not None and rows.treatment.min() == rows.treatment.max():
         who = "every" if rows.treatment[0] else "no"
         raise FitError(f"one arm only: {who} training row is treated")
-    fit = model.fit(rows, context)
-    if not isinstance(fit, Fit):
-        raise FitError(f"fit() must return a bakeoff.Fit, not {type(fit).__name__}")
-    return fit
+    if rows.n_arms > 2:
+        every_arm(rows)
+    return model.fit_any_arms(rows, context)
 
 
 def _report(fit: Fit, training: Rows) -> FitReport:
@@ -93,12 +92,14 @@ def _report(fit: Fit, training: Rows) -> FitReport:
 
 def checked_predictions(fit: Fit, rows: Rows) -> Predictions:
     given = fit.predict(rows.covariates, rows.treatment)
-    checked = {}
+    checked, by_arm = {}, (len(rows), rows.n_arms)
+    by_offer = (len(rows), rows.n_arms - 1) if rows.n_arms > 2 else (len(rows),)
+    shapes = {"outcome": (len(rows),), "effect": by_offer, "expected": by_arm, "chances": by_arm}
     for name, values in vars(given).items():
         if values is None:
             continue
         checked[name] = values = np.asarray(values, np.float64)
-        if values.shape != ((len(rows), rows.n_arms) if name in BY_ARM else (len(rows),)):
+        if values.shape != shapes[name]:
             raise FitError(f"the predicted {name} has shape {values.shape}, for {len(rows)} rows")
         if not np.isfinite(values).all():
             raise FitError(f"a predicted {name} is not a finite number", fit.diagnostics())

@@ -33,7 +33,8 @@ class SelectTask:
             return {"failure": "the nuisance model failed"}
         models = {name: _predictions(*fits, seed) for name, fits in sorted(self.candidates.items())}
         observed, folds = samples.observed(seed), samples.folds(seed)
-        found = {"selection": select(observed, folds, nuisance, models, references.decision)}
+        decision = references.decision(seed)
+        found = {"selection": select(observed, folds, nuisance, models, decision)}
         if self.adjusted is None:
             return found
         rows = samples.rows(seed).with_columns(self.adjusted).take(folds.test)

@@ -12,17 +12,20 @@ import numpy as np
 lazy import pandas as pd
 
 from bakeoff.core.mean import cluster_totals
-from bakeoff.core.rows import Floats, Mask, Rows, weights_of
+from bakeoff.core.rows import Floats, Mask, Rows, over_offers, weights_of
 from bakeoff.models.bayesian.noise import Residuals
 from bakeoff.models.bayesian.patterns import LEVEL, patterns_of
-from bakeoff.models.bayesian.single_effects import Posterior, Sizes, regress
+from bakeoff.models.bayesian.single_effects import ONE_OFFER, Loadings, Posterior, Sizes, regress
 from bakeoff.models.precision import weighted_sum
-from bakeoff.models.regularised.basis import ColumnGroup, expand, products
+from bakeoff.models.regularised.basis import MAX_WIDTH, ColumnGroup, expand, products
 
 # For the first part of the residuals, and the second: how many patterns, and the chance of each.
 PATTERNS = (6, 0.5), (2, 0.25)
 DECAY = 0.7
 """How much less likely a pattern of twice the size is."""
+SHARED = 0.6
+"""The chance that a pattern belongs to all of several offers."""
+CHUNK = 4096  # rows that stay in the processor's cache
 LEAST_SCALE = 0.05
 REACH = 3
 
@@ -89,45 +92,76 @@ class Average:
         return np.split(coefficients, ends, axis=1)[1:-1]
 
 
-def fit_average(
+def fit_averages(
     rows: Rows, treatment: Floats, parts: Sequence[Residuals], scale: Scale, folds: Sequence[Mask]
-) -> tuple[Average, Floats]:
-    """The fit on all rows, and each row's effect without its fold.
+) -> tuple[list[Average], Floats]:
+    """Each offer's fit on all rows, and a table of each row's effects without its fold.
 
-    The covariates include `LEVEL`, and `treatment` is each row's arm less its chance.
+    The covariates include `LEVEL`. `treatment` is rows by offers: getting it, less the chance.
     """
     table, level = rows.covariates, rows.covariates[LEVEL].to_numpy()
-    pull = weights_of(rows) * treatment * parts[0].outcome / parts[0].variance
-    terms, basis = expand(_without_extremes(table), pull)
-    if pairs := products(terms, basis[1:], [pull - pull.mean()]):
+    n_offers, any_offer = treatment.shape[1], over_offers(treatment)
+    pull = (weights_of(rows) * treatment.T * parts[0].outcome / parts[0].variance).T
+    # The work grows as the square of all the offers' columns.
+    terms, basis = expand(_without_extremes(table), pull, int(MAX_WIDTH / n_offers**0.5))
+    pulls = [*pull.T, over_offers(pull)] if n_offers > 1 else pull.T
+    if pairs := products(terms, basis[1:], [own - own.mean() for own in pulls]):
         terms, basis = terms + pairs, np.vstack([basis, *(pair.evaluate(table) for pair in pairs)])
     patterns = patterns_of(terms, basis, level, table.shape[1] - 1)
     blocks, scales = [basis.compress(fold, axis=1) for fold in folds], scale(level)
+    roots = [np.sqrt(_precision(rows, any_offer, part)) for part in parts]
+    weighted = roots[0] * treatment.T
+    covariance = np.linalg.inv(weighted @ weighted.T)
+    loadings = _loadings(covariance @ weighted @ (roots[0] * parts[0].outcome))
 
-    def posteriors(factor: Floats, target: Floats, sizes: Sizes) -> list[Posterior]:
+    def posteriors(factors: Floats, target: Floats, sizes: Sizes) -> list[Posterior]:
         """On all rows, and then without each fold."""
-        columns = (block * factor[fold] for block, fold in zip(blocks, folds, strict=True))
-        sums = [(own @ own.T, own @ target[fold]) for own, fold in zip(columns, folds, strict=True)]
+        sums = [_sums(b, factors[:, f], target[f]) for b, f in zip(blocks, folds, strict=True)]
         gram, moments = (np.sum(each, axis=0) for each in zip(*sums, strict=True))
-        fit = partial(regress, patterns=patterns, sizes=sizes)
+        fit = partial(regress, patterns=patterns, sizes=sizes, loadings=loadings)
         return [fit(gram, moments), *(fit(gram - own, moments - part) for own, part in sums)]
 
-    found = []
-    roots = [np.sqrt(_precision(rows, treatment, part)) for part in parts]
-    error = float(1 / np.linalg.norm(roots[0] * treatment))
-    for part, root, prior in zip(parts, roots, PATTERNS, strict=False):
-        sizes = _sizes(error, 3 * float(rows.outcome.std()), *prior)
-        found.append([posteriors(root * treatment * s, root * part.outcome, sizes) for s in scales])
+    found, error = [], float(covariance.diagonal().mean() ** 0.5)
+    for part, root, (count, chance) in zip(parts, roots, PATTERNS, strict=False):
+        sizes = _sizes(error, 3 * float(rows.outcome.std()), count + n_offers - 1, chance)
+        target = root * part.outcome
+        found.append([posteriors(root * treatment.T * s, target, sizes) for s in scales])
     evidence, means, variances = (
         np.array([[[getattr(fit, name) for fit in fits] for fits in part] for part in found])
         for name in ("log_evidence", "means", "variances")
     )
     chances = np.exp(evidence - np.logaddexp.reduce(evidence, axis=1, keepdims=True))[..., None]
 
-    held_out, coefficients = np.empty(len(rows)), (chances * means).sum(axis=0)
-    for at, (fold, block) in enumerate(zip(folds, blocks, strict=True), 1):
-        held_out[fold] = (coefficients[:, at] @ block * scales[:, fold]).sum(axis=0)
-    return Average(terms, scale, chances[:, :, 0], means[:, :, 0], variances[:, :, 0]), held_out
+    averages, held_out = [], np.empty(treatment.shape, order="F")
+    by_offer = (np.split(each, n_offers, axis=-1) for each in (means, variances))
+    for effect, own, spread in zip(held_out.T, *by_offer, strict=True):
+        coefficients = (chances * own).sum(axis=0)
+        for at, (fold, block) in enumerate(zip(folds, blocks, strict=True), 1):
+            effect[fold] = (coefficients[:, at] @ block * scales[:, fold]).sum(axis=0)
+        averages.append(Average(terms, scale, chances[:, :, 0], own[:, :, 0], spread[:, :, 0]))
+    return averages, held_out
+
+
+def _sums(basis: Floats, factors: Floats, target: Floats) -> tuple[Floats, Floats]:
+    """The sums of products of the basis times each factor: with itself, and with `target`."""
+    width = len(factors) * len(basis)
+    gram, moments = np.zeros((width, width)), np.zeros(width)
+    for start in range(0, len(target), CHUNK):
+        rows = slice(start, start + CHUNK)
+        own = (factors[:, None, rows] * basis[:, rows]).reshape(width, -1)
+        gram += own @ own.T
+        moments += own @ target[rows]
+    return gram, moments
+
+
+def _loadings(effects: Floats) -> Loadings:
+    """A pattern is one offer's, or all have it alike, or in proportion to their average effects."""
+    if len(effects) == 1:
+        return ONE_OFFER
+    in_proportion = effects / (np.sqrt(np.mean(effects**2)) or 1)
+    values = np.vstack([np.eye(len(effects)), np.ones(len(effects)), in_proportion])
+    chances = np.append(np.full(len(effects), (1 - SHARED) / len(effects)), [SHARED / 2] * 2)
+    return Loadings(values, chances)
 
 
 def _without_extremes(table: pd.DataFrame) -> pd.DataFrame:

@@ -8,10 +8,19 @@ lazy import pandas as pd
 
 from bakeoff.core.crossfit import in_row_order
 from bakeoff.core.mean import Z95, Mean
-from bakeoff.core.rows import Floats, Mask, Rows, weights_of
+from bakeoff.core.rows import (
+    Floats,
+    Mask,
+    Rows,
+    as_table,
+    in_pair,
+    over_offers,
+    pair_chances,
+    weights_of,
+)
 from bakeoff.core.scores import Scores
 from bakeoff.models.base import Context
-from bakeoff.models.bayesian.average import Average, Scale, fit_average
+from bakeoff.models.bayesian.average import Average, Scale, fit_averages
 from bakeoff.models.bayesian.noise import whole_and_parts
 from bakeoff.models.bayesian.patterns import LEVEL
 from bakeoff.models.precision import weighted_sum
@@ -49,11 +58,17 @@ class Level:
 
 @dataclass(frozen=True)
 class Blend:
-    """`means` are the outcome learners', by learner, arm and row. `mixed` is their mixture."""
+    """One offer's effect.
+
+    `means` are the outcome learners', by learner, arm and row, with all offers as one arm. `mixed`
+    is their mixture.
+    """
 
     level: Level
     average: Average
     constant: float
+    shift: float
+    """How far this offer's average effect is above that of all offers together."""
     trees: Sequence[Trees]
     """Each fold's R-learner, less `constant`."""
     trust: tuple[Floats, Floats]
@@ -77,45 +92,62 @@ class Blend:
         """The average's, and how far each flexible learner's are from them."""
         simple = self.average.mean(table)
         trees = self.constant + sum(each.scores(table) for each in self.trees) / len(self.trees)
-        gaps = _flexible(means, mixed, np.asarray(trees)) - simple
+        gaps = _flexible(means, mixed, self.shift, np.asarray(trees)) - simple
         return simple, gaps * np.interp(table[LEVEL], *self.trust)
 
 
-def fit_blend(
-    rows: Rows, scores: Scores, means: Floats, folds: Sequence[Mask], context: Context
-) -> Blend:
-    """`scores` and `means` are out of fold."""
-    mixed, noise = scores.expected.T, scores.surprise
-    feature = Level.of(rows.observed.arm_shares, mixed)
-    outcome, treatment = scores.residuals()
+def fit_blends(
+    rows: Rows,
+    scores: Scores,
+    means: Floats,
+    mixed: Floats,
+    folds: Sequence[Mask],
+    context: Context,
+) -> list[Blend]:
+    """One for each offer. `scores`, `means` and `mixed` are out of fold."""
+    feature, noise = Level.of(rows.pooled().observed.arm_shares, mixed), scores.surprise
+    (outcome, treatment), chances = scores.residuals(), scores.clipped
+    treatment = as_table(treatment)
     rows = replace(rows, covariates=feature.added_to(rows.covariates, mixed))
     if len(rows) > (most := MAX_CELLS // min(MAX_WIDTH, 5 * rows.covariates.shape[1])):
         kept = context.rng("blend").permutation(len(rows)) < most
-        arrays = (each[..., kept] for each in (means, mixed, noise, outcome, treatment))
-        means, mixed, noise, outcome, treatment = arrays
+        means, mixed = means[..., kept], mixed[..., kept]
+        noise, outcome, treatment, chances = (a[kept] for a in (noise, outcome, treatment, chances))
         rows, folds = rows.take(kept), [fold[kept] for fold in folds]
 
-    level = rows.covariates[LEVEL].to_numpy()
+    level, arm = rows.covariates[LEVEL].to_numpy(), rows.observed.arm
     scale = Scale.of(level, rows.binary_outcome)
     whole, parts = whole_and_parts(rows, outcome, noise, level, scale(level)[-1])
-    average, simple = fit_average(rows, treatment, parts, scale, folds)
-
-    weights = weights_of(rows) * treatment**2 / whole.variance
-    task = rows.supervised(whole.outcome / treatment, False, weights / weights.mean())
-    constant = float(np.average(task.outcome, weights=task.weights))
-    boost = booster_for(task, context.random_state("blend"))
-    trees = boost([(fold, np.full(len(task), constant)) for fold in folds])
-    held_out = [own.scores(task.covariates[fold]) for own, fold in zip(trees, folds, strict=True)]
-    flexible = _flexible(means, mixed, constant + in_row_order(held_out, folds))
+    averages, effects = fit_averages(rows, treatment, parts, scale, folds)
+    explained, shares = over_offers(treatment * effects), rows.observed.arm_shares[1:]
+    shifts = effects.mean(axis=0) - effects.mean(axis=0) @ (shares / shares.sum())
     # Noisy rows hardly count in the loss, and there the flexible learners stray furthest.
     steps = np.argsort(level)[np.linspace(0, len(level) - 1, 101, dtype=int)]
     trust = level[steps], np.minimum(1, NOISY * whole.variance.mean() / whole.variance[steps])
-    gaps = (flexible - simple) * np.interp(level, *trust)
-    return Blend(feature, average, constant, trees, trust, _weights(simple, gaps, task))
+
+    def blend(offer: int) -> Blend:
+        """The flexible learners see this offer's rows and the controls."""
+        own, pair = in_pair(arm, offer), rows.pair(offer)
+        treated = pair.observed.arm - pair_chances(chances[own], offer)[:, 1]
+        simple, own_folds = effects[own, offer - 1], [fold[own] for fold in folds]
+        left = whole.outcome[own] - (explained[own] - treated * simple)
+        weights = weights_of(pair) * treated**2 / whole.variance[own]
+        task = pair.supervised(left / treated, False, weights / weights.mean())
+        constant = float(np.average(task.outcome, weights=task.weights))
+        boost = booster_for(task, context.random_state("blend"))
+        trees = boost([(fold, np.full(len(task), constant)) for fold in own_folds])
+        held_out = [t.scores(task.covariates[f]) for t, f in zip(trees, own_folds, strict=True)]
+        by_trees = constant + in_row_order(held_out, own_folds)
+        shift = float(shifts[offer - 1])
+        flexible = _flexible(means[..., own], mixed[:, own], shift, by_trees)
+        mixture = _weights(simple, (flexible - simple) * np.interp(level[own], *trust), task)
+        return Blend(feature, averages[offer - 1], constant, shift, trees, trust, mixture)
+
+    return [*map(blend, scores.offers)]
 
 
-def _flexible(means: Floats, mixed: Floats, trees: Floats) -> Floats:
-    return np.vstack([mixed[1] - mixed[0], means[:, 1] - means[:, 0], trees])
+def _flexible(means: Floats, mixed: Floats, shift: float, trees: Floats) -> Floats:
+    return np.vstack([mixed[1] - mixed[0] + shift, means[:, 1] - means[:, 0] + shift, trees])
 
 
 def _weights(simple: Floats, gaps: Floats, task: Rows) -> Floats:

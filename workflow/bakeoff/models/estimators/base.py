@@ -12,7 +12,7 @@ from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Floats, Mask, Rows
 from bakeoff.models.balance import Balance, balance
 from bakeoff.models.base import Context, Model
-from bakeoff.models.learners.nuisances import both_arms
+from bakeoff.models.learners.nuisances import every_arm
 
 SCORE_BINS = 40
 
@@ -55,7 +55,7 @@ class Estimator(Model):
     def contrast(self, rows: Rows, treated: Mask, context: Context) -> Contrast: ...
 
     def fit(self, rows: Rows, context: Context) -> EstimatorFit:
-        treated = both_arms(rows, at_least=2) == 1
+        treated = every_arm(rows, at_least=2) == 1
         found = self.contrast(rows, treated, context)
         gaps = balance(rows, found.weights)
         shape = _leverage(rows, found.weights), _within_arms(rows, found.weights)

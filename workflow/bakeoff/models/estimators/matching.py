@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
+from bakeoff.core.design import Design
 from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Floats, Mask, Rows
 from bakeoff.errors import FitError, SettingError
@@ -12,7 +13,6 @@ from bakeoff.models.base import NO_WEIGHTS, Context, Target
 from bakeoff.models.estimators.base import Contrast, difference_in_means
 from bakeoff.models.estimators.neighbours import Neighbours
 from bakeoff.models.estimators.propensity import ScoreEstimator
-from bakeoff.models.learners.nuisances import ARM_NAMES
 
 ArmSlices = tuple[slice, slice]
 
@@ -40,6 +40,15 @@ class Matching(ScoreEstimator):
         description="The furthest a match may be, in standard deviations of the score. Rows left "
         "with no match are counted and dropped, so the estimate is for the rest.",
     )
+
+    def check(self, design: Design) -> None:
+        super().check(design)
+        if len(design.offers) > 1 and self.estimand == "ate" and not design.equal_chances:
+            raise SettingError(
+                "matching one offer to the control leaves out the rows that got the others, so it "
+                "can't give the effect on everyone. Set estimand: att, or use kind: aipw.",
+                "estimand",
+            )
 
     def check_target(self, target: Target) -> None:
         if target.weighted:
@@ -95,7 +104,9 @@ class Matching(ScoreEstimator):
         for arm in (1,) if self.estimand == "att" else (0, 1):
             own, other = arms[arm], arms[1 - arm]
             if (available := len(scores[other])) < self.k:
-                raise FitError(f"too few {ARM_NAMES[1 - arm]} rows: {available}, and k is {self.k}")
+                raise FitError(
+                    f"too few {Rows.arm_names[1 - arm]} rows: {available}, and k is {self.k}"
+                )
             near = Neighbours.find(scores[own], scores[other], self.k, within)
             matched = near.sizes > 0
             share = matched / np.maximum(near.sizes, 1)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bakeoff.core.rows import Floats, Rows
+from bakeoff.core.rows import Floats, Rows, as_table
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context
-from bakeoff.models.learners.meta import CrossFittedLearner, EffectRegression, Learned
+from bakeoff.models.learners.meta import CrossFittedLearner, Learned
 from bakeoff.models.learners.nuisances import average_effects
 
 
@@ -18,8 +18,8 @@ class DRLearner(CrossFittedLearner):
 
     def learn(self, rows: Rows, context: Context) -> Learned:
         scores = self.scores(rows, context)
-        fit = self.regress(rows.supervised(scores.effect(), False, rows.weights), context)
-        effects = EffectRegression(fit, rows.binary_outcome)
+        tasks = (rows.supervised(own, False, rows.weights) for own in as_table(scores.effect()).T)
+        effects = self.regress_each(tasks, rows.binary_outcome, context)
         return Learned(effects, average_effects(scores), {"clipped": scores.n_clipped})
 
     def pooled_outcomes(self, training: Rows, held_out: Rows, context: Context) -> Floats:
@@ -27,4 +27,4 @@ class DRLearner(CrossFittedLearner):
         found = self.base.train(training, context).predict(held_out.covariates, untreated)
         if found.outcome is None or found.effect is None:
             raise FitError("the base model predicts no outcomes")
-        return np.column_stack([found.outcome, found.outcome + found.effect])
+        return np.column_stack([found.outcome, found.outcome[:, None] + as_table(found.effect)])

@@ -1,7 +1,7 @@
 """What the five meta-learners have in common."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import ClassVar
@@ -23,7 +23,8 @@ from bakeoff.models.learners.nuisances import (
     held_out_outcomes,
     predicted,
 )
-from bakeoff.models.learners.overlap import refuse_separation, require_overlap
+from bakeoff.models.learners.overlap import refuse_any_separation, require_overlap
+from bakeoff.models.pairs import joined
 from bakeoff.models.regression.logit import Logit
 from bakeoff.models.regularised.model import Regularised
 
@@ -41,6 +42,7 @@ class MetaLearner(Model):
     """Effects from ordinary models of outcomes."""
 
     needs_treatment: ClassVar[bool] = True
+    takes_several_offers: ClassVar[bool] = True
 
     base: AnyModel = Field(Regularised(), description="The model of the outcome.")
     estimand: Estimand = Field(
@@ -122,6 +124,10 @@ class TwoStageLearner(MetaLearner):
                 "base",
             ) from error
 
+    def regress_each(self, tasks: Iterable[Rows], binary: bool, context: Context) -> Fit:
+        """A task for each offer."""
+        return joined([EffectRegression(self.regress(task, context), binary) for task in tasks])
+
     def regress(self, task: Rows, context: Context) -> Fit:
         try:
             return (self.effect_model or self.base).train(task, context)
@@ -159,7 +165,7 @@ class CrossFittedLearner(TwoStageLearner):
 
     def scores(self, rows: Rows, context: Context) -> Scores:
         chances = held_out_chances(self.propensity, rows, self.folds, context)
-        refuse_separation(chances[:, 1], rows.observed.arm)
+        refuse_any_separation(chances, rows.observed.arm)
         if self.pooled:
             predict = partial(self.pooled_outcomes, context=context)
             expected = out_of_fold(rows, folds_for(rows, self.folds, context), predict)

@@ -7,21 +7,20 @@ lazy import pandas as pd
 
 from bakeoff.core.crossfit import out_of_fold, random_folds
 from bakeoff.core.fit import Estimate, Fit, Predictions
-from bakeoff.core.rows import Arms, Floats, Mask, Rows, two_arm_chances, weights_of
+from bakeoff.core.rows import Arms, Floats, Mask, Rows, chances_from_pairs, weights_of
 from bakeoff.core.scores import Scores, default_clip
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context, Model
 
-ARM_NAMES = ("control", "treated")
 
-
-def both_arms(rows: Rows, at_least: int = 1) -> Arms:
+def every_arm(rows: Rows, at_least: int = 1) -> Arms:
     """The treatment column, once each arm is known to have enough rows."""
     if rows.treatment is None:
         raise FitError("this model needs a treatment")
-    for name, count in zip(ARM_NAMES, np.bincount(rows.treatment, minlength=2), strict=True):
+    counts = np.bincount(rows.treatment, minlength=rows.n_arms)
+    for name, count in zip(rows.arm_names, counts, strict=True):
         if count == 0:
-            raise FitError(f"one arm only: there are no {name} rows")
+            raise FitError(f"{'one arm only: ' * (rows.n_arms == 2)}there are no {name} rows")
         if count < at_least:
             raise FitError(f"too few {name} rows: {count}, and this model needs {at_least}")
     return rows.treatment
@@ -29,7 +28,7 @@ def both_arms(rows: Rows, at_least: int = 1) -> Arms:
 
 def folds_for(rows: Rows, n_folds: int, context: Context) -> list[Mask]:
     """The same folds for every model that cross-fits these rows with this seed."""
-    both_arms(rows, at_least=n_folds)
+    every_arm(rows, at_least=n_folds)
     return random_folds(rows, n_folds, context.rng("cross-fitting"))
 
 
@@ -63,13 +62,13 @@ def fit_outcome(base: Model, rows: Rows, context: Context) -> Fit:
 
 def fit_arms(base: Model, rows: Rows, context: Context) -> tuple[Fit, ...]:
     """An outcome model for each arm."""
-    arms = both_arms(rows)
+    arms = every_arm(rows)
     return tuple(fit_outcome(base, rows.take(arms == arm), context) for arm in range(rows.n_arms))
 
 
 def fit_propensity(model: Model, rows: Rows, context: Context) -> Fit:
     """The chance of treatment: the known one if all rows share it, and otherwise `model`'s."""
-    both_arms(rows)
+    every_arm(rows)
     if (chance := rows.common_chance) is not None:
         return Flat(chance)
     return model.train(rows.propensity_task(), context)
@@ -96,9 +95,10 @@ def held_out_chances(model: Model, rows: Rows, n_folds: int, context: Context) -
 
 def _held_out_chances(model: Model, rows: Rows, n_folds: int, context: Context) -> Floats:
     def predict(training: Rows, held_out: Rows) -> Floats:
-        return predicted(fit_propensity(model, training, context), held_out.covariates)
+        fits = (fit_propensity(model, pair, context) for pair in training.pairs())
+        return chances_from_pairs([predicted(fit, held_out.covariates) for fit in fits])
 
-    return two_arm_chances(out_of_fold(rows, folds_for(rows, n_folds, context), predict))
+    return out_of_fold(rows, folds_for(rows, n_folds, context), predict)
 
 
 def clip_for(rows: Rows, asked: float | None = None) -> float:
@@ -106,9 +106,12 @@ def clip_for(rows: Rows, asked: float | None = None) -> float:
     return (asked or default_clip(rows.observed)) if rows.chances is None else 0.0
 
 
-def average_effects(scores: Scores) -> tuple[Estimate, Estimate]:
-    ate, att = scores.average_effect(), scores.effect_on_treated()
-    return Estimate.of("ate", ate), Estimate.of("att", att)
+def average_effects(scores: Scores) -> tuple[Estimate, ...]:
+    found = []
+    for arm in scores.offers:
+        ate, att = scores.average_effect(arm), scores.effect_on_treated(arm)
+        found += [Estimate.of("ate", ate, arm), Estimate.of("att", att, arm)]
+    return tuple(found)
 
 
 def residual_task(rows: Rows, scores: Scores) -> Rows:

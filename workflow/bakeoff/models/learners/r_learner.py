@@ -7,7 +7,7 @@ import numpy as np
 
 from bakeoff.core.rows import Floats, Rows
 from bakeoff.models.base import Context, Target
-from bakeoff.models.learners.meta import CrossFittedLearner, EffectRegression, Learned
+from bakeoff.models.learners.meta import CrossFittedLearner, Learned
 from bakeoff.models.learners.nuisances import fit_outcome, predicted, residual_task
 
 
@@ -18,8 +18,8 @@ class RLearner(CrossFittedLearner):
 
     def learn(self, rows: Rows, context: Context) -> Learned:
         scores = self.scores(rows, context)
-        fit = self.regress(residual_task(rows, scores), context)
-        effects = EffectRegression(fit, rows.binary_outcome)
+        tasks = (residual_task(rows.pair(arm), scores.pair(arm)) for arm in scores.offers)
+        effects = self.regress_each(tasks, rows.binary_outcome, context)
         return Learned(effects, diagnostics={"clipped": scores.n_clipped})
 
     def pooled_outcomes(self, training: Rows, held_out: Rows, context: Context) -> Floats:

@@ -18,12 +18,13 @@ class TLearner(MetaLearner):
         return "arms", self.base
 
     def learn(self, rows: Rows, context: Context) -> Learned:
-        return Learned(ArmModels(context.shared(fit_arms, self.base, rows)))
+        return Learned(ArmModels(context.shared(fit_arms, self.base, rows), rows.n_arms))
 
 
 @dataclass(frozen=True)
 class ArmModels(OutcomeFit):
     fits: tuple[Fit, ...]
+    n_arms: int = 2
     has_treatment: bool = True
 
     def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:

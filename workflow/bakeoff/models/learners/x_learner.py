@@ -8,7 +8,8 @@ from bakeoff.core.fit import Fit, Predictions
 from bakeoff.core.rows import Arms, Rows
 from bakeoff.models.base import Context
 from bakeoff.models.learners.meta import EffectRegression, Learned, TwoStageLearner
-from bakeoff.models.learners.nuisances import both_arms, fit_arms, fit_propensity, predicted
+from bakeoff.models.learners.nuisances import every_arm, fit_arms, fit_propensity, predicted
+from bakeoff.models.pairs import joined
 
 
 class XLearner(TwoStageLearner):
@@ -18,15 +19,18 @@ class XLearner(TwoStageLearner):
         return "arms", self.base
 
     def learn(self, rows: Rows, context: Context) -> Learned:
-        propensity = fit_propensity(self.propensity, rows, context)
-        outcome_fits = context.shared(fit_arms, self.base, rows)
-        effect_fits = []
-        for arm, sign in enumerate((-1, 1)):
-            own = rows.take(both_arms(rows) == arm)
-            imputed = sign * (own.outcome - predicted(outcome_fits[1 - arm], own.covariates))
+        control, *offers = context.shared(fit_arms, self.base, rows)
+        pairs = zip(rows.pairs(), offers, strict=True)
+        return Learned(joined([self._blend(pair, control, own, context) for pair, own in pairs]))
+
+    def _blend(self, rows: Rows, control: Fit, treated: Fit, context: Context) -> Fit:
+        propensity, effect_fits = fit_propensity(self.propensity, rows, context), []
+        for arm, (sign, other) in enumerate([(-1, treated), (1, control)]):
+            own = rows.take(every_arm(rows) == arm)
+            imputed = sign * (own.outcome - predicted(other, own.covariates))
             effect_fits.append(self.regress(own.supervised(imputed, False, own.weights), context))
         blend = Blend(effect_fits[0], effect_fits[1], propensity)
-        return Learned(EffectRegression(blend, rows.binary_outcome))
+        return EffectRegression(blend, rows.binary_outcome)
 
 
 @dataclass(frozen=True)

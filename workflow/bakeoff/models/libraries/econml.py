@@ -15,7 +15,7 @@ from bakeoff.core.rows import Arms, Rows
 from bakeoff.errors import Place, SettingError, unknown
 from bakeoff.models.base import NO_WEIGHTS, Context, Model, Target, inside
 from bakeoff.models.encoding import Encoder
-from bakeoff.models.learners.nuisances import both_arms
+from bakeoff.models.learners.nuisances import every_arm
 from bakeoff.models.learners.overlap import require_overlap
 from bakeoff.models.libraries.classes import classifies, load_class, parameter_names, unfitted
 from bakeoff.parts import ImportPath, Part
@@ -129,7 +129,7 @@ class EconML(Constructor, Model):
         encoder = Encoder.learn(rows.covariates, drop_first=True)
         data = {
             "Y" if "Y" in wanted else "y": rows.outcome,
-            "T": both_arms(rows).astype(np.int64),
+            "T": every_arm(rows).astype(np.int64),
             "X": _features(encoder, rows.covariates),
         }
         if rows.weights is not None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import ConfigDict, ValidationInfo, model_validator
@@ -28,6 +28,7 @@ class LightGBM(Model):
     """LightGBM with its own defaults. Any other key is passed on as a LightGBM parameter."""
 
     model_config = ConfigDict(extra="allow")
+    takes_several_offers: ClassVar[bool] = True
 
     @model_validator(mode="before")
     @classmethod
@@ -102,18 +103,19 @@ class LightGBM(Model):
             parameters = {k: names.without_spaces(v, files) for k, v in parameters.items()}
             # Left to itself, LightGBM would write the model as text and read it back.
             booster = lightgbm.train(parameters, table, keep_training_booster=True)
-        return LightGBMFit(booster, layout, rows.treatment is not None)
+        return LightGBMFit(booster, layout, 0 if rows.treatment is None else rows.n_arms)
 
 
 class LightGBMFit(StoredBooster, OutcomeFit):
-    def __init__(self, booster: lightgbm.Booster, layout: FeatureLayout, has_treatment: bool):
+    def __init__(self, booster: lightgbm.Booster, layout: FeatureLayout, n_arms: int):
+        """`n_arms` is 0 without a treatment."""
         super().__init__(booster.model_to_string())
         self.layout = layout
-        self.has_treatment = has_treatment
+        self.has_treatment, self.n_arms = n_arms > 0, n_arms
         self.booster = booster.free_dataset()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("text", "layout", "has_treatment")}
+        return {name: getattr(self, name) for name in ("text", "layout", "has_treatment", "n_arms")}
 
     @cached_property
     def cells(self) -> SplitGrid | None:
@@ -134,6 +136,5 @@ class LightGBMFit(StoredBooster, OutcomeFit):
     def expected(self, covariates: pd.DataFrame, arm: int | None) -> Floats:
         return self._for_arms(covariates, [arm])[0]
 
-    def both_arms(self, covariates: pd.DataFrame) -> tuple[Floats, Floats]:
-        control, treated = self._for_arms(covariates, [0, 1])
-        return control, treated
+    def each_arm(self, covariates: pd.DataFrame) -> list[Floats]:
+        return self._for_arms(covariates, range(self.n_arms))

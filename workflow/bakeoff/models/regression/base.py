@@ -1,5 +1,6 @@
 """What the models that predict from a formula's coefficients have in common."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ from pydantic import Field
 lazy import pandas as pd
 
 from bakeoff.core.design import Design
-from bakeoff.core.fit import Estimand, Estimate, OutcomeFit
+from bakeoff.core.fit import Estimate, OutcomeFit
 from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Floats, Rows, weights_of
 from bakeoff.errors import FitError, Place, SettingError
@@ -89,32 +90,36 @@ class RegressionFit(OutcomeFit):
     def estimates(self, rows: Rows) -> tuple[Estimate, ...]:
         if rows.treatment is None:
             return ()
-        everyone = weights_of(rows)
-        treated = everyone * rows.treatment
-        groups: dict[Estimand, Floats] = {
-            "ate": everyone / everyone.sum(),
-            "att": treated / treated.sum(),
-        }
-        shares = np.array(list(groups.values()))
-        effect, gradient = np.zeros(len(rows)), np.zeros((2, len(self.coefficients.mean)))
+        groups = np.array([weights_of(rows), weights_of(rows) * rows.treatment])
+        ate, att = (self._mean(rows, *found) for found in self._averages(rows, groups))
+        return Estimate.of("ate", ate), Estimate.of("att", att)
+
+    def average_over(self, population: Rows, training: Rows) -> Estimate:
+        ((value, influence, slope),) = self._averages(population, weights_of(population)[None])
+        sampling = Mean.from_influence(value, influence, population.clusters).variance
+        fitting = self._mean(training, value, np.zeros(len(training)), slope)
+        return Estimate.of("ate", fitting.widened(sampling))
+
+    def _averages(self, rows: Rows, groups: Floats) -> Iterator[tuple[float, Floats, Floats]]:
+        """For each row of weights: the average effect, each row's influence, and its gradient."""
+        shares = groups / groups.sum(axis=1, keepdims=True)
+        effect, gradient = np.zeros(len(rows)), np.zeros((len(groups), len(self.coefficients.mean)))
         for arm, sign in ((0, -1), (1, 1)):
             matrix = self.terms.matrix(rows.covariates, arm)
             expected = self._expected(matrix)
             slopes = shares * (expected * (1 - expected)) if self.logistic else shares
             effect += sign * expected
             gradient += sign * (slopes @ matrix)
-        found = []
-        for (estimand, share), slope in zip(groups.items(), gradient, strict=True):
-            average = share @ effect
-            # The coefficients are uncertain, and the rows are only a sample of the population.
-            influence = share * (effect - average)
-            if rows.weights is None and rows.clusters is None:
-                uncertain = float(slope @ self.coefficients.covariance @ slope)
-                mean = Mean.from_influence(float(average), influence).widened(uncertain)
-            else:
-                mean = self._sandwich(rows, float(average), influence, slope)
-            found.append(Estimate.of(estimand, mean))
-        return tuple(found)
+        for share, slope in zip(shares, gradient, strict=True):
+            average = float(share @ effect)
+            yield average, share * (effect - average), slope
+
+    def _mean(self, rows: Rows, value: float, influence: Floats, slope: Floats) -> Mean:
+        """The coefficients are uncertain, and the rows are only a sample of the population."""
+        if rows.weights is None and rows.clusters is None:
+            uncertain = float(slope @ self.coefficients.covariance @ slope)
+            return Mean.from_influence(value, influence).widened(uncertain)
+        return self._sandwich(rows, value, influence, slope)
 
     def _sandwich(self, rows: Rows, value: float, influence: Floats, slope: Floats) -> Mean:
         """For the posterior, which takes rows to be independent and equally likely to be drawn."""

@@ -55,12 +55,14 @@ def _ramps(values: Floats, knots: Floats) -> Floats:
     return ramps.clip(0, 1, out=ramps)
 
 
-def expand(covariates: pd.DataFrame, target: Floats) -> tuple[list[ColumnGroup], Floats]:
+def expand(
+    covariates: pd.DataFrame, target: Floats, width: int = MAX_WIDTH
+) -> tuple[list[ColumnGroup], Floats]:
     """Terms, and as rows an intercept and their centred columns.
 
-    Past MAX_WIDTH, the terms nearest `target` stay.
+    Past `width` columns, the terms nearest `target` stay. It may have several columns.
     """
-    levels, centred = levels_of(covariates), target - target.mean()
+    levels, centred = levels_of(covariates), target - target.mean(axis=0)
     found: list[tuple[float, ColumnGroup, Floats]] = []
     for name in covariates.columns:
         column = covariates[name]
@@ -68,10 +70,10 @@ def expand(covariates: pd.DataFrame, target: Floats) -> tuple[list[ColumnGroup],
             values = term.look_up(column, term.table)
             if (spread := np.vdot(values, values)) > 1e-9:
                 found.append((float(np.sum((values @ centred) ** 2) / spread), term, values))
-        if sum(len(values) for _, _, values in found) > MAX_WIDTH:
+        if sum(len(values) for _, _, values in found) > width:
             found.sort(key=lambda entry: -entry[0])
             widths = np.cumsum([len(values) for _, _, values in found])
-            del found[np.searchsorted(widths, MAX_WIDTH, "right") :]
+            del found[np.searchsorted(widths, width, "right") :]
     columns = [values for _, _, values in found]
     return [term for _, term, _ in found], np.vstack([np.ones(len(target)), *columns])
 

@@ -10,7 +10,7 @@ lazy from scipy.optimize import nnls
 from bakeoff.core.crossfit import cross_fit, in_row_order
 from bakeoff.core.rows import Floats, Mask, Rows
 from bakeoff.models.base import Context
-from bakeoff.models.learners.nuisances import both_arms
+from bakeoff.models.learners.nuisances import every_arm
 from bakeoff.models.regularised.additive import Additive, fit_additive
 from bakeoff.models.regularised.boosted_additive import in_own_arm
 from bakeoff.models.regularised.boosting import Trees, booster_for
@@ -65,7 +65,7 @@ def fit_ensemble(
         additive = fit_additive(training, rng)
         level = fit_additive(training.with_columns([]), rng).intercepts
         arms = () if rows.treatment is None else range(rows.n_arms)
-        parts = (replace(training.take(both_arms(training) == arm), treatment=None) for arm in arms)
+        parts = (replace(training.take(every_arm(training) == arm), treatment=None) for arm in arms)
         return additive, level, tuple(fit_additive(part, rng, learn_link=True) for part in parts)
 
     def trees_from(guesses: list[Floats]) -> list[Trees]:

@@ -35,6 +35,5 @@ class RegularisedFit(OutcomeFit):
         means: Floats = self.model.means(covariates)[arm or 0]
         return means
 
-    def both_arms(self, covariates: pd.DataFrame) -> tuple[Floats, Floats]:
-        control, treated = self.model.means(covariates)
-        return control, treated
+    def each_arm(self, covariates: pd.DataFrame) -> list[Floats]:
+        return list(self.model.means(covariates))

@@ -1,4 +1,4 @@
-"""Which rows were treated."""
+"""Which arm each row was in."""
 
 from collections import Counter
 
@@ -14,7 +14,7 @@ NEITHER = -1
 
 
 class UnclearArms(SettingError):
-    """The config must say which two of `arms` to compare."""
+    """The config must say which of `arms` to compare."""
 
     def __init__(self, message: str, key: str, arms: list[str]) -> None:
         super().__init__(message, key)
@@ -32,9 +32,9 @@ def meaning(text: str) -> str | float:
 
 
 def assign(
-    table: Table, column: str, treated: str | None, control: str | None
-) -> tuple[Arms, Counter[str]]:
-    """Each row's arm (1, 0 or NEITHER), and the count of each other value, with "" for gaps."""
+    table: Table, column: str, treated: str | tuple[str, ...] | None, control: str | None
+) -> tuple[Arms, tuple[str, ...], Counter[str]]:
+    """Each row's arm or NEITHER, the arms' names, and other values' counts, with "" for gaps."""
     texts, codes = table.values(column)
     if len(texts) > 1_000:
         raise SettingError(
@@ -44,31 +44,35 @@ def assign(
         )
     meanings = [meaning(text) for text in texts]
     spelling = dict(zip(reversed(meanings), reversed(texts), strict=True))
-    given = {"treated": treated, "control": control}
-    named = {key: meaning(arm) for key, arm in given.items() if arm is not None}
-    for key, arm in named.items():
-        if arm not in spelling:
-            hint = unknown("arm", given[key], filter(None, texts))
+    offers = [*treated] if isinstance(treated, tuple) else [treated]
+    given = [("control", control), *(("treated", arm) for arm in offers)]
+    for key, arm in given:
+        if arm is not None and meaning(arm) not in spelling:
+            hint = unknown("arm", arm, filter(None, texts))
             raise SettingError(f"{table.source}, column '{column}': {hint}", key)
+    named = [None if arm is None else meaning(arm) for _, arm in given]
+    if len(set(named[1:])) < len(offers):
+        raise SettingError("an arm is listed twice, perhaps in two spellings.", "treated")
 
-    free = [m for m in spelling if m not in named.values() and m not in NUMERIC_GAPS]
-    if not named and set(free) in ({0.0, 1.0}, {"f", "t"}, {"n", "y"}):
-        named = dict(zip(("control", "treated"), sorted(free), strict=True))
-    elif len(named) == 1 and len(free) == 1:
-        named.setdefault("control" if treated else "treated", free[0])
-    if len(set(named.values())) < 2:
-        raise _no_two_arms(table, column, "control" if treated else "treated")
+    free = [m for m in spelling if m not in named and m not in NUMERIC_GAPS]
+    if named == [None, None] and set(free) in ({0.0, 1.0}, {"f", "t"}, {"n", "y"}):
+        named = [*sorted(free)]
+    elif named.count(None) == 1 and len(free) == 1:
+        named[named.index(None)] = free[0]
+    sides = {m: arm for arm, m in enumerate(named) if m is not None}
+    if len(sides) < len(named):
+        raise _unclear_arms(table, column, "control" if treated else "treated")
 
-    sides = {named["treated"]: 1, named["control"]: 0}
+    names = tuple(spelling[m] if a is None else a for (_, a), m in zip(given, sides, strict=True))
     arms = np.array([sides.get(m, NEITHER) for m in meanings], np.int8)[codes]
     others: Counter[str] = Counter()
     for m, count in zip(meanings, np.bincount(codes).tolist(), strict=True):
         if m not in sides:
             others["" if m in NUMERIC_GAPS else spelling[m]] += count
-    return arms, others
+    return arms, names, others
 
 
-def _no_two_arms(table: Table, column: str, key: str) -> SettingError:
+def _unclear_arms(table: Table, column: str, key: str) -> SettingError:
     counts = Counter(filter(None, table.cells[column].tolist()))
     shown = [f"'{shortened(text)}' ({count:,} rows)" for text, count in counts.most_common(8)]
     listed = ", ".join(shown) + (", ..." if len(counts) > 8 else "")
@@ -77,5 +81,5 @@ def _no_two_arms(table: Table, column: str, key: str) -> SettingError:
         cure = 'An effect needs treated and control rows. If controls are blank, set `control: ""`.'
         return SettingError(f"{found} {cure}", "treatment")
     arms = [text for text, _ in counts.most_common(20)]
-    cure = "Say which two to compare with `treated` and `control`."
+    cure = "Say which to compare with `treated` and `control`."
     return UnclearArms(f"{found} {cure}", key, sorted(arms))

@@ -7,11 +7,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bakeoff.core.rows import Clusters, Floats, two_arm_chances
+from bakeoff.core.rows import Clusters, Floats
+from bakeoff.errors import SettingError, unknown
+from bakeoff.parts import of_arm
 from bakeoff.scenarios.file.settings import FileSettings
 from bakeoff.scenarios.file.units import Units
 from bakeoff.tables.columns import any_spelling
 from bakeoff.tables.parsing import numbers
+from bakeoff.tables.table import Table
+
+KEY = "assignment_probability"
+ROUNDING = 0.0051
+"""Of each chance, as when a third is written 0.33."""
 
 
 def weights(files: Sequence[Units]) -> Floats | None:
@@ -28,15 +35,40 @@ def weights(files: Sequence[Units]) -> Floats | None:
 def chances(file: FileSettings, files: Sequence[Units]) -> Floats | None:
     if not file.randomised and file.assignment_probability is None:
         return None
-    return two_arm_chances(np.concatenate([_chance_of_treatment(file, each) for each in files]))
+    return np.asfortranarray(np.concatenate([_chances_of(file, each) for each in files]))
 
 
-def _chance_of_treatment(file: FileSettings, units: Units) -> Floats:
-    given, table = file.assignment_probability, units.table
+def _chances_of(file: FileSettings, units: Units) -> Floats:
+    given, (control, *offers) = file.assignment_probability, units.arms
+    if given is None:
+        own = np.ones(len(units.table)) if units.weights is None else units.weights
+        totals = (math.fsum(own[units.treatment == arm]) for arm in range(1, len(units.arms)))
+        each = [np.full(len(own), total / math.fsum(own)) for total in totals]
+        return np.array([1 - sum(each), *each]).T
+    given = given if isinstance(given, dict) else {offers[0]: given}
+    for arm in given:
+        if not of_arm(dict.fromkeys(units.arms, True), arm):
+            raise SettingError(unknown("compared arm", arm, units.arms), KEY, arm)
+    each = [_chance(file, units.table, arm, of_arm(given, arm)) for arm in offers]
+    stated = of_arm(given, control)
+    rest = 1 - sum(each) if stated is None else _chance(file, units.table, control, stated)
+    table = np.array([rest, *each]).T
+    total = table.sum(axis=1)
+    if (bad := (table[:, 0] < 1e-9) | (np.abs(total - 1) > ROUNDING * len(units.arms))).any():
+        seen = (total - table[:, 0] if stated is None else total)[bad][0]
+        problem = f"add up to {seen:.3g}" + ", which leaves none for the control" * (stated is None)
+        cure = "Give each arm's chance within the compared arms, so that all add up to 1."
+        if columns := [own for own in given.values() if isinstance(own, str)]:
+            raise units.table.refusal(columns[0], bad, f"and the other chances {problem}. {cure}")
+        raise SettingError(f"the chances {problem}. {cure}", KEY)
+    return table if stated is None else table / total[:, None]
+
+
+def _chance(file: FileSettings, table: Table, arm: str, given: float | str | None) -> Floats:
+    if given is None:
+        raise SettingError(f"the arm '{arm}' has no chance. Give one for each treated arm.", KEY)
     if not isinstance(given, str):
-        assert units.treatment is not None
-        own = np.ones(len(table)) if units.weights is None else units.weights
-        return np.full(len(table), given or math.fsum(own * units.treatment) / math.fsum(own))
+        return np.full(len(table), given)
     chance = numbers(table, given, file)
     if (bad := ~((chance > 0) & (chance < 1))).any():
         cure = "Give each row's chance of treatment, and leave out rows whose arm was certain."

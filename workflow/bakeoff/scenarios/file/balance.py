@@ -37,7 +37,8 @@ def imbalances(rows: Rows) -> dict[str, str]:
         if suspects:
             _, description, in_treated, in_control = max(suspects)
             found[name] = (
-                f"{description} in {in_treated:.2%} of treated rows, {in_control:.2%} of controls"
+                f"{description} in {in_treated:.2%} of {rows.arm_names[1]} rows, "
+                f"{in_control:.2%} of controls"
             )
     return found
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bakeoff.core.rows import Rows
+from bakeoff.core.rows import Rows, arm_names
 from bakeoff.errors import BakeoffError, SettingError, unknown
 from bakeoff.graph.adjustment import check_edges
 from bakeoff.scenarios.file.balance import imbalances, implausible_share
@@ -25,13 +25,15 @@ def check_test_rows(file: FileSettings, training: Units, test: Units) -> None:
 def check_enough(file: FileSettings, units: Units) -> None:
     groups = {"usable": len(units.outcome)}
     if units.treatment is not None:
-        n_treated = int(units.treatment.sum())
-        groups = {"treated": n_treated, "control": len(units.treatment) - n_treated}
+        counts = np.bincount(units.treatment, minlength=len(units.arms))
+        groups = dict(zip(arm_names(units.arms[1:])[::-1], counts[::-1], strict=True))
     for group, count in groups.items():
         if count < 2 * file.folds:
             raise BakeoffError(
                 f"{units.table.source} has {count} {group} rows with an outcome. "
                 f"{file.folds} folds need at least {2 * file.folds}."
+                + " Add rows, or leave that arm out of `treated`."
+                * group.startswith("'")
             )
     if np.ptp(units.outcome) == 0:
         raise SettingError(
@@ -58,7 +60,9 @@ def check_arms(file: FileSettings, rows: Rows, source: str, least: int) -> None:
     """Each arm needs `least` independent units."""
     units = np.arange(len(rows)) if rows.clusters is None else rows.clusters
     arms = np.zeros(len(rows)) if rows.treatment is None else rows.treatment
-    for arm, name in enumerate([""] if rows.treatment is None else [" control", " treated"]):
+    for arm, name in enumerate(
+        [""] if rows.treatment is None else [f" {name}" for name in rows.arm_names]
+    ):
         if (count := len(np.unique_values(units[arms == arm]))) < least:
             what = (
                 f"'{file.cluster}' clusters with{name} rows"
@@ -69,11 +73,14 @@ def check_arms(file: FileSettings, rows: Rows, source: str, least: int) -> None:
 
 
 def check_randomised(rows: Rows, source: str) -> None:
+    """For one offer and the control."""
+    treated = rows.arm_names[1]
     if shares := implausible_share(rows):
-        whose = "the rows used" if rows.common_chance else "a group of the rows"
+        used = "the rows used" if treated == "treated" else f"the {treated} and control rows"
+        whose = used if rows.common_chance else f"a group of {used.removesuffix(' used')}"
         raise SettingError(
-            f"{source}: {shares[0]:.1%} of {whose} are treated, too far from {shares[1]:.1%} to "
-            "be chance. Give the chance of treatment within the two compared arms, and check "
+            f"{source}: {shares[0]:.1%} of {whose} are {treated}, too far from {shares[1]:.1%} to "
+            "be chance. Give the chance of treatment within the compared arms, and check "
             "that no rows were lost. If whole groups were assigned together, set `cluster`.",
             "assignment_probability",
         )

@@ -20,20 +20,20 @@ def keeping_confounders(
     labels: Labels, name: str, units: Units, file: FileSettings
 ) -> tuple[Labels, pd.Categorical[Any]]:
     """`labels`, with more levels if those that it pools predict the treatment; and the values."""
-    table, arm = units.table, units.treatment
-    assert arm is not None
-    level, treated = table.values(name)[1], arm - arm.mean()
+    table, level = units.table, units.table.values(name)[1]
+    offers = [np.asarray(units.treatment == arm, np.intp) for arm in range(1, len(units.arms))]
     values = labels.read(table, name, file)
     pooled = np.asarray(values == POOLED)
-    if _shared_in_levels(level[pooled], treated[pooled], treated[pooled]) / np.sqrt(2) < SUSPECT:
+    treated = ((own - own.mean())[pooled] for own in offers)
+    if max(_shared_in_levels(level[pooled], own, own) for own in treated) / np.sqrt(2) < SUSPECT:
         return labels, values
     labels = labels_of(table, name, MOST_LEVELS, LEAST_ROWS)
     values = labels.read(table, name, file)
     pooled = np.asarray(values == POOLED)
-    outcome = units.outcome[pooled]
-    in_arm = np.bincount(arm[pooled], outcome) / np.maximum(np.bincount(arm[pooled]), 1)
-    within = arm[pooled] - arm[pooled].sum() / max(len(outcome), 1), outcome - in_arm[arm[pooled]]
-    if abs(_shared_in_levels(level[pooled], *within)) > CERTAIN:
+    outcome, arm = units.outcome[pooled], np.asarray(units.treatment)[pooled]
+    left = outcome - (np.bincount(arm, outcome) / np.maximum(np.bincount(arm), 1))[arm]
+    treated = (own[pooled] - own[pooled].sum() / max(len(arm), 1) for own in offers)
+    if max(abs(_shared_in_levels(level[pooled], own, left)) for own in treated) > CERTAIN:
         raise SettingError(
             f"{table.source}: '{name}' has {len(labels.seen):,} categories, and the rare ones go "
             f"with both treatment and outcome. Only {MOST_LEVELS:,} of {LEAST_ROWS} rows or more "

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bakeoff.core.design import Design, Population, Setup
 from bakeoff.core.mean import Mean
-from bakeoff.core.rows import Floats, Rows, weights_of
+from bakeoff.core.rows import Floats, Rows, arm_names, weights_of
 from bakeoff.errors import SettingError
 from bakeoff.graph.adjustment import default_covariates
 from bakeoff.scenarios.file import assignment, checks
@@ -37,7 +37,7 @@ class FileState:
 
 
 def load(file: FileSettings) -> Setup:
-    training = _read(file, file.file, file.named_covariates, has_truth=file.test_file is None)
+    training = read_units(file, file.file, file.named_covariates, has_truth=file.test_file is None)
     names, notes = file.named_covariates, list(training.notes)
     if names is None:
         names, notes_on_ids = _unlisted_covariates(file, training.table)
@@ -48,7 +48,7 @@ def load(file: FileSettings) -> Setup:
         raise SettingError(f"'{stray[0]}' is not among the covariates.", "categorical")
     parts = [training]
     if file.test_file is not None:
-        parts.append(_read(file, file.test_file, names, has_truth=True))
+        parts.append(read_units(file, file.test_file, names, has_truth=True))
         checks.check_test_rows(file, *parts)
         notes += parts[1].notes
     checks.check_enough(file, training)
@@ -79,9 +79,10 @@ def load(file: FileSettings) -> Setup:
         edges=file.edges,
         hidden=file.hidden,
         randomised=rows.chances is not None,
-        equal_chances=rows.chances is not None and not isinstance(file.assignment_probability, str),
+        equal_chances=rows.chances is not None and assignment.KEY not in file.roles.values(),
         weighted=rows.weights is not None,
         notes=(*notes, *notes_on_columns, *_describe_design(file, rows)),
+        offers=training.arms[1:],
         private=True,
     )
     state = FileState(columns, n_training, _population(rows, truths))
@@ -117,6 +118,7 @@ def _rows(
         weights=assignment.weights(parts),
         chances=chances,
         clusters=assignment.clusters(file, parts),
+        arm_names=arm_names(training.arms[1:]),
     )
     return rows, columns, notes + _describe(columns)
 
@@ -145,10 +147,10 @@ def _check_design(file: FileSettings, rows: Rows, parts: list[Units]) -> None:
         own = rows if which.all() else rows.take(which)
         if part is parts[0] or file.true_effect is None:
             checks.check_arms(file, own, part.table.source, least)
-            if own.chances is not None:
-                checks.check_randomised(own, part.table.source)
-    if rows.treatment is not None:
-        check_leaks(rows, file.outcome)
+            for pair in own.pairs() if own.chances is not None else ():
+                checks.check_randomised(pair, part.table.source)
+    for pair in rows.pairs() if rows.treatment is not None else ():
+        check_leaks(pair, file.outcome)
 
 
 def _unlisted_covariates(file: FileSettings, table: Table) -> tuple[tuple[str, ...], list[str]]:
@@ -166,7 +168,7 @@ def _unlisted_covariates(file: FileSettings, table: Table) -> tuple[tuple[str, .
     return tuple(sorted(set(others) - set(ids))), notes
 
 
-def _read(
+def read_units(
     file: FileSettings, path: Path, covariates: tuple[str, ...] | None, has_truth: bool
 ) -> Units:
     truth = () if file.true_effect is None else (file.true_effect,)
@@ -196,7 +198,7 @@ def _in_content_order(
     for part, truth in zip(parts, truths, strict=True):
         own = slice(start, start + len(part.table))
         covariates, chance = rows.covariates.iloc[own], rows.chances
-        given = part.weights, None if chance is None else chance[own, 1]
+        given = part.weights, *(() if chance is None else chance[own, 1:].T)
         design = *given, None if rows.clusters is None else rows.clusters[own]
         order = content_order(covariates, (part.treatment, part.outcome, truth, *design))
         orders.append(start + order)

@@ -1,12 +1,16 @@
 """The `file` kind of scenario."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from bakeoff.core.crossfit import Folds, fold_labels
 from bakeoff.core.design import Population, Sample, Setup
+from bakeoff.core.rows import Floats
 from bakeoff.randomness import stream
 from bakeoff.scenarios.base import Scenario
 from bakeoff.scenarios.file.settings import FileSettings
+lazy from bakeoff.scenarios.file.amounts import read_amounts
 lazy from bakeoff.scenarios.file.loading import load
 
 
@@ -27,6 +31,10 @@ class File(Scenario, FileSettings):
             label[training] = 1 + fold_labels(rows.with_columns(()).take(training), self.folds, rng)
             folds = Folds(label, (0,))
         return Sample(rows, folds, setup.true_effect)
+
+    def amounts(self, columns: Mapping[str, str], setup: Setup) -> dict[str, Floats]:
+        assert setup.rows is not None
+        return read_amounts(self, columns, setup.rows)
 
     def population(self, setup: Setup) -> Population | None:
         found: Population | None = setup.state.population

@@ -1,11 +1,13 @@
 """A file scenario's keys in the config."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from bakeoff.errors import SettingError
-from bakeoff.parts import InputPath
+from bakeoff.limits import MAX_ARMS
+from bakeoff.parts import InputPath, by_arm, number_or_column
 from bakeoff.tables.notation import Notation
 
 _ABOUT_TREATMENT = ("treated", "control", "true_effect", "randomised", "assignment_probability")
@@ -28,8 +30,10 @@ class FileSettings(Notation):
     treatment: str | None = Field(
         None, description="The treatment's column. Without it, models only predict the outcome."
     )
-    treated: str | None = Field(
-        None, description="The treated arm. Not needed for 0 and 1, or true and false."
+    treated: str | tuple[str, ...] | None = Field(
+        None,
+        description="The treated arm, or a list of several. Not needed for 0 and 1, or true and "
+        "false.",
     )
     control: str | None = Field(
         None, description="The control arm. Rows in any other arm are left out, and counted."
@@ -49,10 +53,10 @@ class FileSettings(Notation):
     randomised: bool = Field(
         False, description="Every row had the same chance of treatment. This is checked."
     )
-    assignment_probability: float | str | None = Field(
+    assignment_probability: float | str | dict[str, float | str] | None = Field(
         None,
-        description="The chance of treatment within the two compared arms: a number, or a column "
-        "with each row's. It implies `randomised`, whose default is each file's treated share.",
+        description="The chance of treatment within the compared arms: a number or a column, or "
+        "one for each arm. It implies `randomised`, whose default is each file's own shares.",
     )
     cluster: str | None = Field(
         None, description="A column that groups rows assigned together, or not independent."
@@ -66,23 +70,28 @@ class FileSettings(Notation):
     )
     hidden: tuple[str, ...] = Field((), description="Nodes of `edges` that no model may see.")
 
-    @field_validator("treated", "control", "positive", mode="before")
+    @field_validator("control", "positive", mode="before")
     @classmethod
     def _truth_as_text(cls, value: Any) -> Any:
         return str(value).lower() if isinstance(value, bool) else value
 
+    @field_validator("treated", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: Any) -> Any:
+        if given is None:
+            return None
+        arms = given if isinstance(given, list | tuple) else [given]
+        if not 0 < len(arms) < MAX_ARMS or not all(isinstance(a, str | int | float) for a in arms):
+            raise SettingError(f"name an arm, or list 1 to {MAX_ARMS - 1} of them.")
+        names = sorted((str(cls._truth_as_text(arm)) for arm in arms), key=str.casefold)
+        if len(names) > 1 and "control" in map(str.casefold, names):
+            raise SettingError("in a decision list, 'control' means no offer. Rename that arm.")
+        return tuple(names) if len(names) > 1 else names[0]
+
     @field_validator("assignment_probability", mode="before")
     @classmethod
-    def _chance_or_column(cls, given: Any) -> Any:
-        try:
-            chance = float(given)
-        except TypeError, ValueError:
-            if isinstance(given, str | None):
-                return given
-            raise SettingError("give a number, or the name of a column.") from None
-        if not 0 < chance < 1:
-            raise SettingError(f"a chance must be above 0 and below 1, but this is {given}.")
-        return chance
+    def _chances(cls, given: Any) -> Any:
+        return None if given is None else by_arm(given, _chance_or_column)
 
     @field_validator("edges", mode="before")
     @classmethod
@@ -101,9 +110,16 @@ class FileSettings(Notation):
         for key in (*_ABOUT_TREATMENT, "edges"):
             if self.treatment is None and getattr(self, key):
                 raise SettingError(f"`{key}` needs a `treatment`.", key)
-        for key in _COLUMN_KEYS:
-            if isinstance(name := getattr(self, key), str) and self.roles[name] != key:
+        for name, key in self._named_columns():
+            if self.roles[name] != key:
                 raise SettingError(f"'{name}' is already the {self.roles[name]}.", key)
+        if isinstance(self.treated, tuple):
+            if isinstance(self.assignment_probability, float | str):
+                example = ", ".join(f"{arm}: ..." for arm in self.treated)
+                cure = f"give a chance for each arm, as in {{{example}}}."
+                raise SettingError(f"with several treated arms, {cure}", "assignment_probability")
+            if self.true_effect:
+                raise SettingError("this is one arm's effect. Treat only that arm.", "true_effect")
         for name in self.covariates or ():
             if name in self.roles or name in self.hidden:
                 role = f"the {self.roles[name]}" if name in self.roles else "hidden"
@@ -117,8 +133,12 @@ class FileSettings(Notation):
     @property
     def roles(self) -> dict[str, str]:
         """The columns that can't be covariates, each with the key that names it."""
-        named = {key: getattr(self, key) for key in _COLUMN_KEYS}
-        return {name: key for key, name in named.items() if isinstance(name, str)}
+        return dict(self._named_columns())
+
+    def _named_columns(self) -> Iterator[tuple[str, str]]:
+        for key in _COLUMN_KEYS:
+            names = given.values() if isinstance(given := getattr(self, key), dict) else [given]
+            yield from ((name, key) for name in names if isinstance(name, str))
 
     @property
     def named_covariates(self) -> tuple[str, ...] | None:
@@ -127,3 +147,9 @@ class FileSettings(Notation):
             return self.covariates
         nodes = {node for edge in self.edges for node in edge}
         return tuple(sorted(nodes - {*self.roles, *self.hidden}))
+
+
+def _chance_or_column(given: Any) -> float | str:
+    if isinstance(chance := number_or_column(given), float) and not 0 < chance < 1:
+        raise SettingError(f"a chance must be above 0 and below 1, but this is {given}.")
+    return chance

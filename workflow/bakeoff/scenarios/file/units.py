@@ -1,4 +1,4 @@
-"""From a table to the units of a study: those in the two arms, with an outcome."""
+"""From a table to the units of a study: those in the compared arms, with an outcome."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bakeoff.core.rows import Arms, Floats
+from bakeoff.core.rows import Arms, Floats, arm_names
 from bakeoff.errors import BakeoffError, SettingError, unknown
 from bakeoff.scenarios.file.arms import NEITHER, assign, meaning
 from bakeoff.scenarios.file.settings import FileSettings
@@ -23,14 +23,16 @@ class Units:
     treatment: Arms | None
     notes: tuple[str, ...]
     weights: Floats | None = None
+    arms: tuple[str, ...] = ("0", "1")
+    """Their names, the control's first."""
 
 
 def units_of(table: Table, file: FileSettings) -> Units:
     blank_gaps(table, [name for name in table.cells if name != file.id], file)
     n_read, left_out = len(table), {}
-    arms = None
+    arms, names = None, Units.arms
     if file.treatment is not None:
-        arms, others = assign(table, file.treatment, file.treated, file.control)
+        arms, names, others = assign(table, file.treatment, file.treated, file.control)
         for value, count in sorted(others.items(), key=lambda arm: (-arm[1], not arm[0])):
             reason = f"in the arm '{shortened(value)}'" if value else f"with no {file.treatment}"
             left_out[reason] = count
@@ -45,8 +47,7 @@ def units_of(table: Table, file: FileSettings) -> Units:
     if not known.all():
         reason = f"with no {file.outcome}"
         if arms is not None:
-            n_treated = int(arms[~known].sum())
-            reason += f" ({n_treated:,} treated, {(~known).sum() - n_treated:,} control)"
+            reason += f" ({_by_arm(arms[~known], names)})"
             arms = arms[known]
         left_out[reason] = int((~known).sum())
         if known.mean() < 0.95:
@@ -57,9 +58,9 @@ def units_of(table: Table, file: FileSettings) -> Units:
         table, outcome = table.take(known), outcome[known]
     if file.id is not None:
         refuse_repeats(table, file.id)
-    notes = (_tally(table, n_read, arms, left_out), *table.notes, *warning)
+    notes = (_tally(table, n_read, arms, names, left_out), *table.notes, *warning)
     weights = None if file.weight is None else row_weights(table, file.weight, file)
-    return Units(table, outcome, arms, notes, weights)
+    return Units(table, outcome, arms, notes, weights, names)
 
 
 def possible_covariates(table: Table, file: FileSettings) -> tuple[dict[str, Any], list[str]]:
@@ -95,10 +96,22 @@ def _outcome(table: Table, file: FileSettings) -> Floats:
     return hits[codes]
 
 
-def _tally(table: Table, n_read: int, arms: Arms | None, left_out: Mapping[str, int]) -> str:
+def _by_arm(arms: Arms, names: tuple[str, ...]) -> str:
+    counts = zip(np.bincount(arms, minlength=len(names)), arm_names(names[1:]), strict=True)
+    control, *offers = (f"{count:,} {name}" for count, name in counts)
+    return ", ".join([*offers, control])
+
+
+def _tally(
+    table: Table,
+    n_read: int,
+    arms: Arms | None,
+    names: tuple[str, ...],
+    left_out: Mapping[str, int],
+) -> str:
     text = f"{table.source}: {len(table):,} of {n_read:,} rows used"
     if arms is not None:
-        text += f" ({arms.sum():,} treated, {len(arms) - arms.sum():,} control)"
+        text += f" ({_by_arm(arms, names)})"
     reasons = [f"{count:,} {reason}" for reason, count in left_out.items()]
     if len(reasons) > 8:
         reasons[7:] = [f"{sum(list(left_out.values())[7:]):,} others"]

@@ -1,5 +1,6 @@
 """A scenario drawn from structural equations, whose truth comes from intervening on them."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -9,7 +10,7 @@ lazy import pandas as pd
 from bakeoff import limits
 from bakeoff.core.crossfit import Folds
 from bakeoff.core.design import Design, Population, Sample, Setup
-from bakeoff.core.rows import Floats, Rows
+from bakeoff.core.rows import Floats, Rows, arm_names, side_by_side
 from bakeoff.errors import SettingError, unknown
 from bakeoff.graph.adjustment import check_edges, default_covariates
 from bakeoff.scenarios.base import Scenario
@@ -31,7 +32,9 @@ class Simulated(Scenario):
     )
     parameters: dict[str, float] = Field({}, description="Named numbers that equations may use.")
     treatment: str | None = Field(
-        None, description="A variable that is 0 or 1. Without one, the task is prediction alone."
+        None,
+        description="A variable that is 0 or 1, or a `categorical` whose first category is the "
+        "control. Without one, the task is prediction alone.",
     )
     outcome: str = Field(description="The variable to predict, and to measure effects on.")
     n_train: int = Field(1000, ge=2, le=limits.MAX_ROWS, description="Training rows for each seed.")
@@ -45,7 +48,7 @@ class Simulated(Scenario):
 
     def prepare(self) -> Setup:
         self._check_settings()
-        system, truth = self._world()
+        system, truths = self._world()
         n_rows = self.n_train + self.n_test
         edges = tuple(system.dag.edges)
         check_edges(edges, self.treatment, self.outcome, "outcome")
@@ -53,7 +56,7 @@ class Simulated(Scenario):
         if source.has_named_categories:
             raise source.refusal("the outcome must be a number, not a named category.")
         pilot = system.draw(PILOT_ROWS, pilot_noise(n_rows))
-        accuracy = self._check_truth(truth, pilot) if truth else None
+        accuracies = [self._check_truth(truth, pilot) for truth in truths]
         covariates = sorted(set(self.variables) - {self.treatment, self.outcome, *self.hidden})
         roles = {self.treatment, self.outcome}
         determined = tuple(d for d in system.determined(pilot) if roles.isdisjoint([d[0], *d[1]]))
@@ -69,17 +72,18 @@ class Simulated(Scenario):
             n_rows=n_rows,
             n_test=self.n_test,
             fresh_rows=True,
-            truth_known=truth is not None,
+            truth_known=bool(truths),
             categorical=tuple(name for name in covariates if system.sources[name].labels),
             edges=edges,
             hidden=self.hidden,
             determined=determined,
-            notes=_notes(accuracy),
+            notes=_notes(max(accuracies, key=lambda own: own.error, default=None)),
+            offers=self._arm_names(system)[1:],
         )
-        return Setup(design, state=accuracy)
+        return Setup(design, state=accuracies)
 
     def draw(self, seed: int, setup: Setup) -> Sample:
-        (system, truth), design = self._world(), setup.design
+        (system, truths), design = self._world(), setup.design
         train, test = self._stage(seed, "train"), self._stage(seed, "test")
 
         def column(name: str) -> Floats:
@@ -98,22 +102,28 @@ class Simulated(Scenario):
             self._arms(column(self.treatment)).astype(np.int8) if self.treatment else None,
             self.treatment or "",
         )
+        if len(truths) > 1:
+            rows = replace(rows, arm_names=arm_names(design.offers))
         folds = Folds.train_then_test(self.n_train, self.n_test)
-        if truth is None:
+        if not truths:
             return Sample(rows, folds)
-        effect = truth.effect.of_rows(test, setup.state.points)
+        each = zip(truths, setup.state, strict=True)
+        effect = side_by_side([truth.effect.of_rows(test, own.points) for truth, own in each])
         if not np.isfinite(effect).all():
             raise self._no_truth(f"is undefined on some rows of seed {seed}")
         return Sample(rows, folds, effect)
 
     def population(self, setup: Setup) -> Population | None:
-        _, truth = self._world()
-        return truth.population() if truth else None
+        found = [truth.population() for truth in self._world()[1]]
+        if len(found) < 2:
+            return found[0] if found else None
+        ate, att = (tuple(own.truth(name, 1) for own in found) for name in ("ate", "att"))
+        return Population(ate, att, max(own.error for own in found))
 
     def true_propensity(self, seed: int, setup: Setup) -> Floats | None:
-        _, truth = self._world()
+        _, truths = self._world()
         try:
-            propensity = truth.propensity if truth else None
+            propensity = truths[0].propensity if len(truths) == 1 else None
         except SettingError:  # A hidden cause of the treatment can't be conditioned on.
             return None
         if propensity is None:
@@ -122,7 +132,11 @@ class Simulated(Scenario):
         found = propensity.of_rows(test, propensity.accuracy(test, tolerance=1e-2).points)
         return np.clip(found, 0, 1) if np.isfinite(found).all() else None
 
-    def _world(self) -> tuple[System, Truth | None]:
+    def _arm_names(self, system: System) -> tuple[str, ...]:
+        source = system.sources.get(self.treatment or "")
+        return (source and source.labels) or ("0", "1")
+
+    def _world(self) -> tuple[System, list[Truth]]:
         return _world(self.model_dump_json())
 
     def _stage(self, seed: int, stage: str) -> dict[str, Floats]:
@@ -150,14 +164,18 @@ class Simulated(Scenario):
 
     def _check_truth(self, truth: Truth, pilot: dict[str, Floats]) -> Accuracy:
         source = truth.system.sources[truth.treatment]
-        if source.has_named_categories:
-            raise source.refusal("the treatment must be 0 or 1, as from bernoulli(p).")
+        names = self._arm_names(truth.system)
+        if len(names) > limits.MAX_ARMS:
+            raise source.refusal(f"a treatment may have at most {limits.MAX_ARMS} arms.")
         if np.ptp(arms := self._arms(pilot[truth.treatment])) == 0:
             raise source.refusal(
                 f"the treatment is {arms[0]:.0f} on all of {PILOT_ROWS:,} trial rows, so there is "
                 "one arm only. Give both arms a chance."
             )
-        for arm in (0, 1):
+        for arm in (0, truth.offer):
+            if not (arms == arm).any():
+                problem = f"none of {PILOT_ROWS:,} trial rows is in the arm '{names[arm]}'."
+                raise source.refusal(f"{problem} Give every arm a chance.")
             try:
                 noise = pilot_noise(self.n_train + self.n_test)
                 truth.system.draw(PILOT_ROWS, noise, {truth.treatment: arm})
@@ -179,11 +197,11 @@ class Simulated(Scenario):
         )
 
     def _arms(self, values: Floats) -> Floats:
-        if not _is_binary(values):
+        if len(self._world()[1]) == 1 and not _is_binary(values):
             raise SettingError(
                 f"the treatment must be 0 or 1, but '{self.treatment}' can be "
                 f"{values[(values != 0) & (values != 1)][0]:.4g}. "
-                "Use bernoulli(p), or a comparison such as x > 0.",
+                "Use bernoulli(p), a comparison such as x > 0, or categorical() for more arms.",
                 "variables",
                 str(self.treatment),
             )
@@ -191,13 +209,15 @@ class Simulated(Scenario):
 
 
 @lru_cache(maxsize=8)
-def _world(settings: str) -> tuple[System, Truth | None]:
+def _world(settings: str) -> tuple[System, list[Truth]]:
     """The equations and their truth, parsed once in each process however many seeds it draws."""
     scenario = Simulated.model_validate_json(settings)
     system = System(scenario.variables, scenario.parameters)
     if scenario.treatment is None:
-        return system, None
-    return system, Truth(system, scenario.treatment, scenario.outcome, scenario.hidden)
+        return system, []
+    roles = scenario.treatment, scenario.outcome, scenario.hidden
+    offers = range(1, len(scenario._arm_names(system)))
+    return system, [Truth(system, *roles, offer) for offer in offers]
 
 
 def _is_binary(values: Floats) -> bool:

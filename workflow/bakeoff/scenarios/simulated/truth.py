@@ -11,7 +11,7 @@ from bakeoff.core.rows import Floats
 from bakeoff.errors import SettingError
 from bakeoff.scenarios.simulated.algebra import expectation
 from bakeoff.scenarios.simulated.conditioning import condition
-from bakeoff.scenarios.simulated.expression import Expression
+from bakeoff.scenarios.simulated.expression import Expression, apply
 from bakeoff.scenarios.simulated.quadrature import Integral
 from bakeoff.scenarios.simulated.system import System
 
@@ -67,10 +67,12 @@ class ConditionalMean:
 
 
 class Truth:
+    """Of one offer against the control, which is arm 0."""
+
     def __init__(
-        self, system: System, treatment: str, outcome: str, hidden: Collection[str]
+        self, system: System, treatment: str, outcome: str, hidden: Collection[str], offer: int = 1
     ) -> None:
-        self.system, self.treatment, self.outcome = system, treatment, outcome
+        self.system, self.treatment, self.outcome, self.offer = system, treatment, outcome, offer
         self.given = set(system.equations) - system.dag.descendants(treatment) - set(hidden)
 
     @cached_property
@@ -80,10 +82,10 @@ class Truth:
 
     @cached_property
     def propensity(self) -> ConditionalMean:
-        return self._given_observed(self.system.expanded(self.given)[self.treatment])
+        return self._given_observed(self._treated(self.given))
 
     def population(self) -> Population:
-        effect, treated = self._contrast(()), self.system.expanded()[self.treatment]
+        effect, treated = self._contrast(()), self._treated(())
         integrals = [
             Integral(expectation(quantity, self.system.noises))
             for quantity in (effect, effect * treated, treated)
@@ -107,13 +109,17 @@ class Truth:
         ate, att = (float(f"{value:.12g}") for value in found.mean(axis=1))
         return Population(ate, att, 0.0 if exact else float(error))
 
+    def _treated(self, given: Collection[str]) -> Expression:
+        arm = self.system.expanded(given)[self.treatment]
+        return apply("==", arm, self.offer) if self.system.sources[self.treatment].labels else arm
+
     def _contrast(self, given: Collection[str]) -> Expression:
         """Y(1) - Y(0), averaged over the noise that comes after the treatment."""
         after = self.system.dag.descendants(self.treatment)
         later = [noise for noise in self.system.noises if noise.variable in after]
         control, treated = (
             expectation(self.system.expanded(given, {self.treatment: arm})[self.outcome], later)
-            for arm in (0, 1)
+            for arm in (0, self.offer)
         )
         return expectation(treated - control, ())
 

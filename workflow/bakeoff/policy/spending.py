@@ -1,0 +1,61 @@
+"""What each amount of money gains."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+
+from bakeoff.core.mean import Mean
+from bakeoff.core.rows import Floats
+from bakeoff.policy.choosing import Validation
+from bakeoff.policy.uncertainty import over_seeds
+
+ALL_OFFERS, FLAT = -1, 0
+# Shares of the most that could be spent. Curves bend most near zero.
+STEPS = (np.arange(1, 13) / 12) ** 2
+LAVISH = 1e6
+"""With values this many times larger, costs only use up the money, so all of it gets spent."""
+
+
+@dataclass(frozen=True)
+class Point:
+    spend: float
+    value: Mean
+    """The net gain. Both are per row."""
+
+    @classmethod
+    def pooled(cls, seeds: Sequence[Point]) -> Point:
+        spend = float(np.mean([seed.spend for seed in seeds]))
+        return cls(spend, over_seeds([seed.value for seed in seeds]))
+
+
+def spending_curves(outside: Validation, ranked: Floats, flat: Floats) -> dict[int, list[Point]]:
+    """By the arm of an offer alone, `ALL_OFFERS` or `FLAT`, which gives all rows the same effects.
+
+    With one cost for all and no limit on money, the uplift curve says the same.
+    """
+    decision, scores = outside.decision, outside.scores
+    several = len(scores.offers) > 1
+    if not (
+        np.max(decision.cost) > 0 and (several or decision.by_row or decision.spend < math.inf)
+    ):
+        return {}
+    alone = ((arm, ranked * scores.only(arm)) for arm in scores.offers if several)
+    effects = chain([(ALL_OFFERS, ranked), (FLAT, flat)], alone)
+    return {key: _curve(outside, effect) for key, effect in effects}
+
+
+def _curve(outside: Validation, effect: Floats) -> list[Point]:
+    """The first point is where `effect` says to stop. The rest spend more and more, regardless."""
+    decision, weights = outside.decision, outside.weights
+    most = decision.budget * float(np.max(decision.on_average(weights).cost))
+    lavish = (replace(decision, value=decision.value * LAVISH, spend=most * s) for s in STEPS)
+    points = []
+    for rule in (replace(decision, spend=math.inf), *lavish):
+        policy = rule.policy_by_fold(effect, outside.folds, weights)
+        points.append(
+            Point(outside.scores.mean(decision.spent(policy)).value, outside.value(policy))
+        )
+    return points
