@@ -6,10 +6,11 @@ from pathlib import Path
 
 from bakeoff import limits, registry
 from bakeoff.config.resolved import KIND_OF
-from bakeoff.config.schema import Config, DecisionSettings
+from bakeoff.config.schema import Config
 from bakeoff.explain.settings import ExplainSettings
 from bakeoff.models.base import Model
 from bakeoff.parts import Part
+from bakeoff.policy.settings import DecisionSettings
 
 PAGE = Path(__file__).with_name("config.md")
 INTRODUCTION = """\
@@ -25,6 +26,7 @@ LIMITS = {
     "Rows in a scenario": limits.MAX_ROWS,
     "Covariates": limits.MAX_COLUMNS,
     "Rows × covariates": limits.MAX_VALUES,
+    "Arms, the control included": limits.MAX_ARMS,
     "Scenarios, grid cells included": limits.MAX_SCENARIOS,
     "Models": limits.MAX_MODELS,
     "Jobs": limits.MAX_JOBS,

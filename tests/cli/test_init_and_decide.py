@@ -67,6 +67,10 @@ def test_the_tutorial_runs_as_written(tmp_path):
     assert (decisions["upper"] - decisions["lower"]).median() < 8
     assert decisions["customer"][0] == "004000"
     assert ((decisions["action"] == "treat") == (new["months_idle"] > 6)).mean() > 0.95
+    offers = read_csv(tmp_path / "offers/decisions.csv")
+    assert 1196 < offers["cost"].sum() <= 1200
+    assert new["months_idle"][offers["action"] == "coupon"].min() > 6
+    assert new["past_spend"][offers["action"] == "call"].min() > 60
 
 
 def test_init_takes_the_design(table):
