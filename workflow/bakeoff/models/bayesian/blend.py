@@ -155,7 +155,7 @@ def _weights(simple: Floats, gaps: Floats, task: Rows) -> Floats:
     own, effects = weights_of(task), np.vstack([simple, simple + gaps])
     found = convex_weights(effects, task.outcome, own)
     blend, target = (v - np.average(v, weights=own) for v in (found @ effects, task.outcome))
-    if not blend.any():
+    if np.ptp(blend) <= 1e-9 * np.abs(effects).max():  # constant, but for rounding
         return 0 * found[1:]
     slope = Mean.ratio(own * blend * target, own * blend**2, task.clusters)
     signal = max(slope.value, 0) ** 2
