@@ -94,3 +94,10 @@ def test_a_first_guess_at_the_price_changes_nothing(budget, monkeypatch):
     quick = decision.policy(effect)
     monkeypatch.setattr("bakeoff.policy.allocation.MANY_ROWS", math.inf)
     np.testing.assert_allclose(quick, decision.policy(effect), atol=1e-6)
+
+
+@pytest.mark.parametrize("limits", [(0.5, math.inf), (1, 0.5)])
+def test_a_huge_cost_bars_its_own_offer_and_nothing_else(limits):
+    effect = np.linspace(1.1, 2, 10)[:, None] * [1, 3]
+    decision = Decision(1.0, np.array([1, 1e12]), *limits, ("open", "barred"))
+    assert decision.arms(effect, np.arange(10.0)).tolist() == [0] * 5 + [1] * 5

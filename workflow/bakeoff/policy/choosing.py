@@ -118,9 +118,8 @@ class Validation:
         slope = 1 + (seen.value - 1) * SLOPE_DOUBT**2 / (SLOPE_DOUBT**2 + seen.variance)
         gain = self.decision.net_gain(level + slope * spread)
         added = over_offers((self.policy(model) - self.untargeted(average)) * gain)
-        at_stake = (
-            self.decision.lotteries(self.weights) @ (weights @ as_table(np.abs(gain)))
-        ).max()
+        by_offer = weights @ as_table(np.abs(gain))
+        at_stake = np.max(self.decision.lotteries(self.weights) @ by_offer)
         return float(weights @ added / at_stake) if at_stake else 0.0
 
     @cached_property

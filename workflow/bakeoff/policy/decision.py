@@ -55,23 +55,22 @@ class Decision:
         return replace(self, value=value, cost=cost, by_row=False)
 
     @cached_property
-    def _largest(self) -> tuple[float, float]:
-        """Of the values and of the costs."""
-        value, cost = np.abs(self.value), np.asarray(self.cost)
-        return float(value.max(initial=0)), float(cost.max(initial=0) if cost.ndim else cost)
+    def _of_outcomes(self) -> float:
+        return OF_OUTCOME * float(np.max(np.abs(self.value), initial=0)) * self.largest_outcome
+
+    @cached_property
+    def _least_cost(self) -> float:
+        """A huge cost may be there only to bar an offer, and mustn't blur the others' gains."""
+        return float(np.min(self.cost)) if np.size(self.cost) else 0.0
 
     def rounding(self, gain: Floats | float) -> Floats:
         """How far from each net gain another may be, and still count as equal to it."""
-        value, cost = self._largest
-        return np.asarray(
-            OF_EFFECT * np.abs(gain + cost) + OF_OUTCOME * value * self.largest_outcome
-        )
+        return np.asarray(OF_EFFECT * np.abs(gain + self._least_cost) + self._of_outcomes)
 
     def net_gain(self, effect: Floats | float) -> Floats:
         """Exactly zero where the effect just covers the cost, up to rounding."""
         gain = np.asarray(self.value * effect - self.cost, np.float64)
-        least = self.rounding(0.0)
-        gain[(gain <= least) & (gain >= -least)] = 0
+        gain[np.abs(gain) <= OF_EFFECT * np.abs(self.cost) + self._of_outcomes] = 0
         return gain
 
     def spent(self, policy: Floats) -> Floats:
@@ -119,9 +118,8 @@ class Decision:
         boost[np.argsort(tickets)] = 1 + np.linspace(HEAD_START, 0, len(tickets))
         room = self.budget * _size(effect, weights)
         room = math.floor(room + 1e-6) if weights is None else room
-        table = as_table(
-            self._allocated((self.net_gain(effect).T * boost).T, weights, room, NO_TIES)
-        )
+        gain = (self.net_gain(effect).T * boost).T
+        table = as_table(self._allocated(gain, weights, room, NO_TIES))
         cost = as_table(np.broadcast_to(self.cost, effect.shape))
         cheapest = np.where(table > 1e-8, cost, np.inf).argmin(axis=1)
         return np.asarray((over_offers(table) > 1 - 1e-8) * (1 + cheapest), np.int8)
@@ -144,14 +142,9 @@ class Decision:
         alone = np.eye(len(self.offers))
         cost = np.broadcast_to(self.on_average(weights).cost, len(alone))
         dear = cost * self.budget > self.spend
-        found = [
-            *(
-                alone
-                * np.divide(
-                    self.spend, cost, where=dear, out=np.full(len(cost), float(self.budget))
-                )
-            )
-        ]
+        shares = np.full(len(cost), self.budget, np.float64)
+        shares[dear] = self.spend / cost[dear]
+        found = [*(alone * shares)]
         for cheap, other in permutations(range(len(cost)), 2):
             if dear[other] and not dear[cheap]:
                 share = (self.spend - self.budget * cost[cheap]) / (cost[other] - cost[cheap])
@@ -159,10 +152,8 @@ class Decision:
         return np.array(found)
 
     def best_lottery(self, constants: Constants, weights: Floats | None = None) -> Floats:
-        gain, lotteries = (
-            self.on_average(weights).net_gain(np.array(constants)),
-            self.lotteries(weights),
-        )
+        gain = self.on_average(weights).net_gain(np.array(constants))
+        lotteries = self.lotteries(weights)
         return np.asarray(lotteries[np.argmax(lotteries @ gain)])
 
     def everyone(self, constants: Constants, n_rows: int, weights: Floats | None) -> Floats:
