@@ -93,7 +93,7 @@ def test_rows_left_out_are_counted(scenario):
     [
         (frame(w=[1]), {"covariates": None}, "covariates", r"confirm .*covariates: \[x, w\]"),
         (frame(z=[*"abc"]), {}, "treated", r"'a' \(20 rows\).*`treated` and `control`"),
-        (frame(z=[1, 2]), {}, "treated", "Say which two"),
+        (frame(z=[1, 2]), {}, "treated", "Say which to compare"),
         (frame(z=[1]), {}, "treatment", "treated and control rows"),
         (frame(z=["mail", "no"]), {"treated": "mial"}, "treated", "Did you mean 'mail'"),
         (frame(), {"covariates": ["x", "xx"]}, "covariates", "unknown column 'xx'"),

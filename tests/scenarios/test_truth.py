@@ -71,7 +71,7 @@ def test_a_step_inside_a_function_is_within_its_stated_error():
         return stats.norm.sf(1 - mean) + stats.norm.cdf(-1 - mean)
 
     error = np.sqrt(np.mean((known.effect - outside(known["x"] + 1) + outside(known["x"])) ** 2))
-    assert error < 3 * known.setup.state.error < 3e-3
+    assert error < 3 * known.setup.state[0].error < 3e-3
 
 
 def test_no_causal_path_means_no_effect():
