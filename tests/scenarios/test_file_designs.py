@@ -97,6 +97,13 @@ def test_rows_that_are_equal_by_chance_are_no_copies(drawn, seed, n_values):
     assert drawn(table.astype(int)).rows.clusters is None
 
 
+def test_a_count_that_only_one_arm_can_reach_makes_no_copies(drawn):
+    rng = np.random.default_rng(0)
+    table = people(900, x=rng.integers(-2, 3, 900))
+    table["y"] = table["z"] * (2 - table["x"]) + rng.integers(-1, 2, 900)
+    assert drawn(table).rows.clusters is None
+
+
 def test_hillstroms_one_coincidence_is_no_copy(reference_data):
     names = ["recency", "history", "mens", "womens", "zip_code", "newbie", "channel"]
     arms = {"treatment": "segment", "treated": "Womens E-Mail", "control": "No E-Mail"}

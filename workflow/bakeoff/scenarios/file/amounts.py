@@ -39,7 +39,8 @@ def read_amounts(file: FileSettings, columns: Mapping[str, str], rows: Rows) -> 
     if rows.treatment is not None:
         for pair in replace(rows, covariates=pd.DataFrame(found)).pairs():
             _refuse_consequences(pair, columns)
-    order = _among_equals(rows, len(tables[0]), list(found.values()))
+    own = rows if file.cluster else replace(rows, clusters=None)  # Those of copies are places.
+    order = _among_equals(own, len(tables[0]), list(found.values()))
     return {name: values[order] for name, values in found.items()}
 
 

@@ -49,6 +49,9 @@ def _log_rows_due(table: pd.DataFrame, at: NDArray[np.intp], size: NDArray[np.in
     found = np.full(len(at), np.log(len(table)))
     for _, column in table.items():
         codes = pd.factorize(column, use_na_sentinel=False)[0]
-        others = np.bincount(codes)[codes[at]] - size
-        found += np.log((others + 0.5) / (len(table) - size + 0.5))
+        counts = np.bincount(codes)
+        others = counts[codes[at]] - size
+        # Where most values are common, it is no surprise that one is this group's alone.
+        due = np.where(others, others + 0.5, max(0.5, float(np.median(counts)) / 4))
+        found += np.log(due / (len(table) - size + 0.5))
     return found
