@@ -126,11 +126,12 @@ class OffersWorld(World):
         return (best - self.value(policy)) / (best - self.value(by_lot))
 
 
-def offers_world(number):
+def offers_world(number, n_offers=None, n=None):
     """Three to six arms. The offers' effects share a shape to any degree, from none to all."""
     rng, band = np.random.default_rng([17, number]), list(BANDS)[number % 4]
-    n_offers, outcome = 2 + number // 4 % 4, list(OUTCOMES)[number % 3]
-    n = (n_offers + 1) * int(rng.choice([800, 1_500, 3_000]))
+    n_offers, outcome = n_offers or 2 + number // 4 % 4, list(OUTCOMES)[number % 3]
+    per_arm = int(rng.choice([800, 1_500, 3_000]))
+    n = n or (n_offers + 1) * per_arm
     table = mixed_covariates(n + NEW_ROWS, int(rng.choice([5, 10, 20])), rng)
     level = random_function(table, rng.integers(2, 10), rng).clip(-3, 3)
     randomised, odds = bool(rng.random() < 0.7), np.ones((len(table), n_offers + 1))

@@ -7,15 +7,17 @@ share forgone of what the best policy gains over an arm drawn by lot. Rows' inte
 the treated rows. The worlds are numbered from 1,000, and none had a part in the design.
 
 The allocation is timed against the method of R's maq in plain NumPy: keep each row's arms on the
-convex hull of cost and gain, and sort all the upgrades. Each row has its own costs.
+convex hull of cost and gain, and sort all the upgrades. Each row has its own costs. A study's
+time is the CPU time from `init` to the decision list.
 """
 
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 
-from regret import LEARNERS, one, report  # first, as it limits the threads  # isort: skip
+from regret import LEARNERS, by_bakeoff, one, report  # first, as it limits the threads  # isort: skip
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,7 @@ from grammar import offers_world
 from measuring import print_table
 
 from bakeoff.policy.decision import Decision
+from bakeoff.processes import cpu_seconds
 
 
 def hull_and_sort(gain, cost, money):
@@ -64,6 +67,20 @@ def allocation(n=1_000_000, n_offers=5):
     print_table([f"spend a row, {n:,} × {n_offers}", "Bakeoff", "hull and sort", "ratio"], rows)
 
 
+def growth(n=6_000):
+    rows = []
+    for randomised in (True, False):
+        times = []
+        for n_offers in (2, 5):
+            campaign = replace(offers_world(0, n_offers, n), randomised=randomised)
+            started = cpu_seconds()
+            by_bakeoff(campaign)
+            times.append(cpu_seconds() - started)
+        label = "known" if randomised else "estimated"
+        rows.append([label, *(f"{own:.0f} s" for own in times), f"{times[1] / times[0]:.2f}"])
+    print_table([f"chances, on {n:,} rows", "3 arms", "6 arms", "ratio"], rows)
+
+
 def main(worlds=48, first=1_000):
     with ProcessPoolExecutor() as pool:
         found = pd.DataFrame(
@@ -71,6 +88,7 @@ def main(worlds=48, first=1_000):
         )
     report(found, ["Bakeoff", *LEARNERS])
     allocation()
+    growth()
 
 
 if __name__ == "__main__":
