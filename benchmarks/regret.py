@@ -32,7 +32,7 @@ from measuring import print_table
 from sklearn.dummy import DummyClassifier
 
 from bakeoff.cli.drafting import draft
-from bakeoff.core.rows import side_by_side
+from bakeoff.core.by_offer import side_by_side
 from bakeoff.execution.deciding import file_case, policy_for, schema_of
 from bakeoff.execution.planning.planner import make_plan
 

@@ -60,11 +60,8 @@ def decide(
         raise BakeoffError(f"can't write {output}: {error.strerror}.") from None
     source = policy.model or "the average effect"
     verdict = [decision_sentence(advice)] if advice else []
-    for line in (
-        *verdict,
-        *rows.notes,
-        *_summary(output, table, source, policy.offers, rows.weights),
-    ):
+    summary = _summary(output, table, source, policy.offers, rows.weights)
+    for line in (*verdict, *rows.notes, *summary):
         typer.echo(line)
 
 

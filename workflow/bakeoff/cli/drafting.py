@@ -150,18 +150,13 @@ def _name_offers(settings: Settings, table: Table) -> None:
 
 
 def _ask_for_arms(settings: Settings, arms: list[str]) -> None:
-    if "treated" not in settings:
-        picked = _pick_many(
-            "Which are the treated arms?", [a for a in arms if a not in settings.values()]
-        )
-        settings["treated"] = picked if len(picked) > 1 else picked[0]
+    left = [arm for arm in arms if arm != settings.get("control")]
+    treated = settings.get("treated") or _pick_many("Which are the treated arms?", left)
+    treated = [treated] if isinstance(treated, str) else treated
+    settings["treated"] = treated if len(treated) > 1 else treated[0]
     if "control" not in settings:
-        treated = (
-            settings["treated"] if isinstance(settings["treated"], list) else [settings["treated"]]
-        )
-        settings["control"] = _pick_one(
-            "Which is the control arm?", [a for a in arms if a not in treated]
-        )
+        left = [arm for arm in arms if arm not in treated]
+        settings["control"] = _pick_one("Which is the control arm?", left)
 
 
 def _checked[P: Part](part: type[P], settings: Settings) -> P:

@@ -9,17 +9,9 @@ from typing import Literal
 import numpy as np
 lazy import pandas as pd
 
+from bakeoff.core.by_offer import as_table, repeated, side_by_side
 from bakeoff.core.mean import TOO_FEW_EVENTS, Mean
-from bakeoff.core.rows import (
-    Arms,
-    Floats,
-    Observed,
-    Rows,
-    as_table,
-    repeated,
-    side_by_side,
-    weights_of,
-)
+from bakeoff.core.rows import Arms, Floats, Observed, Rows, weights_of
 from bakeoff.core.scores import Scores
 
 type Estimand = Literal["ate", "att"]

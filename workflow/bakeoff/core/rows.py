@@ -1,8 +1,4 @@
-"""The rows that models learn from.
-
-Arm 0 is the control, and the other arms are the offers. Effects, gains and policies are vectors
-where there is one offer, and tables of rows by offers where there are several.
-"""
+"""The rows that models learn from. Arm 0 is the control, and the other arms are the offers."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -176,30 +172,6 @@ def chances_from_pairs(propensities: Sequence[Floats]) -> Floats:
     within = np.clip(propensities, 1e-12, 1 - 1e-12)
     odds = np.vstack([np.ones(within.shape[1]), within / (1 - within)])
     return np.asarray((odds / odds.sum(axis=0)).T)
-
-
-def as_table(values: Floats) -> Floats:
-    """Rows by offers, even if there is only one."""
-    return values[:, None] if values.ndim == 1 else values
-
-
-def squeezed(table: Floats) -> Floats:
-    """The reverse of `as_table`."""
-    return table[:, 0] if table.shape[1] == 1 else table
-
-
-def side_by_side(by_offer: Sequence[Floats]) -> Floats:
-    return by_offer[0] if len(by_offer) == 1 else np.array(by_offer).T
-
-
-def over_offers(values: Floats) -> Floats:
-    """Each row's sum."""
-    return values if values.ndim == 1 else np.einsum("ij->i", values)
-
-
-def repeated(by_offer: Sequence[float] | Floats | float, n_rows: int) -> Floats:
-    """The same values for every row."""
-    return squeezed(np.tile(np.asarray(by_offer, np.float64), (n_rows, 1)))
 
 
 def _taken[T: np.generic](values: NDArray[T] | None, index: NDArray[Any]) -> NDArray[T] | None:

@@ -8,20 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
+from bakeoff.core.by_offer import as_table, over_offers, side_by_side, squeezed
 from bakeoff.core.mean import Mean
 from bakeoff.core.overlap import Overlap
-from bakeoff.core.rows import (
-    Floats,
-    Mask,
-    Observed,
-    as_table,
-    in_pair,
-    over_offers,
-    pair_chances,
-    side_by_side,
-    squeezed,
-    weights_of,
-)
+from bakeoff.core.rows import Floats, Mask, Observed, in_pair, pair_chances, weights_of
 
 PROPENSITY_CLIP = 0.01
 

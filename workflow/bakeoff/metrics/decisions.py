@@ -7,8 +7,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from bakeoff.core.by_offer import as_table, over_offers
 from bakeoff.core.ranking import Ranking
-from bakeoff.core.rows import Floats, as_table, over_offers
+from bakeoff.core.rows import Floats
 from bakeoff.metrics.averages import average, mean, sum_of_products
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
 from bakeoff.policy.decision import of_best_offer

@@ -6,18 +6,10 @@ from typing import ClassVar
 import numpy as np
 lazy import pandas as pd
 
+from bakeoff.core.by_offer import side_by_side
 from bakeoff.core.crossfit import in_row_order
 from bakeoff.core.fit import Estimate, Fit, Predictions
-from bakeoff.core.rows import (
-    Arms,
-    Floats,
-    Mask,
-    Rows,
-    chances_from_pairs,
-    in_pair,
-    side_by_side,
-    weights_of,
-)
+from bakeoff.core.rows import Arms, Floats, Mask, Rows, chances_from_pairs, in_pair, weights_of
 from bakeoff.core.scores import Scores
 from bakeoff.models.base import Context, Model
 from bakeoff.models.bayesian.blend import Blend, fit_blends

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 lazy import pandas as pd
 
+from bakeoff.core.by_offer import side_by_side
 from bakeoff.core.fit import Estimate, Fit, Predictions
-from bakeoff.core.rows import Arms, Floats, Rows, in_pair, side_by_side, weights_of
+from bakeoff.core.rows import Arms, Floats, Rows, in_pair, weights_of
 from bakeoff.core.scores import default_clip
 from bakeoff.errors import FitError
 from bakeoff.models.regularised.additive import fit_additive

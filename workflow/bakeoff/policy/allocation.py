@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bakeoff.core.rows import Arms, Floats, Mask, over_offers
+from bakeoff.core.by_offer import over_offers
+from bakeoff.core.rows import Arms, Floats, Mask
 
 MOST_PRICES = 200
 MANY_ROWS, STRIDE = 20_000, 16

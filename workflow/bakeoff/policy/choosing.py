@@ -6,19 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from bakeoff.core.by_offer import as_table, over_offers, repeated, side_by_side
 from bakeoff.core.crossfit import Folds, LeftOut, in_row_order
 from bakeoff.core.fit import Predictions
 from bakeoff.core.mean import Mean
-from bakeoff.core.rows import (
-    Floats,
-    Mask,
-    Observed,
-    as_table,
-    over_offers,
-    repeated,
-    side_by_side,
-    weights_of,
-)
+from bakeoff.core.rows import Floats, Mask, Observed, weights_of
 from bakeoff.core.scores import Scores
 from bakeoff.policy.decision import OF_EFFECT, Constants, Decision
 from bakeoff.policy.uncertainty import unseen_outcomes_variance

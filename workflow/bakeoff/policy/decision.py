@@ -8,7 +8,8 @@ from itertools import permutations
 
 import numpy as np
 
-from bakeoff.core.rows import Arms, Floats, Mask, as_table, over_offers, repeated, squeezed
+from bakeoff.core.by_offer import as_table, over_offers, repeated, squeezed
+from bakeoff.core.rows import Arms, Floats, Mask
 from bakeoff.policy.allocation import NO_TIES, Ties, allocate
 
 # Rounding may move an effect by this share of itself and, since it is often the difference of

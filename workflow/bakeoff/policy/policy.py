@@ -10,9 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bakeoff import usercode
+from bakeoff.core.by_offer import as_table, over_offers, repeated
 from bakeoff.core.fit import Fit
 from bakeoff.core.overlap import Overlap
-from bakeoff.core.rows import Arms, Floats, Mask, as_table, over_offers, repeated
+from bakeoff.core.rows import Arms, Floats, Mask
 from bakeoff.errors import BakeoffError
 from bakeoff.policy.decision import Constants
 from bakeoff.policy.settings import DecisionSettings

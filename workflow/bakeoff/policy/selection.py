@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bakeoff.core.by_offer import over_offers, repeated
 from bakeoff.core.crossfit import Folds
 from bakeoff.core.fit import Predictions
 from bakeoff.core.mean import Mean
 from bakeoff.core.overlap import Overlap
-from bakeoff.core.rows import Floats, Mask, Observed, over_offers, repeated, weights_of
+from bakeoff.core.rows import Floats, Mask, Observed, weights_of
 from bakeoff.core.sensitivity import Sensitivity
 from bakeoff.policy.choosing import Choice, Inner, Validation, validation_inside
 from bakeoff.policy.decision import Constants, Decision
@@ -156,11 +157,8 @@ class _Followed:
 
     def __init__(self, outside: Validation) -> None:
         self.outside, gain = outside, outside.gain
-        self.effect, self.policy, self.noise = (
-            np.empty(gain.shape),
-            np.empty(gain.shape),
-            np.empty(len(gain)),
-        )
+        self.effect, self.policy = np.empty(gain.shape), np.empty(gain.shape)
+        self.noise = np.empty(len(gain))
         self.centred = gain - np.average(gain, axis=0, weights=outside.weights)
 
     def follow(self, fold: Mask, effect: Floats, refitted: Iterable[Floats]) -> None:

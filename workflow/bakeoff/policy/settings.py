@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from pydantic import Field, field_validator
 
-from bakeoff.core.rows import Floats, side_by_side
+from bakeoff.core.by_offer import side_by_side
+from bakeoff.core.rows import Floats
 from bakeoff.errors import SettingError, unknown
 from bakeoff.parts import Part, by_arm, number_or_column, of_arm
 from bakeoff.policy.decision import Decision

@@ -38,9 +38,8 @@ def spending_curves(outside: Validation, ranked: Floats, flat: Floats) -> dict[i
     """
     decision, scores = outside.decision, outside.scores
     several = len(scores.offers) > 1
-    if not (
-        np.max(decision.cost) > 0 and (several or decision.by_row or decision.spend < math.inf)
-    ):
+    is_uplift = not (several or decision.by_row or decision.spend < math.inf)
+    if is_uplift or np.max(decision.cost) <= 0:
         return {}
     alone = ((arm, ranked * scores.only(arm)) for arm in scores.offers if several)
     effects = chain([(ALL_OFFERS, ranked), (FLAT, flat)], alone)
@@ -55,7 +54,6 @@ def _curve(outside: Validation, effect: Floats) -> list[Point]:
     points = []
     for rule in (replace(decision, spend=math.inf), *lavish):
         policy = rule.policy_by_fold(effect, outside.folds, weights)
-        points.append(
-            Point(outside.scores.mean(decision.spent(policy)).value, outside.value(policy))
-        )
+        spent = outside.scores.mean(decision.spent(policy))
+        points.append(Point(spent.value, outside.value(policy)))
     return points

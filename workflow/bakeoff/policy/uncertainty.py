@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bakeoff.core.by_offer import as_table, over_offers
 from bakeoff.core.mean import Mean
-from bakeoff.core.rows import Floats, as_table, over_offers, weights_of
+from bakeoff.core.rows import Floats, weights_of
 from bakeoff.core.scores import Scores
 
 

@@ -78,9 +78,7 @@ def policies(found: pd.DataFrame, by: list[str]) -> Listing:
         treats=found["share_treated"].map(percent),
     )
     table["net gain"] = with_interval("value", "lower", "upper")
-    table["over the better of everyone and no one"] = with_interval(
-        "gain", "gain_lower", "gain_upper"
-    )
+    table["over no targeting"] = with_interval("gain", "gain_lower", "gain_upper")
     return listing("Policies", table, "Per row, with 95% intervals. From policies.csv.")
 
 

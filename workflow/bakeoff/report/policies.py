@@ -1,5 +1,6 @@
 """Figures on whether targeting pays."""
 
+import textwrap
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
@@ -31,7 +32,7 @@ def figures(study: Study, tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
                 "targeting",
                 "What each policy is worth",
                 "Net gain per row on held-out rows, with 95% intervals. 'Targeted' picks its "
-                "model, and 'untargeted' picks everyone or no one, without the rows that value "
+                "model, and 'untargeted' picks one plan for all, without the rows that value "
                 "it. Only those two are free of the luck of being picked." + warning,
                 partial(_policy_values, policies, colours),
                 (8.0, 1.4 + 0.35 * len(policies)),
@@ -75,7 +76,7 @@ def _policy_values(
     panels = figure.subplots(1, 2, sharey=True)
     measures = (
         ("value", "lower", "upper", "over treating no one"),
-        ("gain", "gain_lower", "gain_upper", "over the better of everyone and no one"),
+        ("gain", "gain_lower", "gain_upper", "over no targeting"),
     )
     rows = policies.to_dict("records")
     for axes, (middle, lower, upper, label) in zip(panels, measures, strict=True):
@@ -87,6 +88,7 @@ def _policy_values(
         axes.set_xlabel(f"net gain {label}", fontsize=8.5)
         axes.locator_params(axis="x", nbins=5)
     names = [row["policy"] + " (recommended)" * row["recommended"] for row in rows]
+    names = [textwrap.fill(name, 30, max_lines=2, placeholder="…") for name in names]
     panels[0].set_yticks(range(len(rows)), names)
     panels[0].set_ylim(len(rows) - 0.5, -0.5)
 

@@ -78,10 +78,8 @@ def _uplift(selections: Sequence[Selection], models: list[str]) -> Iterator[Row]
 
 
 def _offers(advice: Recommendation) -> Iterator[Row]:
-    for arm, effects, use in zip(
-        advice.decision.offers, advice.effects, advice.policy.uses, strict=False
-    ):
-        effect = effects.on_all
+    for at, use in enumerate(advice.policy.uses):
+        arm, effect = advice.decision.offers[at], advice.effects[at].on_all
         yield {
             "arm": arm,
             "call": "" if advice.withheld else use.call,

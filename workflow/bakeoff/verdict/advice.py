@@ -173,10 +173,8 @@ def offer_sentences(advice: Recommendation) -> Iterator[str]:
             )
     if dropped := [arm for arm, use in uses if use.call == "drop"]:
         yield f"Not worth its cost here, beside the other choices: {listed(dropped, MAX_ARMS)}."
-    if (
-        advice.spending
-        and (enough := advice.spending[ALL_OFFERS if advice.targets else FLAT][0]).spend
-    ):
+    curve = advice.spending.get(ALL_OFFERS if advice.targets else FLAT)
+    if curve and (enough := curve[0]).spend:
         yield (
             f"More money stops paying at about {figure(enough.spend)} a row, where the net gain is "
             f"{with_interval(enough.value)}."

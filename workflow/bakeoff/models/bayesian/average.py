@@ -11,8 +11,9 @@ from functools import partial
 import numpy as np
 lazy import pandas as pd
 
+from bakeoff.core.by_offer import over_offers
 from bakeoff.core.mean import cluster_totals
-from bakeoff.core.rows import Floats, Mask, Rows, over_offers, weights_of
+from bakeoff.core.rows import Floats, Mask, Rows, weights_of
 from bakeoff.models.bayesian.noise import Residuals
 from bakeoff.models.bayesian.patterns import LEVEL, patterns_of
 from bakeoff.models.bayesian.single_effects import ONE_OFFER, Loadings, Posterior, Sizes, regress

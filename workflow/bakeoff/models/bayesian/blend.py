@@ -6,18 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 lazy import pandas as pd
 
+from bakeoff.core.by_offer import as_table, over_offers
 from bakeoff.core.crossfit import in_row_order
 from bakeoff.core.mean import Z95, Mean
-from bakeoff.core.rows import (
-    Floats,
-    Mask,
-    Rows,
-    as_table,
-    in_pair,
-    over_offers,
-    pair_chances,
-    weights_of,
-)
+from bakeoff.core.rows import Floats, Mask, Rows, in_pair, pair_chances, weights_of
 from bakeoff.core.scores import Scores
 from bakeoff.models.base import Context
 from bakeoff.models.bayesian.average import Average, Scale, fit_averages

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bakeoff.core.rows import Floats, Rows, as_table
+from bakeoff.core.by_offer import as_table
+from bakeoff.core.rows import Floats, Rows
 from bakeoff.errors import FitError
 from bakeoff.models.base import Context
 from bakeoff.models.learners.meta import CrossFittedLearner, Learned

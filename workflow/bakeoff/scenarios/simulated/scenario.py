@@ -8,9 +8,10 @@ from pydantic import Field, field_validator
 lazy import pandas as pd
 
 from bakeoff import limits
+from bakeoff.core.by_offer import side_by_side
 from bakeoff.core.crossfit import Folds
 from bakeoff.core.design import Design, Population, Sample, Setup
-from bakeoff.core.rows import Floats, Rows, arm_names, side_by_side
+from bakeoff.core.rows import Floats, Rows, arm_names
 from bakeoff.errors import SettingError, unknown
 from bakeoff.graph.adjustment import check_edges, default_covariates
 from bakeoff.scenarios.base import Scenario
