@@ -77,12 +77,14 @@ def _reference_scores(case: Case) -> list[tuple[list[str], Floats]]:
     """Scores that belong to no candidate: the true ones, or else the nuisance model's."""
     seed = case.seeds[0]
     reference = case.reference(seed)
-    title, scores = "true scores", case.scenario.true_propensity(seed, case.samples.setup())
-    if scores is None and reference.scores is not None:
-        title, scores = "cross-fitted scores", reference.scores.chances[:, 1:].sum(axis=1)
-    if scores is None or np.ptp(scores) == 0:
-        return []
-    return [([title], score_histogram(scores, np.asarray(reference.treatment) > 0))]
+    truth, scores = case.scenario.true_propensity(seed, case.samples.setup()), reference.scores
+    found = [] if truth is None else [("true scores", truth, np.asarray(reference.treatment))]
+    for at, name in enumerate(case.design.offers if truth is None else (), 1):
+        if scores is not None:
+            title = name if len(scores.offers) > 1 else "cross-fitted scores"
+            found.append((title, (pair := scores.pair(at)).chances[:, 1], pair.observed.arm))
+    varying = [own for own in found if np.ptp(own[1]) > 0][:MOST_PANELS]
+    return [([title], score_histogram(chance, arm == 1)) for title, chance, arm in varying]
 
 
 def balance_figure(study: Study, case: Case) -> Figure | None:
