@@ -10,7 +10,7 @@ run: .venv/.with-slurm
 	@$(VENV_PYTHON) -m bakeoff run $(ARGS)
 
 test: .venv/.with-test
-	$(VENV_PYTHON) -m pytest --numprocesses auto --dist loadfile $(ARGS)
+	$(VENV_PYTHON) -m pytest --numprocesses auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.with-lint
 	ruff check .

@@ -48,7 +48,7 @@ def save(rows, path, rng):
     ("seed", "settings"),
     [
         (0, {}),
-        (1, {"id": "name"}),
+        (1, {"id": "name", "randomised": True}),
         (3, {"cluster": "shop"}),
         (2, {"test_file": "test.csv", "true_effect": "tau"}),
     ],

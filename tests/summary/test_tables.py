@@ -123,6 +123,7 @@ def test_on_a_file_errors_come_from_the_rows_and_more_seeds_do_not_shrink_them(t
     table = pd.DataFrame({"x": x, "z": z, "y": rng.normal(x + z * (2 * x - 1), 0.5)})
     table.to_csv(tmp_path / "rows.csv", index=False)
     world = {"file": "rows.csv", "treatment": "z", "outcome": "y", "covariates": ["x"]}
+    world["randomised"] = True
     models = {"right": {"noise": 0}, "off": {"noise": 0, "bias": 0.3}}
     one, many = (
         run(tmp_path, doctored_config(tmp_path, models, world, seeds=seeds))["wins"]
