@@ -83,6 +83,8 @@ def fit_networks(
         for values in (inputs.T, [rows.observed.arm, outcome], weights)
     )
     n_steps, batch_size = (400, 256) if len(rows) < 10_000 else (600, 512)
+    if len(rows) < 800:  # Longer training would learn so few rows by heart.
+        n_steps, batch_size = len(rows) // 2, 128
     learner = _Learner(len(trained_on), len(inputs), len(rows), rows.binary_outcome, rng)
     for step, batch in enumerate(rng.integers(len(rows), size=(n_steps, batch_size)), 1):
         # The penalty comes in slowly, or it would drop an input before its use is found.
