@@ -121,7 +121,7 @@ def report(found, policies=POLICIES):
     )
 
 
-def main(worlds=60, first=1_000):
+def main(worlds=72, first=1_000):
     if "BAKEOFF_REFERENCE_DATA" not in os.environ:
         sys.exit("The real covariates come from the folder that BAKEOFF_REFERENCE_DATA names.")
     with ProcessPoolExecutor() as pool:
