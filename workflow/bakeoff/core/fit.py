@@ -29,6 +29,8 @@ class Predictions:
     """Rows by arms: the expected outcome in each. Only the nuisance model gives it."""
     chances: Floats | None = None
     """Rows by arms: the chance of each. Only the nuisance model gives it."""
+    policy: Floats | None = None
+    """Like `effect`: 1 for the offer that a row is to get, or else 0. Only a rule gives it."""
 
     def scores(self, observed: Observed) -> Scores:
         """From the nuisance model's predictions for these rows."""

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     import pandas as pd
 
+    from bakeoff.policy.decision import Decision
+
 type Floats = NDArray[np.float64]
 type Arms = NDArray[np.int8]
 type Clusters = NDArray[np.intp]
@@ -37,6 +39,8 @@ class Rows:
     """Rows with the same number aren't independent of one another."""
     arm_names: tuple[str, ...] = ("control", "treated")
     """What messages call each arm."""
+    decision: Decision | None = None
+    """The rows' values, costs and limits. Only a model that `uses_decision` gets them."""
 
     @property
     def n_arms(self) -> int:
@@ -56,6 +60,7 @@ class Rows:
             chances=_taken(self.chances, index),
             places=_taken(self.places, index),
             clusters=_taken(self.clusters, index),
+            decision=self.decision and self.decision.take(index),
         )
 
     def pair(self, offer: int) -> Rows:

@@ -66,6 +66,8 @@ class Answers:
     outcome: Floats | None = None
     effect: Floats | None = None
     estimates: tuple[Estimate, ...] = ()
+    policy: Floats | None = None
+    """A rule's own actions, which are followed in place of its effects."""
 
     @property
     def own_estimates(self) -> list[Estimate]:

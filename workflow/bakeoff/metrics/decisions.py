@@ -23,6 +23,8 @@ def _gain_from_following(effect: Floats, reference: Reference) -> Floats:
 @lru_cache(maxsize=1)
 def _gained(answers: Answers, reference: Reference) -> Floats:
     assert answers.effect is not None
+    if answers.policy is not None:
+        return over_offers(answers.policy * reference.gain)
     return _gain_from_following(answers.effect, reference)
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import permutations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bakeoff.core.by_offer import as_table, over_offers, repeated, squeezed
 from bakeoff.core.rows import Arms, Floats, Mask
@@ -43,7 +44,7 @@ class Decision:
         """The same rule, for effects that were learnt from outcomes of this size."""
         return replace(self, largest_outcome=float(np.abs(outcome).max(initial=0)))
 
-    def take(self, rows: Mask | slice) -> Decision:
+    def take(self, rows: Mask | NDArray[np.intp] | slice) -> Decision:
         if not self.by_row:
             return self
         return replace(self, value=np.asarray(self.value)[rows], cost=np.asarray(self.cost)[rows])

@@ -23,6 +23,8 @@ class ScoreTask:
     def _score(self, seed: int) -> dict[str, Any]:
         report: FitReport = self.fits.read(seed, "report")
         predictions = self.fits.read(seed, "predictions") or Predictions()
-        answers = Answers(predictions.outcome, predictions.effect, report.estimates)
+        answers = Answers(
+            predictions.outcome, predictions.effect, report.estimates, predictions.policy
+        )
         reference = self.references.reference(seed)
         return {"scores": score_all(self.metrics, answers, report.failure, reference)}
