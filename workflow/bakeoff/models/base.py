@@ -81,6 +81,8 @@ class Model(Part):
     """If False, it is fitted to each offer and the control in turn."""
     gives_row_intervals: ClassVar[bool] = False
     """True if its fits have `row_intervals`."""
+    uses_decision: ClassVar[bool] = False
+    """True if it needs `Rows.decision`. It is then refitted when the decision changes."""
 
     covariates: tuple[str, ...] | None = Field(
         None, description="The columns that the model sees. By default, a valid adjustment set."
@@ -111,6 +113,10 @@ class Model(Part):
     def asks_for_att(self) -> bool:
         return any(getattr(part, "estimand", None) == "att" for part in self.walk())
 
+    @property
+    def needs_decision(self) -> bool:
+        return any(getattr(part, "uses_decision", False) for part in self.walk())
+
     def columns(self, design: Design) -> tuple[str, ...]:
         """The covariates that this model adjusts for, sorted."""
         return design.default_covariates if self.covariates is None else self.covariates
@@ -137,6 +143,8 @@ class Model(Part):
                     raise SettingError(
                         f"this must be a model that predicts {own.name}, such as lightgbm."
                     )
+                if model.uses_decision and not self.takes_several_offers:
+                    raise SettingError("a rule can't be part of this model. Use another kind.")
                 model.check_target(own)
 
     def inner_targets(self, target: Target) -> Iterable[tuple[Place, Model, Target]]:

@@ -1,7 +1,7 @@
 """The rule that picks a policy from out-of-fold predictions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -44,6 +44,8 @@ class Validation:
     folds: Sequence[Mask]
     effects: Mapping[str, Floats]
     decision: Decision
+    rules: Mapping[str, Floats] = field(default_factory=dict)
+    """The policies of the models that give their own."""
 
     @cached_property
     def gain(self) -> Floats:
@@ -55,6 +57,8 @@ class Validation:
         return self.scores.observed.weights
 
     def policy(self, model: str) -> Floats:
+        if model in self.rules:
+            return self.rules[model]
         return self.decision.policy_by_fold(self.effects[model], self.folds, self.weights)
 
     def contrast(self, policy: Floats, rival: Floats) -> Mean:
@@ -143,11 +147,15 @@ def validation_inside(
     masks = [folds.mask(pair)[training] for pair in pairs]
     kept = [training[folds.mask(pair)] for pair in pairs]
 
-    def joined(inner: Inner, field: str) -> Floats:
-        parts = [getattr(inner[pair], field)[rows] for pair, rows in zip(pairs, kept, strict=True)]
+    def joined(inner: Inner, part: str) -> Floats:
+        parts = [getattr(inner[pair], part)[rows] for pair, rows in zip(pairs, kept, strict=True)]
         return in_row_order(parts, masks)
 
     expected, chances = joined(nuisance, "expected"), joined(nuisance, "chances")
     effects = {name: joined(inner, "effect") for name, inner in candidates.items()}
+    ruling = {
+        name: inner for name, inner in candidates.items() if inner[pairs[0]].policy is not None
+    }
+    rules = {name: joined(inner, "policy") for name, inner in ruling.items()}
     scores = Predictions(expected=expected, chances=chances).scores(observed.take(training))
-    return Validation(scores.with_overlap, masks, effects, decision.take(training))
+    return Validation(scores.with_overlap, masks, effects, decision.take(training), rules)

@@ -21,6 +21,8 @@ from bakeoff.policy.uplift import uplift_curve
 
 type Candidates = Mapping[str, tuple[Predictions | None, Inner | None]]
 """Each model's predictions for the test rows, and its inner ones. None where a fit failed."""
+type Answer = tuple[Floats, Floats | None]
+"""A model's effects and, if it is a rule, its policy."""
 
 
 @dataclass(frozen=True)
@@ -79,13 +81,11 @@ def select(
     every_row = known.scores(observed.take(folds.test))
     scores = every_row.with_overlap
     decision = decision.for_outcomes(scores.observed.outcome)
-    effects = {
-        name: outer.effect
-        for name, (outer, _) in candidates.items()
-        if outer is not None and outer.effect is not None
-    }
+    answers = {name: outer for name, (outer, _) in candidates.items() if outer is not None}
+    effects = {name: own.effect for name, own in answers.items() if own.effect is not None}
+    rules = {name: own.policy for name, own in answers.items() if own.policy is not None}
     inner = {name: found for name in effects if (found := candidates[name][1])}
-    outside = Validation(scores, folds.among_test, effects, decision.take(folds.test))
+    outside = Validation(scores, folds.among_test, effects, decision.take(folds.test), rules)
     gain, policies = outside.gain, {name: outside.policy(name) for name in effects}
 
     choices, earlier = [], dict[int, Mean]()
@@ -100,7 +100,8 @@ def select(
         untargeted.follow_constants(fold, chosen.constants, refitted)
         ranked[fold] = (effects[chosen.model] if chosen.model else untargeted.effect)[fold]
         if chosen.model is not None and chosen.targets:
-            targeted.follow(fold, ranked[fold], _refitted(label, folds, inner[chosen.model]))
+            refits = _refitted(label, folds, inner[chosen.model])
+            targeted.follow(fold, _of_rows(answers[chosen.model], fold), refits)
         else:
             targeted.follow_constants(fold, chosen.constants, refitted)
     # A test file picks no model. Among K folds, every row may have its say in the final choice.
@@ -161,10 +162,14 @@ class _Followed:
         self.noise = np.empty(len(gain))
         self.centred = gain - np.average(gain, axis=0, weights=outside.weights)
 
-    def follow(self, fold: Mask, effect: Floats, refitted: Iterable[Floats]) -> None:
+    def follow(self, fold: Mask, answer: Answer, refitted: Iterable[Answer]) -> None:
         """`refitted` is what each fit that lacked one further fold gave."""
         decision, weights = self._of(fold)
-        self._keep(fold, effect, [decision.policy(own, weights) for own in (effect, *refitted)])
+        policies = [
+            decision.policy(effect, weights) if rule is None else rule
+            for effect, rule in (answer, *refitted)
+        ]
+        self._keep(fold, answer[0], policies)
 
     def follow_constants(self, fold: Mask, constants: Constants, refitted: list[Constants]) -> None:
         (decision, weights), n_rows = self._of(fold), int(fold.sum())
@@ -204,7 +209,12 @@ def _after_test(
     return chosen, changed
 
 
-def _refitted(held_out: int, folds: Folds, inner: Inner) -> Iterator[Floats]:
+def _refitted(held_out: int, folds: Folds, inner: Inner) -> Iterator[Answer]:
     for pair, predictions in inner.items():
-        if held_out in pair and predictions.effect is not None:
-            yield predictions.effect[folds.label[folds.mask(pair)] == held_out]
+        if held_out in pair:
+            yield _of_rows(predictions, folds.label[folds.mask(pair)] == held_out)
+
+
+def _of_rows(found: Predictions, rows: Mask) -> Answer:
+    assert found.effect is not None
+    return found.effect[rows], None if found.policy is None else found.policy[rows]

@@ -27,6 +27,12 @@ class DecisionSettings(Part):
     )
     budget: float = Field(1.0, gt=0, le=1, description="The largest share that may be treated.")
     spend: float | None = Field(None, gt=0, description="The most money, on average over all rows.")
+    population: int | None = Field(
+        None,
+        gt=0,
+        le=10**12,
+        description="How many rows the report's totals are for. By default, those of the file.",
+    )
 
     @field_validator("value", mode="before")
     @classmethod

@@ -41,6 +41,8 @@ class Entry:
     score_blocks: tuple[Blocks, ...]
     inner_blocks: Blocks | None = None
     explain_blocks: Blocks | None = None
+    final_blocks: Blocks | None = None
+    """The fit on all rows, where `fit_blocks` lacks it and the report needs it."""
 
     def reports(self) -> Iterator[tuple[int, FitReport]]:
         return self.fit_blocks.each("report")
@@ -62,6 +64,12 @@ class Entry:
         """
         stages = filter(None, (self.fit_blocks, self.inner_blocks))
         return {k: fit for s in stages for k, fit in (s.read(seed, "fits") or {}).items()}
+
+    def final_fit(self) -> Fit | None:
+        """The first seed's fit on all rows, if there is one."""
+        _, fits = next((self.final_blocks or self.fit_blocks).each("fits"))
+        found: Fit | None = (fits or {}).get(frozenset())
+        return found
 
     def explanations(self) -> Iterator[tuple[int, Any]]:
         """What `explain.run.explain` gave for each explained seed; None where the fit failed."""
@@ -92,7 +100,13 @@ class Case:
         """All that is cached for it."""
         found = [self.samples.blocks, self.references.truth, self.references.nuisance]
         for e in self.entries:
-            found += [e.fit_blocks, e.inner_blocks, *e.score_blocks, e.explain_blocks]
+            found += [
+                e.fit_blocks,
+                e.inner_blocks,
+                *e.score_blocks,
+                e.explain_blocks,
+                e.final_blocks,
+            ]
         return [*found, self.select_blocks]
 
     def entry(self, model: str) -> Entry:

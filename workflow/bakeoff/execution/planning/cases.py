@@ -1,6 +1,7 @@
 """The jobs of one scenario: data, then fits, then scores, selections and explanations."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from bakeoff import registry
 from bakeoff.cache.blocks import Blocks, partition
@@ -21,6 +22,7 @@ from bakeoff.execution.stages.score import ScoreTask
 from bakeoff.execution.stages.select import SelectTask
 from bakeoff.metrics.base import Metric
 from bakeoff.models.base import Model
+from bakeoff.models.compose.wrapper import Wrapper
 from bakeoff.policy.settings import DecisionSettings
 from bakeoff.study.references import References
 from bakeoff.study.results import Case, Entry
@@ -65,6 +67,19 @@ class CasePlanner:
         data = self.jobs.add("data", task, f"data for {self.name}", size, self.blocks)
         self.samples = Samples(data, self.setup_path)
 
+    @cached_property
+    def terms(self) -> References:
+        """With the decision alone."""
+        with blaming(self.study.document, "decision"):
+            decision = DecisionSettings()
+            if self.design.treatment is not None:
+                decision = self.config.decision.for_offers(self.design.offers)
+            amounts = amounts_for(self.jobs, self.cell.scenario, self.setup_path, decision.columns)
+        # The population only scales the totals, so it stays out of the jobs' keys.
+        decision = decision.model_copy(update={"population": None})
+        about_rows = self.design.offers, self.design.fresh_rows, amounts
+        return References(self.samples, None, None, decision, *about_rows)
+
     def case(self) -> Case:
         truth = nuisance = None
         if self.design.truth_known and self.design.treatment is not None:
@@ -72,13 +87,7 @@ class CasePlanner:
             truth = self.jobs.add("truth", task, f"truth of {self.name}", sizes.Size(2_000_000))
         if self.design.needs_evidence:
             nuisance = self._nuisance("scores")
-        with blaming(self.study.document, "decision"):
-            decision = DecisionSettings()
-            if self.design.treatment is not None:
-                decision = self.config.decision.for_offers(self.design.offers)
-            amounts = amounts_for(self.jobs, self.cell.scenario, self.setup_path, decision.columns)
-        about_rows = self.design.offers, self.design.fresh_rows, amounts
-        references = References(self.samples, truth, nuisance, decision, *about_rows)
+        references = replace(self.terms, truth=truth, nuisance=nuisance)
         entries = tuple(self._entry(*named, references) for named in self._models().items())
         return Case(
             name=self.name,
@@ -95,7 +104,9 @@ class CasePlanner:
 
     def fit(self, name: str, model: Model, columns: tuple[str, ...], splits: Splits) -> Blocks:
         toolchain, compiled = toolchain_for(self.jobs, model, self.design, name)
-        task = FitTask(model, columns, self.samples, toolchain, splits, self.config.time_limit)
+        terms = self.terms if model.needs_decision else None
+        limit = self.config.time_limit
+        task = FitTask(model, columns, self.samples, toolchain, splits, limit, terms)
         n_fits = 1 if self.design.fresh_rows else TYPICAL_FITS[splits]
         size = sizes.of_fit(self.design, len(columns), n_fits, model.predicts)
         # One seed's fit on all rows is enough to decide with.
@@ -135,6 +146,8 @@ class CasePlanner:
         several = len(self.config.scenarios) > 1
         within = f" (in scenario {self.family})" if several else ""
         with blaming(self.study.document, "models", name, context=within):
+            if isinstance(model, Wrapper) and model.needs_decision:
+                raise SettingError("a rule takes no `tune`, `select` or `interactions`. Remove it.")
             columns, adjustment = vet(self.jobs, model, self.design)
             if self is self.alike[0]:
                 trials = [cell.trial(model, columns) for cell in self.alike]
@@ -155,6 +168,9 @@ class CasePlanner:
         can_target = is_candidate and name != BASELINE
         inner = self.fit(name, model, columns, "inner") if can_target else None
         entry = Entry(name, model, columns, adjustment, fits, scores, inner)
+        # The page must draw the rule that `decide` follows, which may learn from a test file too.
+        if model.uses_decision and can_target and self.design.n_test:
+            entry = replace(entry, final_blocks=self.fit(name, model, columns, "none"))
         return replace(entry, explain_blocks=self._explanation(entry))
 
     def _explains(self, name: str) -> bool:

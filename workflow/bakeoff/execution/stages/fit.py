@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from bakeoff.cache.blocks import RETRY
 from bakeoff.cache.records import Record
@@ -15,6 +15,9 @@ from bakeoff.models.base import Context, Model
 from bakeoff.processes import cpu_seconds
 from bakeoff.randomness import seed_global_generators
 from bakeoff.study.samples import Samples
+
+if TYPE_CHECKING:
+    from bakeoff.study.references import References
 
 LOG = logging.getLogger(__name__)
 
@@ -35,10 +38,14 @@ class FitTask:
     toolchain: Toolchain
     splits: Splits
     time_limit: float = field(compare=False)
+    terms: References | None = None
+    """The source of the decision, only for a model that needs it."""
 
     def replicate(self, context: Context) -> dict[str, Any]:
         seed_global_generators(context.seed, "fit")
         rows = self.samples.rows(context.seed).with_columns(self.columns)
+        if self.terms:
+            rows = replace(rows, decision=self.terms.decision(context.seed))
         folds, started = self.samples.folds(context.seed), cpu_seconds()
         try:
             return REPLICATE[self.splits](self.model, rows, folds, context)

@@ -94,7 +94,8 @@ def checked_predictions(fit: Fit, rows: Rows) -> Predictions:
     given = fit.predict(rows.covariates, rows.treatment)
     checked, by_arm = {}, (len(rows), rows.n_arms)
     by_offer = (len(rows), rows.n_arms - 1) if rows.n_arms > 2 else (len(rows),)
-    shapes = {"outcome": (len(rows),), "effect": by_offer, "expected": by_arm, "chances": by_arm}
+    shapes = {"outcome": (len(rows),), "expected": by_arm, "chances": by_arm}
+    shapes |= {"effect": by_offer, "policy": by_offer}
     for name, values in vars(given).items():
         if values is None:
             continue
