@@ -69,9 +69,9 @@ def fold_labels(rows: Rows, n_folds: int, rng: np.random.Generator) -> NDArray[n
         stratum += 2 * rows.treatment
     if rows.binary_outcome:
         stratum += rows.outcome.astype(np.int8)
-    if rows.clusters is None:
+    if rows.kept_together is None:
         return _dealt(stratum, n_folds, rng)
-    clusters = np.unique_all(rows.clusters)
+    clusters = np.unique_all(rows.kept_together)
     return _dealt(stratum[clusters.indices], n_folds, rng)[clusters.inverse_indices]
 
 

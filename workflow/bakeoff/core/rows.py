@@ -41,10 +41,17 @@ class Rows:
     """What messages call each arm."""
     decision: Decision | None = None
     """The rows' values, costs and limits. Only a model that `uses_decision` gets them."""
+    origins: Clusters | None = None
+    """Rows with the same number copy the covariates of one row or cluster of a file."""
 
     @property
     def n_arms(self) -> int:
         return len(self.arm_names)
+
+    @property
+    def kept_together(self) -> Clusters | None:
+        """Rows with the same number stay on one side of every split."""
+        return self.clusters if self.origins is None else self.origins
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -60,6 +67,7 @@ class Rows:
             chances=_taken(self.chances, index),
             places=_taken(self.places, index),
             clusters=_taken(self.clusters, index),
+            origins=_taken(self.origins, index),
             decision=self.decision and self.decision.take(index),
         )
 
@@ -112,7 +120,7 @@ class Rows:
     def supervised(self, target: Floats, binary: bool, weights: Floats | None = None) -> Rows:
         """The task of predicting `target` from these covariates alone."""
         task = Rows(self.covariates, np.asarray(target, np.float64), binary, weights=weights)
-        return replace(task, places=self.places, clusters=self.clusters)
+        return replace(task, places=self.places, clusters=self.clusters, origins=self.origins)
 
     def propensity_task(self) -> Rows:
         """The task of predicting who was treated."""

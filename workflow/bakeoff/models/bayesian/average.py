@@ -110,7 +110,7 @@ def fit_averages(
         terms, basis = terms + pairs, np.vstack([basis, *(pair.evaluate(table) for pair in pairs)])
     patterns = patterns_of(terms, basis, level, table.shape[1] - 1)
     blocks, scales = [basis.compress(fold, axis=1) for fold in folds], scale(level)
-    roots = [np.sqrt(_precision(rows, any_offer, part)) for part in parts]
+    roots = [np.sqrt(precision_of(rows, any_offer, part)) for part in parts]
     weighted = roots[0] * treatment.T
     covariance = np.linalg.inv(weighted @ weighted.T)
     loadings = _loadings(covariance @ weighted @ (roots[0] * parts[0].outcome))
@@ -175,7 +175,7 @@ def _without_extremes(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**clipped)
 
 
-def _precision(rows: Rows, treatment: Floats, part: Residuals) -> Floats:
+def precision_of(rows: Rows, treatment: Floats, part: Residuals) -> Floats:
     """Each row's weight, scaled so that the average effect gets its sandwich error."""
     weights = weights_of(rows) / part.variance
     influence = weights * treatment * part.noise
