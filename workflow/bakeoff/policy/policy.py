@@ -16,6 +16,7 @@ from bakeoff.core.overlap import Overlap
 from bakeoff.core.rows import Arms, Floats, Mask
 from bakeoff.errors import BakeoffError
 from bakeoff.policy.decision import Constants
+from bakeoff.policy.rule import RuleFit
 from bakeoff.policy.settings import DecisionSettings
 from bakeoff.tables.new_rows import NewRows, Schema
 
@@ -73,8 +74,12 @@ class Policy:
             return found
 
         effect = effects(self.fit)
-        arms = decision.arms(effect, tickets, new.weights)
-        refitted = (decision.policy(effects(refit), new.weights) for refit in self.refits)
+        if isinstance(self.fit, RuleFit):
+            arms = self.fit.arms(new.covariates)
+            refitted = (np.asarray(own.predict(new.covariates).policy) for own in self.refits)
+        else:
+            arms = decision.arms(effect, tickets, new.weights)
+            refitted = (decision.policy(effects(refit), new.weights) for refit in self.refits)
         # A place that is drawn by lot is only as stable as its chance.
         agree = [np.where(arms, _of_arm(own, arms), 1 - over_offers(own)) for own in refitted]
         lower, upper = bounds = np.full((2, *effect.shape), np.nan)
