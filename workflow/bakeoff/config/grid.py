@@ -29,7 +29,7 @@ class Cell:
 
 def expand(given: Any, info: ValidationInfo) -> tuple[Cell, ...]:
     if not isinstance(given, Mapping):
-        raise SettingError("a scenario is a mapping with `variables`, `file` or `dataset`.")
+        raise SettingError("a scenario is a mapping with `variables`, `file`, `dataset` or `like`.")
     settings = dict(given) if "kind" in given else {"kind": _implied_kind(given), **given}
     grid = settings.pop("vary", None) or {}
     own_keys = kind_class(Scenario, registry.SCENARIOS, settings, info).model_fields

@@ -8,6 +8,7 @@ from pydantic import (
     Field,
     PlainValidator,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
@@ -95,6 +96,27 @@ class Config(Part):
         if len(name.encode()) > 200:
             raise SettingError("too long for a folder's name. Use at most 200 bytes.")
         return name
+
+    @field_validator("scenarios", mode="wrap")
+    @classmethod
+    def _files_first(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        """A name after `like` stands for that scenario."""
+        if not isinstance(given, dict):
+            return validate(given)
+        named = {
+            name: str(own["like"])
+            for name, own in given.items()
+            if isinstance(own, dict) and isinstance(own.get("like"), str | int)
+        }
+        others = {name: own for name, own in given.items() if name not in named}
+        found = validate(others) if others or not named else {}
+        for name, target in named.items():
+            if len(cells := found.get(target, ())) != 1:
+                problem = f"'{target}' is a grid. Name a scenario without `vary`."
+                problem = problem if cells else unknown("file scenario", target, others)
+                raise SettingError(problem, name, "like")
+            found |= validate({name: given[name] | {"like": cells[0].scenario}})
+        return {name: found[name] for name in given}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

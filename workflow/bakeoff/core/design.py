@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bakeoff.core.crossfit import Folds
 from bakeoff.core.rows import Floats, Rows
 
@@ -58,6 +61,19 @@ class Sample:
     folds: Folds
     true_effect: Floats | None = None
     """For the rows of `folds.test`, in row order."""
+    known: Known | None = None
+
+
+@dataclass(frozen=True)
+class Known:
+    """What else is true of one seed of a world like a file."""
+
+    population: Population
+    file_rows: NDArray[np.intp]
+    """The row of the file that lent each row its covariates."""
+    expected: Floats
+    chances: Floats
+    """These two are test rows by arms."""
 
 
 @dataclass(frozen=True)

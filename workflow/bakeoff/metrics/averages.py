@@ -16,7 +16,7 @@ def average(values: Floats, reference: Reference) -> float:
 
 
 def mean(values: Floats, reference: Reference) -> Score:
-    return Score(average(values, reference), None if reference.fresh_rows else values)
+    return Score(average(values, reference), values if reference.needs_rows else None)
 
 
 def sum_of_products(left: Floats, right: Floats) -> float:
@@ -25,7 +25,7 @@ def sum_of_products(left: Floats, right: Floats) -> float:
 
 
 def root_mean_square(errors: Floats, reference: Reference) -> Score:
-    if reference.fresh_rows:
+    if not reference.needs_rows:
         return Score((sum_of_products(errors.ravel(), errors.ravel()) / errors.size) ** 0.5)
     squares = per_offer(errors**2)
     root = average(squares, reference) ** 0.5

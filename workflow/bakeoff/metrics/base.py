@@ -30,11 +30,18 @@ class Reference:
     """The doubly robust scores, where the truth is unknown."""
     decision: Decision = Decision()
     fresh_rows: bool = True
-    """If False, uncertainty comes from the rows, so a metric should give `Score.rows`."""
+    """If False, uncertainty comes from the rows."""
     folds: Sequence[Mask | slice] = (slice(None),)
     """The rows that each fit predicted. Rows are ranked within these."""
     weights: Floats | None = None
     clusters: Clusters | None = None
+    private: bool = False
+    """Fresh rows have a file's covariates, so no message may quote one."""
+
+    @property
+    def needs_rows(self) -> bool:
+        """Whether a metric should give `Score.rows`: for its error, or to be weighted."""
+        return not self.fresh_rows or self.weights is not None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "decision", self.decision.for_outcomes(self.outcome))

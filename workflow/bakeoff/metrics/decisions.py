@@ -41,7 +41,7 @@ def _uplift_area(answers: Answers, reference: Reference) -> Score:
     expected, gains = of_best_offer(by_offer, by_offer), of_best_offer(by_offer, reference.gain)
     area, weights = 0.0, reference.weights
     total = len(expected) if weights is None else weights.sum()
-    contributions = None if reference.fresh_rows else np.zeros(len(expected))
+    contributions = np.zeros(len(expected)) if reference.needs_rows else None
     for rows in reference.folds:
         gain, ranking = gains[rows], Ranking(expected[rows], reference.decision.rounding)
         own_weights = None if weights is None else weights[rows]

@@ -74,7 +74,7 @@ class AUC(Metric):
         share = average(positive, reference)
         outranks = ranking.total_below(weights * negative) / np.sum(weights * negative)
         auc = average(positive * outranks, reference) / share
-        if reference.fresh_rows:
+        if not reference.needs_rows:
             return Score(auc)
         # DeLong's placement values.
         outranked = 1 - ranking.total_below(weights * positive) / np.sum(weights * positive)

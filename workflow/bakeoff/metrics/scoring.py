@@ -91,7 +91,7 @@ def _attempt(metric: Metric, answers: Answers, reference: Reference) -> Score:
         result = metric.score(answers, reference)
         score = result if isinstance(result, Score) else Score(result)
         value = float(score.value)
-        keep_rows = score.rows is not None and not reference.fresh_rows
+        keep_rows = score.rows is not None and reference.needs_rows
         rows = np.asarray(score.rows, np.float64) if keep_rows else None
         if rows is None and _ignores_weights(metric, answers, reference, value):
             return _failed("the metric ignores the weights. Have it return Score(value, rows)")
@@ -99,7 +99,8 @@ def _attempt(metric: Metric, answers: Answers, reference: Reference) -> Score:
         raise
     except Exception as error:  # a user's metric may raise anything
         logging.getLogger(__name__).info("%s failed", type(metric).__name__, exc_info=True)
-        return _failed(f"the metric raised {public_cause(error, not reference.fresh_rows)}")
+        is_private = reference.private or not reference.fresh_rows
+        return _failed(f"the metric raised {public_cause(error, is_private)}")
     if score.status != "ok":
         return Score(math.nan, status=score.status, cause=score.cause)
     if not math.isfinite(value) or (rows is not None and not np.isfinite(rows).all()):
@@ -110,6 +111,8 @@ def _attempt(metric: Metric, answers: Answers, reference: Reference) -> Score:
         return replace(score, value=value, rows=None)
     if reference.weights is not None:
         value = average(rows, reference)
+    if reference.fresh_rows:
+        return replace(score, value=value, rows=None)
     return replace(score, value=value, rows=_by_cluster(rows, value, reference), n_rows=len(rows))
 
 

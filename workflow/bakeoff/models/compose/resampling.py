@@ -22,8 +22,8 @@ def held_out_masks(rows: Rows, folds: int, shuffle: bool, rng: np.random.Generat
     label = np.empty(len(rows), np.intp)
     for fold, (_, held_out) in enumerate(splits):
         label[order[held_out]] = fold
-    if rows.clusters is not None:  # A cluster goes where its first row does.
-        clusters = np.unique_all(rows.clusters)
+    if rows.kept_together is not None:  # A cluster goes where its first row does.
+        clusters = np.unique_all(rows.kept_together)
         label = label[clusters.indices][clusters.inverse_indices]
     return [label == fold for fold in np.unique(label)]
 

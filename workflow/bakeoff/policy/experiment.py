@@ -1,0 +1,103 @@
+"""What an experiment of each size would earn and show, from rehearsals at a few sizes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+lazy from scipy.special import ndtr
+
+from bakeoff.core.by_offer import over_offers, repeated
+from bakeoff.core.mean import Z95
+from bakeoff.core.rows import Floats
+from bakeoff.core.scores import Scores
+from bakeoff.policy.decision import Decision
+
+POWER = 0.8
+LEARNT_FROM = 0.8
+"""With five folds, the policy that a file values is learnt from this share of its rows."""
+LIKELY = 0.1, 0.9
+STEPS = 200
+
+
+def leads(policy: Floats, gain: Floats, scores: Scores, decision: Decision, n_rows: int) -> Floats:
+    """The policy's lead over treating no one, and over the hardest other untargeted policy.
+
+    Each is by the true `gain`, in the standard errors that `n_rows` like these would have.
+    """
+    seen, weights = decision.net_gain(scores.effect()), scores.observed.weights
+    rivals = [repeated(own, len(gain)) for own in decision.lotteries(weights)]
+    if decision.by_row:
+        average = np.average((gain + decision.cost) / decision.value, axis=0, weights=weights)
+        rivals.append(decision.everyone(tuple(np.ravel(average)), len(gain), weights))
+
+    def lead(gap: Floats) -> float:
+        gap = np.where(np.abs(gap) < 1e-9, 0, gap)
+        error = scores.mean(over_offers(gap * seen)).se * (len(gain) / n_rows) ** 0.5
+        return scores.mean(over_offers(gap * gain)).value / error if error > 0 else -10.0
+
+    return np.array([lead(policy), min(lead(policy - rival) for rival in rivals)])
+
+
+@dataclass(frozen=True)
+class Experiments:
+    """Values are net gains per row. Each seed is one world at every size."""
+
+    sizes: Floats
+    """Rising."""
+    values: Floats
+    """Sizes by seeds: of the policy that is learnt."""
+    leads: Floats
+    """Sizes by seeds by the two `leads`."""
+    best: float
+    """Of following the true effects."""
+    untargeted: float
+    """Of the better of treating everyone and no one."""
+    while_testing: float
+    """Of giving each row an arm by chance."""
+
+    @property
+    def captured(self) -> Floats:
+        """At each size, the share of what the true effects add to the untargeted policy."""
+        possible = self.best - self.untargeted
+        is_real = possible > 1e-9 * abs(self.best)
+        return np.asarray(
+            (self.values.mean(axis=1) - self.untargeted) / (possible if is_real else np.nan)
+        )
+
+    @cached_property
+    def between(self) -> Floats:
+        return np.geomspace(self.sizes[0], self.sizes[-1], STEPS)
+
+    def chances(self, sizes: Floats) -> Floats:
+        """Sizes by seeds: the chance that targeting is shown to pay."""
+        roots, wanted = np.sqrt(self.sizes), np.sqrt(LEARNT_FROM * sizes)
+        # A lead grows about as the root of the size.
+        each = np.apply_along_axis(lambda t: np.interp(wanted, [0, *roots], [0, *t]), 0, self.leads)
+        return np.asarray(ndtr(each / LEARNT_FROM**0.5 - Z95).prod(axis=-1))
+
+    @cached_property
+    def enough(self) -> float:
+        """The size from which it is shown in `POWER` of all worlds. Infinite if past `sizes`."""
+        return self._reached(self.chances(self.between).mean(axis=1))
+
+    @cached_property
+    def enough_in_each(self) -> tuple[float, float, float]:
+        """The same for a single world: in a lucky one, a middling one and an unlucky one."""
+        each = [self._reached(own) for own in self.chances(self.between).T]
+        low, middle, high = np.quantile(each, [LIKELY[0], 0.5, LIKELY[1]], method="inverted_cdf")
+        return float(low), float(middle), float(high)
+
+    def _reached(self, chances: Floats) -> float:
+        n_short = np.flatnonzero(chances < POWER).max(initial=-1) + 1
+        return float(np.append(self.between, np.inf)[n_short])
+
+    def totals(self, population: int, sizes: Floats) -> Floats:
+        """The experiment's rows come out of the population, and the rest follow its policy."""
+        after = np.interp(np.log(sizes), np.log(self.sizes), self.values.mean(axis=1))
+        total = sizes * self.while_testing + (population - sizes) * after
+        return np.where(sizes <= population, total, np.nan)
+
+    def richest(self, population: int) -> tuple[float, float]:
+        """The size that earns most, and what it earns. The size is 0 if none beats not testing."""
+        totals = np.append(population * self.untargeted, self.totals(population, self.between))
+        return float(np.append(0, self.between)[np.nanargmax(totals)]), float(np.nanmax(totals))

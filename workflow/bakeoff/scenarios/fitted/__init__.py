@@ -1,0 +1,1 @@
+"""Simulated worlds that are fitted to a file, and so resemble it."""
