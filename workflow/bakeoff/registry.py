@@ -38,6 +38,7 @@ MODELS = {
     "econml": "bakeoff.models.libraries.econml:EconML",
     "constant": "bakeoff.models.constant:Constant",
     "auto": "bakeoff.models.auto:Auto",
+    "policy_tree": "bakeoff.models.policy_tree:PolicyTree",
 }
 
 # Any model may take these keys. They move to a wrapper, innermost first, whose `base` is the rest.
