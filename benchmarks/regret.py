@@ -85,7 +85,7 @@ def by_bakeoff(campaign):
         plan = make_plan(Path("config.yaml"))
         case = file_case(plan.study, None)
         policy, advice = policy_for(plan, case, schema := schema_of(case), None, cores=1)
-        listed = policy.decide(schema.read(Path("new.csv"), None, None))
+        listed = policy.decide(schema.read(Path("new.csv")))
     action, value, effect = listed["action"].to_numpy(), advice.policy.value, campaign.effect
     treated = action[:, None] == rule.offers if several else action == "treat"
     if several:  # A row's interval is for the offer that it gets.

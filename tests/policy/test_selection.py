@@ -8,8 +8,8 @@ from bakeoff.core.fit import Predictions
 from bakeoff.core.rows import Observed
 from bakeoff.core.scores import Scores
 from bakeoff.policy.choosing import Validation
+from bakeoff.policy.cutoff import lottery
 from bakeoff.policy.decision import Decision
-from bakeoff.policy.policy import lottery
 from bakeoff.policy.recommendation import recommend
 from bakeoff.policy.selection import select
 from bakeoff.policy.uplift import SHARES, uplift_curve

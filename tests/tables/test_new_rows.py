@@ -34,7 +34,9 @@ def test_a_category_matches_its_one_training_spelling(tmp_path, training, new, e
     columns = {"v": learn(table, "v", Notation(), categorical=True)[0]}
     rows = Schema(columns, None, Notation()).read(tmp_path / "new.csv")
     assert rows.covariates["v"].tolist() == [level or np.nan for level in expected]
-    assert rows.cautions == ["" if level else "v has an unseen category" for level in expected]
+    assert rows.cautions.tolist() == [
+        "" if level else "v has an unseen category" for level in expected
+    ]
 
 
 def test_new_rows_are_read_as_the_training_rows_were(tmp_path):
@@ -44,9 +46,9 @@ def test_new_rows_are_read_as_the_training_rows_were(tmp_path):
     path = tmp_path / "new.csv"
     path.write_text("plan,id,age\n7,01,20\n8,02,61\n7,03,\n")
     new = Schema(columns, "id", Notation()).read(path)
-    assert new.ids == ["01", "02", "03"]
+    assert new.ids.tolist() == ["01", "02", "03"]
     assert new.covariates["plan"].cat.codes.tolist() == [0, -1, 0]
-    assert new.cautions == [
+    assert new.cautions.tolist() == [
         "",
         "age is outside the training range; plan has an unseen category",
         "age is missing, as it never was in training",

@@ -1,11 +1,13 @@
-"""Bakeoff from Python: run a study, load its tables, and refit one replication."""
+"""Bakeoff from Python: compare models on a DataFrame, run a study, load it, or refit one seed."""
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import chdir
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bakeoff.cache.layout import WORK
 from bakeoff.core.design import Sample
@@ -13,7 +15,11 @@ from bakeoff.core.fit import FitReport, Predictions
 from bakeoff.errors import BakeoffError, unknown
 from bakeoff.execution.stages.publish import published
 from bakeoff.randomness import global_generators_restored
+from bakeoff.results import Results
 from bakeoff.usercode import imports_restored
+lazy from bakeoff.config.starting import starting_models
+lazy from bakeoff.execution.comparing import compare_apart
+lazy from bakeoff.execution.deciding import file_case, policy_for, schema_of
 lazy from bakeoff.execution.planning.planner import make_plan
 lazy from bakeoff.execution.running.inline import run_inline
 lazy from bakeoff.execution.running.session import run_study
@@ -21,39 +27,15 @@ lazy from bakeoff.execution.stages.fit import FitTask
 lazy from bakeoff.execution.stages.fitting import base_context
 lazy from bakeoff.metrics.base import Answers
 lazy from bakeoff.metrics.scoring import score_all
-lazy from bakeoff.summary.csv import read_csv
+lazy from bakeoff.tables.frames import Frame, require_frame
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from bakeoff.core.fit import Fit
     from bakeoff.metrics.base import Score
+    from bakeoff.policy.policy import Policy
 
 PathLike = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class Results:
-    """A study's published tables. `results.summary` and `results["summary"]` read summary.csv."""
-
-    folder: Path
-
-    @property
-    def tables(self) -> list[str]:
-        return sorted(path.stem for path in self.folder.glob("*.csv"))
-
-    def __getitem__(self, table: str) -> pd.DataFrame:
-        if table not in self.tables:
-            raise KeyError(unknown("table", table, self.tables))
-        return read_csv(self.folder / f"{table}.csv")
-
-    def __getattr__(self, table: str) -> pd.DataFrame:
-        if table.startswith("_") or table == "folder":
-            raise AttributeError(table)
-        try:
-            return self[table]
-        except KeyError as error:
-            raise AttributeError(*error.args) from None
+STUDY_KEYS = ("name", "description", "seeds", "metrics", "explain", "report", "time_limit")
 
 
 @dataclass(frozen=True)
@@ -78,10 +60,58 @@ def run(
     progress: bool = True,
 ) -> Results:
     """Like `bakeoff run`, in the current folder. Raises `BakeoffError` where that would fail."""
-    chosen = seeds if seeds is None or isinstance(seeds, int | str) else list(seeds)
-    outcome = run_study(Path(config), cores, chosen, snakemake_args, progress=progress)
+    overrides = (
+        {} if seeds is None else {"seeds": seeds if isinstance(seeds, int | str) else [*seeds]}
+    )
+    outcome = run_study(Path(config), cores, overrides, snakemake_args, progress=progress)
     outcome.require_working_models()
-    return Results(published(outcome.study.name).resolve())
+    policies = partial(_policy_of, Path(config), overrides, cores, Path.cwd())
+    return Results(published(outcome.study.name).resolve(), _policy=policies)
+
+
+@global_generators_restored()
+@imports_restored()
+def _policy_of(
+    config: Path,
+    overrides: dict[str, Any],
+    cores: int | None,
+    folder: Path,
+    model: str | None,
+    scenario: str | None,
+) -> Policy:
+    with chdir(folder):
+        plan = make_plan(config, overrides)
+        case = file_case(plan.study, scenario)
+        return policy_for(plan, case, schema_of(case), model, cores)[0]
+
+
+def compare(
+    df: Frame,
+    *,
+    models: Mapping[str, Any] | None = None,
+    decision: Mapping[str, Any] | None = None,
+    cores: int | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Results:
+    """A study of a pandas or Polars DataFrame. It leaves no file behind.
+
+    `settings` are a file scenario's keys, such as `treatment`, `outcome` and `covariates`, and a
+    config's own, such as `seeds`. The models are by default those that `bakeoff init` writes.
+    """
+    require_frame(df, "df")
+    if cores is not None and not (isinstance(cores, int) and cores > 0):
+        raise BakeoffError(f"cores: give a whole number above 0, not {cores!r}.")
+    frames = {"file": ("df", df)}
+    if not isinstance(settings.get("test_file", ""), str | os.PathLike | None):
+        require_frame(settings["test_file"], "test_file")
+        frames["test_file"] = "test_file", settings["test_file"]
+    study = {"name": "comparison", "decision": decision or {}, "models": models}
+    if models is None:
+        study |= starting_models()
+    study |= {key: settings.pop(key) for key in STUDY_KEYS if key in settings}
+    compared = compare_apart(study, settings, frames, cores, progress)
+    return Results(None, compared.files, compared.policy)
 
 
 def load(study: PathLike) -> Results:

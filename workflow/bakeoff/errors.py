@@ -3,7 +3,8 @@
 import difflib
 import errno
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 Place = tuple[str | int, ...]
@@ -24,6 +25,10 @@ NO_MEMORY_LEFT = re.compile(
 
 class BakeoffError(Exception):
     """Shown as it is, with no traceback: say where, what and how to cure it."""
+
+
+class BakeoffWarning(UserWarning):
+    """What the command would remark on."""
 
 
 class SettingError(BakeoffError, ValueError):
@@ -55,6 +60,21 @@ def unknown(what: str, word: object, choices: Iterable[str]) -> str:
     names = sorted(by_folded.values())
     listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
     return f"unknown {what} '{word}'. The choices are: {listed or 'none'}."
+
+
+def for_python(message: str) -> str:
+    """With the command's options as Python spells them."""
+    message = message.replace("--cutoff fixed", 'cutoff="fixed"')
+    message = message.replace("--model", "results.policy(name)")
+    return re.sub(r"--(cutoff|holdout|total|scenario)\b", r"`\1`", message)
+
+
+@contextmanager
+def in_python() -> Iterator[None]:
+    try:
+        yield
+    except BakeoffError as error:
+        raise BakeoffError(for_python(str(error))) from error.__cause__
 
 
 def machine_message(error: BaseException) -> str | None:

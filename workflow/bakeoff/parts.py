@@ -7,10 +7,19 @@ from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 lazy from importlib.util import find_spec
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from bakeoff import registry, usercode
-from bakeoff.errors import SettingError, unknown
+from bakeoff.errors import BakeoffError, SettingError, unknown
 
 
 class Part(BaseModel):
@@ -60,6 +69,16 @@ class Part(BaseModel):
     def changed(self, **settings: Any) -> Self:
         """A validated copy with some settings replaced."""
         return type(self).model_validate({**dict(self), **settings})
+
+
+def checked[P: Part](part: type[P], settings: Mapping[str, Any]) -> P:
+    """For settings from the command line. The error is the first one."""
+    try:
+        return part.model_validate(settings)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first.get("ctx", {}).get("error")
+        raise BakeoffError(str(cause or f"`{first['loc'][0]}`: {first['msg']}")) from None
 
 
 def _is_file(annotation: object) -> bool:
@@ -157,6 +176,14 @@ def _importable(path: str, info: ValidationInfo) -> Importable:
 
 ImportPath = Annotated[str, AfterValidator(_importable)]
 """A setting such as `sklearn.linear_model.Ridge`. Its value is an `Importable`."""
+
+
+def _live_or_importable(given: Any, read: ValidatorFunctionWrapHandler) -> Any:
+    return given if hasattr(given, "fit") else read(given)
+
+
+Estimator = Annotated[ImportPath, WrapValidator(_live_or_importable)]
+"""The same or, from Python, an estimator itself."""
 
 
 def kind_class(base: Any, kinds: Mapping[str, str], settings: Any, info: ValidationInfo) -> Any:

@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import os
-import pickle
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
+lazy import cloudpickle
 
 from bakeoff.cache.libraries import Libraries
 from bakeoff.cache.reads import noted_reads
@@ -52,6 +52,11 @@ def _join(label: str, keys: list[Key]) -> Key:
     imports = frozenset().union(*(key.imports for key in keys))
     readers = frozenset().union(*(key.readers for key in keys))
     return Key(_hash(label, *(key.digest for key in keys)), files, imports, readers)
+
+
+def _live(value: object) -> Key:
+    """Of what has no source file, as in a notebook. It may import anything."""
+    return Key(_hash(cloudpickle.dumps(value)), imports=frozenset({"__main__"}))
 
 
 def _with_reads(code: Key) -> Key:
@@ -123,7 +128,8 @@ class Hasher:
             return self.key((value.cat.categories.tolist(), value.cat.codes.to_numpy()))
         if kind == "Series":
             return self.key(value.to_numpy())
-        return _join(_hash(pickle.dumps(value)), [self._definition(type(value))])
+        own = _live(value) if hasattr(value, "fit") else Key(_hash(cloudpickle.dumps(value)))
+        return _join("pickled", [own, self._definition(type(value))])
 
     def _instance(self, value: object, state: dict[str, Any]) -> Key:
         return _join("instance", [self._definition(type(value)), self.key(state)])
@@ -132,6 +138,8 @@ class Hasher:
         if definition not in self._known:
             lineage = definition.__mro__ if isinstance(definition, type) else (definition,)
             code = [self._code(item.__module__, item.__name__) for item in lineage]
+            if definition.__module__ == "__main__" or "<locals>" in definition.__qualname__:
+                code.append(_live(definition))
             self._known[definition] = _join(definition.__qualname__, code)
         return self._known[definition]
 

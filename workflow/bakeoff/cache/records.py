@@ -19,6 +19,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
+lazy import cloudpickle
+
 from bakeoff.errors import BakeoffError
 from bakeoff.home import signing_key
 from bakeoff.writing import replacing
@@ -39,7 +41,7 @@ class DamagedError(BakeoffError):
 
 
 def encode(value: object) -> bytes:
-    pickled = pickle.dumps(value, protocol=5)
+    pickled = cloudpickle.dumps(value, protocol=5)  # It also takes what a notebook defines.
     # Every model's job reads the large tables. Level -1 stores 5% more, and reads 3 times faster.
     return zstd.compress(pickled, level=1 if len(pickled) < LARGE_BYTES else -1)
 

@@ -1,21 +1,30 @@
 """`bakeoff decide`: an action for each row of a new file."""
 
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 import typer
-lazy import pandas as pd
 
 from bakeoff.errors import BakeoffError
-lazy from bakeoff.core.rows import Floats
+lazy from bakeoff.cli.lists import refuse_overwriting, writing_list
 lazy from bakeoff.execution.deciding import file_case, policy_for, schema_of
 lazy from bakeoff.execution.planning.planner import make_plan
-lazy from bakeoff.summary.csv import NEEDS_GUARD, csv_bytes, for_excel
-lazy from bakeoff.verdict.advice import decision_sentence
-lazy from bakeoff.verdict.wording import counted
-lazy from bakeoff.writing import write_whole
+lazy from bakeoff.parts import checked
+lazy from bakeoff.policy.listing import Listing, check_options
+lazy from bakeoff.policy.policy import Policy
+lazy from bakeoff.tables.new_rows import NewRows, Schema
+lazy from bakeoff.tables.notation import Notation
+
+BATCH_VALUES = 500_000
+"""With the fixed cut-off, about this many are read at a time."""
+Config = Annotated[Path | None, typer.Option(help="The study to rely on, if not config.yaml.")]
+ModelName = Annotated[str | None, typer.Option(help="Use this model, not the recommended one.")]
+Scenario = Annotated[str | None, typer.Option(help="The file scenario, if the study has several.")]
+Cores = Annotated[int | None, typer.Option(min=1, help="Cores to use.")]
+DEFAULT_CONFIG = Path("config.yaml")
 
 
 def decide(
@@ -23,45 +32,61 @@ def decide(
     output: Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write.")] = Path(
         "decisions.csv"
     ),
-    config: Annotated[Path, typer.Option(help="The study to rely on.")] = Path("config.yaml"),
-    model: Annotated[
-        str | None, typer.Option(help="Use this model, not the recommended one.")
-    ] = None,
-    scenario: Annotated[
-        str | None, typer.Option(help="The file scenario, if the study has several.")
+    config: Config = None,
+    model: ModelName = None,
+    scenario: Scenario = None,
+    saved: Annotated[
+        Path | None, typer.Option("--policy", help="A saved policy, in place of a study.")
     ] = None,
     total: Annotated[
         float | None, typer.Option(help="The most money for these rows, in place of `spend`.")
     ] = None,
+    cutoff: Annotated[
+        str,
+        typer.Option(
+            help="`batch` shares out the limits among these rows. `fixed` judges each alone."
+        ),
+    ] = "batch",
+    holdout: Annotated[float, typer.Option(help="The share of the rows to leave to chance.")] = 0.0,
     encoding: Annotated[
         str | None, typer.Option(help="The new file's encoding, if not the training file's.")
     ] = None,
     sheet: Annotated[str | None, typer.Option(help="The new workbook's sheet.")] = None,
-    cores: Annotated[int | None, typer.Option(min=1, help="Cores to use.")] = None,
+    decimal: Annotated[str | None, typer.Option(help="Its decimal mark, if ambiguous.")] = None,
+    date_format: Annotated[str | None, typer.Option(help="Its dates' pattern, likewise.")] = None,
+    cores: Cores = None,
 ) -> None:
     """Say whom to treat among new rows, and with which offer."""
     _check_paths(new, output)
-    if total is not None and not 0 < total < math.inf:
-        raise BakeoffError(f"--total must be an amount above 0, but is {total:g}.")
-    plan = make_plan(config)
-    case = file_case(plan.study, scenario)
-    _refuse_overwriting(output, [new, *plan.publication.inputs])
-    schema = schema_of(case)
-    rows = schema.read(new, encoding, sheet)  # before any job, so that a bad file fails at once
-    if total is not None:  # Which policy is best depends on the money.
-        size = len(rows.ids) if rows.weights is None else float(rows.weights.sum())
-        plan = make_plan(config, spend=total / (size or 1))
-        case = plan.study.case(case.name)
-    policy, advice = policy_for(plan, case, schema, model, cores)
-    table = policy.decide(rows)
-    try:
-        write_whole(output.resolve(), for_excel(csv_bytes(table)))
-    except OSError as error:
-        raise BakeoffError(f"can't write {output}: {error.strerror}.") from None
-    source = policy.model or "the average effect"
-    verdict = [decision_sentence(advice)] if advice else []
-    summary = _summary(output, table, source, policy.offers, rows.weights)
-    for line in (*verdict, *rows.notes, *summary):
+    written = {"encoding": encoding, "decimal": decimal, "date_format": date_format}
+
+    def read(schema: Schema, inputs: Iterable[Path]) -> tuple[NewRows, Iterable[NewRows]]:
+        """The first batch is read before any job, so that a bad file fails at once."""
+        check_options(cutoff, holdout, total, bool(schema.id_name))
+        refuse_overwriting(output, [new, *inputs])
+        given = {key: own for key, own in written.items() if own} | {"sheet": sheet}
+        schema = replace(schema, notation=checked(Notation, dict(schema.notation) | given))
+        size = BATCH_VALUES // (len(schema.required) + 10) if cutoff == "fixed" else None
+        batches = schema.batches(new, size)
+        return next(batches), batches
+
+    if saved:
+        if config or model or scenario:
+            raise BakeoffError("--policy stands alone. Remove --config, --model and --scenario.")
+        policy = Policy.load(saved)
+        first, rest = read(policy.schema, [saved])
+    else:
+        plan = make_plan(config or DEFAULT_CONFIG)
+        case = file_case(plan.study, scenario)
+        first, rest = read(schema := schema_of(case), plan.publication.inputs)
+        if total is not None:  # Which policy is best depends on the money.
+            plan = make_plan(plan.config_path, spend=total / (first.size or 1))
+        policy = policy_for(plan, plan.study.case(case.name), schema, model, cores)[0]
+    listing = Listing(policy, cutoff, holdout, total)
+    with writing_list(output) as file:
+        for rows in chain([first], rest):
+            file.add(listing.of(rows), rows.weights)
+    for line in (*policy.evidence.verdict, *listing.notes(), *file.summary(output, policy)):
         typer.echo(line)
 
 
@@ -72,34 +97,3 @@ def _check_paths(new: Path, output: Path) -> None:
         raise BakeoffError(f"the decision list is a CSV file, so {output} must end in .csv.")
     if not output.parent.is_dir():
         raise BakeoffError(f"can't write {output}: its folder doesn't exist.")
-
-
-def _refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
-    for path in inputs:
-        if output.resolve().is_relative_to(path.resolve()):
-            raise BakeoffError(f"the output would overwrite {path.name}. Choose another with -o.")
-    if output.exists():
-        with output.open("rb") as file:
-            header = file.readline(10_000)
-        if header and b",effect,net_gain,action,stability,caution" not in header:
-            raise BakeoffError(f"{output} is not a decision list. Move it, or change -o.")
-
-
-def _summary(
-    output: Path, table: pd.DataFrame, source: str, offers: tuple[str, ...], weights: Floats | None
-) -> Iterator[str]:
-    ids, columns = table.iloc[:, 0], table.iloc[:, 1:]
-    n_treated = int((columns["action"] != "control").sum())
-    yield f"Wrote {output}: treat {n_treated:,} of {len(table):,} rows, by {source}."
-    if "cost" in columns:
-        spent = columns["cost"] * (1 if weights is None else weights)
-        for arm in offers if len(offers) > 1 else ():
-            own = columns["action"] == arm
-            yield f"  {arm}: {counted(int(own.sum()), 'row')}, costing {spent[own].sum():,.2f}."
-        yield f"The total cost is {spent.sum():,.2f}."
-    if n_unstable := int((columns["stability"] < 1).sum()):
-        yield f"Actions that a refit or a new lottery may change: {n_unstable:,}. See `stability`."
-    if n_marked := int((columns["caution"] != "").sum()):
-        yield f"Rows unlike the training rows, or without overlap: {n_marked:,}. See `caution`."
-    if n_guarded := int(ids.str.match(NEEDS_GUARD).sum()):
-        yield f"Ids with a ' put in front, so that no spreadsheet runs them: {n_guarded:,}."

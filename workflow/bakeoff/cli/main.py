@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from bakeoff import __version__
-from bakeoff.cli.decide import decide
+from bakeoff.cli.decide import DEFAULT_CONFIG, decide
+from bakeoff.cli.export import export
 from bakeoff.cli.init import init
 from bakeoff.errors import BakeoffError, machine_message
 from bakeoff.processes import collect_less_garbage, use_one_thread
@@ -27,7 +28,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-DEFAULT_CONFIG = Path("config.yaml")
 ConfigPath = Annotated[Path, typer.Argument(help="The study's YAML file.")]
 Seeds = Annotated[
     str | None,
@@ -71,7 +71,9 @@ def run(
     Anything after -- goes to Snakemake, as in: bakeoff run -- --profile slurm
     """
     try:
-        outcome = run_study(config, cores, seeds, context.obj or ())
+        outcome = run_study(
+            config, cores, {} if seeds is None else {"seeds": seeds}, context.obj or ()
+        )
     except KeyboardInterrupt:
         print("Stopped. The same command continues from here.", file=sys.stderr)
         raise
@@ -83,6 +85,7 @@ def run(
 
 
 app.command()(decide)
+app.command()(export)
 
 
 @app.command()

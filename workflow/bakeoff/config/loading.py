@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from bakeoff import usercode
+from bakeoff.config.arguments import WHOLE
 from bakeoff.config.document import Document
 from bakeoff.config.schema import Config
 from bakeoff.errors import BakeoffError, Place, SettingError, unknown
@@ -18,13 +19,17 @@ MOST_ERRORS_SHOWN = 8
 
 
 def load_config(path: Path, overrides: Mapping[str, Any] | None = None) -> tuple[Config, Document]:
-    """`overrides` replace top-level keys, as `--seeds` and Snakemake's `--config` do."""
-    document, overrides = Document.read(path), overrides or {}
+    """`overrides` replace top-level keys, as `--seeds` and Snakemake's `--config` do.
+
+    Or their one key is `WHOLE`, and its value replaces the file.
+    """
+    overrides = dict(overrides or {})
+    document: Document = overrides.pop(WHOLE, None) or Document.read(path)
     usercode.forget()
     settings: dict[str, Any] = {"name": path.stem}
     settings |= {**document.settings, **overrides}
     try:
-        context = {"folder": path.resolve().parent}
+        context = {"folder": document.path.resolve().parent}
         return Config.model_validate(settings, context=context), document
     except ValidationError as error:
         messages = [

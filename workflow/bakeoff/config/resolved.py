@@ -28,7 +28,7 @@ def resolved_yaml(config: Config, folder: Path) -> str:
     """
 
     def user_target(kind: type) -> str:
-        file = sys.modules[kind.__module__].__file__
+        file = getattr(sys.modules[kind.__module__], "__file__", None) or kind.__module__
         return f"{plain(Path(str(file)))}:{kind.__name__}"
 
     def plain(value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -117,6 +117,24 @@ class Fit:
 
     def diagnostics(self) -> dict[str, float]:
         return {}
+
+    def distilled(self, rows: Rows, rng: np.random.Generator, intervals: bool) -> Fit:
+        """The form that decides on new rows like these. By default, itself."""
+        return self
+
+
+class QuickFit(Fit, ABC):
+    """Needs no DataFrame, and rounds a row's answer alike in any batch.
+
+    `numbers` has each covariate, with a category as its position among the training levels.
+    """
+
+    @abstractmethod
+    def effects(self, numbers: Mapping[str, Floats]) -> Floats: ...
+
+    @abstractmethod
+    def bounds(self, numbers: Mapping[str, Floats], effect: Floats) -> Floats:
+        """As `row_intervals`, around its own `effect`."""
 
 
 @dataclass(frozen=True)

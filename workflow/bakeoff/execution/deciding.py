@@ -1,19 +1,33 @@
 """From a planned study to the policy that it recommends, running only the jobs that this needs."""
 
+import hashlib
+
 import numpy as np
 
+from bakeoff.cache.records import Record
 from bakeoff.core.fit import Fit, SameEffect
+from bakeoff.core.rows import Rows
 from bakeoff.errors import BakeoffError, unknown
 from bakeoff.execution.planning.plan import Plan
+from bakeoff.execution.planning.vetting import once
 from bakeoff.execution.running.session import complete
 from bakeoff.execution.stages.replication import NOTHING
-from bakeoff.policy.policy import Policy, Support
+from bakeoff.models.base import Context
+from bakeoff.models.distilled.lacking import learn_lacking
+from bakeoff.models.distilled.student import Student
+from bakeoff.models.lightgbm.inputs import FeatureLayout
+from bakeoff.policy.policy import Evidence, Policy, Support
 from bakeoff.policy.recommendation import Recommendation
 from bakeoff.scenarios.file.scenario import File
 from bakeoff.study.results import Case, Entry, Study
 from bakeoff.summary.judging import recommendation_for
 from bakeoff.tables.new_rows import Schema
-from bakeoff.verdict.advice import decision_sentence
+from bakeoff.tables.notation import Notation
+from bakeoff.verdict.advice import decision_sentence, rule_sentence
+from bakeoff.verdict.wording import with_interval
+
+REMEMBERED_ROWS = 50_000
+"""The fixed cut-off, and each column's spread, are learnt from at most this many."""
 
 
 def file_case(study: Study, name: str | None) -> Case:
@@ -37,13 +51,9 @@ def file_case(study: Study, name: str | None) -> Case:
 def schema_of(case: Case) -> Schema:
     file = case.scenario
     assert isinstance(file, File)
-    return Schema(
-        case.samples.setup().state.columns,
-        file.id,
-        file,
-        file.weight,
-        case.references.settings.columns,
-    )
+    notation = Notation(**{key: getattr(file, key) for key in Notation.model_fields})
+    columns = case.samples.setup().state.columns
+    return Schema(columns, file.id, notation, file.weight, case.references.settings.columns)
 
 
 def policy_for(
@@ -54,7 +64,8 @@ def policy_for(
         raise BakeoffError(f"{model} gives only an average effect. Name another model.")
     stages = [blocks for e in case.entries for blocks in (e.fit_blocks, e.inner_blocks)]
     complete(plan, [case.select_blocks, case.references.nuisance, *stages], cores)
-    advice = recommendation_for(case)
+    advice, seed = recommendation_for(case), case.seeds[0]
+    rows = case.samples.rows(seed)
     if name := model or (advice.winning_model if advice else None):
         fit, refits = _fits(plan, case, case.entry(name), cores)
     elif advice is None or advice.withheld:
@@ -64,12 +75,47 @@ def policy_for(
         raise BakeoffError(f"{reason} To go ahead anyway, name a model with --model.")
     else:
         fit, refits = SameEffect(advice.constants), [*map(SameEffect, advice.refitted_constants)]
-    seed = case.seeds[0]
-    settings, largest = case.references.settings, np.abs(case.samples.observed(seed).outcome).max()
-    support = _support(case, advice, is_recommended=model is None) if advice else None
-    intervals = _intervals(plan, case, name, cores)
-    about_past = support, intervals, case.design.offers, float(largest)
-    return Policy(schema, fit, settings, refits, seed, name, *about_past), advice
+    # With a test file, the study has valued only one of these, and so distilled only that.
+    rng, seen = (
+        Context(seed).rng("distilling"),
+        rows.with_columns(case.entry(name).columns if name else ()),
+    )
+    refits = [refit.distilled(seen, rng, intervals=False) for refit in refits]
+    policy = Policy(
+        schema,
+        fit,
+        case.references.settings,
+        refits,
+        seed,
+        name,
+        support=_support(plan, case, advice, is_recommended=model is None) if advice else None,
+        intervals=fit
+        if name and case.entry(name).model.gives_row_intervals
+        else _intervals(plan, case, name, cores),
+        offers=case.design.offers,
+        largest_outcome=float(np.abs(rows.outcome).max()),
+        evidence=_evidence(case, rows, advice, model),
+    )
+    some = slice(REMEMBERED_ROWS)  # The rows' order is random.
+    numbers = FeatureLayout.of(rows.covariates).numbers(rows.covariates.iloc[some])
+    stored = Record(path)["amounts"] if (path := case.references.amounts) else {}
+    amounts = {name: own[some] for name, own in stored.items()}
+    past = schema.of_numbers(numbers, amounts, None if rows.weights is None else rows.weights[some])
+    return policy.knowing(past), advice
+
+
+def _evidence(case: Case, rows: Rows, advice: Recommendation | None, model: str | None) -> Evidence:
+    rule = [rule_sentence(case.references.settings)]
+    valued = advice and (advice.models.get(model) if model else advice.policy)
+    if valued and model:
+        rule.append(f"On held-out rows it gains {with_interval(valued.value)} a row.")
+    return Evidence(
+        (decision_sentence(advice),) if advice else (),
+        tuple(rule),
+        (valued.value.value, valued.value.lower, valued.value.upper) if valued else None,
+        len(rows),
+        hashlib.sha256(rows.outcome.tobytes()).hexdigest()[:8],
+    )
 
 
 def _intervals(plan: Plan, case: Case, name: str | None, cores: int | None) -> Fit | None:
@@ -82,13 +128,22 @@ def _intervals(plan: Plan, case: Case, name: str | None, cores: int | None) -> F
     return None if isinstance(fit, str) else fit
 
 
-def _support(case: Case, advice: Recommendation, is_recommended: bool) -> Support | None:
+def _support(
+    plan: Plan, case: Case, advice: Recommendation, is_recommended: bool
+) -> Support | None:
     if case.design.randomised and not advice.overlap.lacking:
         return None
-    assert case.references.nuisance is not None
+    nuisance = case.references.nuisance
+    assert nuisance is not None
     seed, selection = next(iter(case.selections().items()))
-    fits = case.references.nuisance.read(seed, "fits")
-    return Support(selection.overlap, fits, advice.constants if is_recommended else None)
+
+    def learn() -> dict[str, Student | None]:
+        rows = case.samples.rows(seed).with_columns(case.design.default_covariates)
+        fits = nuisance.read(seed, "fits")
+        return {"student": learn_lacking(fits, selection.overlap, rows.covariates, Context(seed))}
+
+    student = once(plan.jobs, "support", (nuisance.key, seed, learn_lacking), "student", learn)[1]
+    return student and Support(student, advice.constants if is_recommended else None)
 
 
 def _fits(plan: Plan, case: Case, entry: Entry, cores: int | None) -> tuple[Fit, list[Fit]]:

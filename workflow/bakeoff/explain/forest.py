@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bakeoff.core.rows import Floats, Mask
 from bakeoff.explain.pairs import Index
-from bakeoff.models.lightgbm.cells import ZERO
+from bakeoff.models.lightgbm.trees import ZERO
 
 type Sets = NDArray[np.uint64]
 """Sets of players as bit masks, with 64 players to each integer along the last axis."""

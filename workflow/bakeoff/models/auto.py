@@ -13,6 +13,7 @@ from bakeoff.core.rows import Arms, Floats, Mask, Rows, chances_from_pairs, in_p
 from bakeoff.core.scores import Scores
 from bakeoff.models.base import Context, Model
 from bakeoff.models.bayesian.blend import Blend, fit_blends
+from bakeoff.models.distilled.fit import Distilled
 from bakeoff.models.learners.nuisances import average_effects, clip_for, every_arm, folds_for
 from bakeoff.models.learners.overlap import refuse_any_separation
 from bakeoff.models.precision import weighted_sum
@@ -109,6 +110,9 @@ class AutoFit(Fit):
         each = [own.intervals(covariates, means, _mixed(self.mix, means)) for own in self.blends]
         bounds = each[0] if len(each) == 1 else np.stack(each, axis=-1)
         return bounds.clip(-1, 1) if self.binary_outcome else bounds
+
+    def distilled(self, rows: Rows, rng: np.random.Generator, intervals: bool) -> Fit:
+        return Distilled.of(self, rows, rng, intervals)
 
     def estimates(self, rows: Rows) -> tuple[Estimate, ...]:
         return self.averages

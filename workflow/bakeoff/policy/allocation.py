@@ -48,6 +48,13 @@ def allocate(
     return _search(menu, room, money, ties)[0]
 
 
+def price_of_money(
+    gain: Floats, cost: Floats, weights: Floats | None, room: float, money: float
+) -> float:
+    """What the last unit of money gains, in the allocation that `allocate` finds."""
+    return _search(_Menu(gain, cost, weights), room, money, NO_TIES)[1]
+
+
 def _best_first(gain: Floats, weights: Floats | None, room: float, ties: Ties) -> Floats:
     pays = gain > 0
     if _total(pays, weights) <= room:

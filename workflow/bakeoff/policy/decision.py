@@ -100,6 +100,29 @@ class Decision:
         room = room if self.budget < 1 else math.inf
         return squeezed(allocate(as_table(gain), cost, weights, room, money, ties))
 
+    @property
+    def is_limited(self) -> bool:
+        return self.budget < 1 or self.spend < math.inf
+
+    def scaled(self, share: float) -> Decision:
+        """With that share of each limit."""
+        budget = self.budget * share if self.budget < 1 else 1.0
+        return replace(self, budget=budget, spend=self.spend * share)
+
+    def costs(self, arms: Arms) -> Floats:
+        """Of each row's arm."""
+        shape = (len(arms), len(self.offers)) if len(self.offers) > 1 else len(arms)
+        return np.where(arms, of_arm(np.broadcast_to(self.cost, shape), arms), 0.0)
+
+    def share_of_limits(self, arms: Arms, weights: Floats | None) -> float:
+        """How much these arms use of the tighter limit. Above 1, they pass it."""
+        rows, money = (np.average(own, weights=weights) for own in (arms > 0, self.costs(arms)))
+        return float(max(rows / self.budget, money / self.spend)) - OF_EFFECT
+
+    def best_arms(self, effect: Floats) -> Arms:
+        """Whatever the limits."""
+        return best_of(self.net_gain(effect))
+
     def arms(self, effect: Floats, tickets: Floats, weights: Floats | None = None) -> Arms:
         """An arm for each row, never past a limit. Ties go to the lowest tickets."""
         if self.spend < math.inf:
@@ -170,6 +193,18 @@ def of_best_offer(expected: Floats, values: Floats) -> Floats:
     if expected.ndim == 1:
         return values
     return values[np.arange(len(values)), expected.argmax(axis=1)]
+
+
+def best_of(gain: Floats, least: float = 0.0) -> Arms:
+    """Each row's offer with the largest gain or, unless that is above `least`, the control."""
+    if gain.ndim == 1:
+        return (gain > least).astype(np.int8)
+    return np.asarray((gain.max(axis=1) > least) * (1 + gain.argmax(axis=1)), np.int8)
+
+
+def of_arm(by_offer: Floats, arms: Arms) -> Floats:
+    """Each row's entry for its own offer. That of a control row means nothing."""
+    return as_table(by_offer)[np.arange(len(arms)), arms - 1]
 
 
 def _size(rows: Floats, weights: Floats | None) -> float:

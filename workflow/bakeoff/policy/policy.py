@@ -1,47 +1,64 @@
-"""A policy: new rows in, an arm for each out."""
+"""A policy: all that it takes to give each new row an arm."""
 
-import hashlib
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import html
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from bakeoff import usercode
-from bakeoff.core.by_offer import as_table, over_offers, repeated
 from bakeoff.core.fit import Fit
-from bakeoff.core.overlap import Overlap
-from bakeoff.core.rows import Arms, Floats, Mask
-from bakeoff.errors import BakeoffError
-from bakeoff.policy.decision import Constants
-from bakeoff.policy.rule import RuleFit
+from bakeoff.core.rows import Floats
+from bakeoff.errors import BakeoffWarning, for_python, in_python
+from bakeoff.policy.asking import Asked
+from bakeoff.policy.cutoff import Cutoff
+from bakeoff.policy.decision import Constants, Decision
+from bakeoff.policy.drift import Spread
+from bakeoff.policy.listing import Listing
 from bakeoff.policy.settings import DecisionSettings
+from bakeoff.tables.frames import Frame
 from bakeoff.tables.new_rows import NewRows, Schema
+lazy from bakeoff.policy.saving import read_policy, write_policy
 
-NO_OVERLAP = "no overlap: past rows like it were nearly all in one arm"
+
+class Scorer(Protocol):
+    def scores(self, numbers: Mapping[str, Floats]) -> Floats: ...
 
 
 @dataclass(frozen=True)
 class Support:
     """Where the past rows had every arm."""
 
-    overlap: Overlap
-    fits: Sequence[Fit]
-    """The nuisance model's. A row lacks overlap if any of them says so."""
+    lacking: Scorer
+    """Above 0 for a row that lacks overlap."""
     constants: Constants | None
     """What such a row gets in place of the model's own guess, if anything."""
 
-    def lacking(self, covariates: pd.DataFrame) -> Mask:
-        chances = (fit.predict(covariates).chances for fit in self.fits)
-        return np.any([self.overlap.lacks(each) for each in chances if each is not None], axis=0)
-
 
 @dataclass(frozen=True)
+class Evidence:
+    """What the study found."""
+
+    verdict: tuple[str, ...] = ()
+    """In sentences."""
+    rule: tuple[str, ...] = ()
+    """The costs and limits, and what this policy gains within them."""
+    net_gain: tuple[float, float, float] | None = None
+    """A row, on held-out rows: the estimate, and the ends of its 95% interval."""
+    n_rows: int = 0
+    fingerprint: str = ""
+    """Of the training rows. Each campaign's policy draws another holdout by it."""
+
+
+@dataclass(frozen=True, repr=False)
 class Policy:
+    """Says whom to treat among new rows, and with which offer."""
+
     schema: Schema
-    """Reads the rows that `decide` takes."""
     fit: Fit
     settings: DecisionSettings
     refits: Sequence[Fit] = ()
@@ -55,91 +72,85 @@ class Policy:
     """Gives each row's interval. It may be another model's fit than `fit`."""
     offers: tuple[str, ...] = ("1",)
     largest_outcome: float = 0.0
-    """Among the training rows."""
+    """Among the training rows, as are all that follow."""
+    cutoffs: Sequence[Cutoff] = ()
+    """Of `fit`, and then of each refit. There are none without a limit."""
+    average_costs: Constants = (0.0,)
+    spreads: Mapping[str, Spread] = field(default_factory=dict)
+    evidence: Evidence = Evidence()
 
-    def decide(self, new: NewRows) -> pd.DataFrame:
-        """The decision list."""
-        decision = self.settings.rule(self.offers, new.amounts)
-        decision = replace(decision, largest_outcome=self.largest_outcome)
-        tickets = lottery(new.keys, self.seed)
-        order = np.argsort(tickets)
-        support, cautions = self.support, np.array(new.cautions, object)
-        lacking = support.lacking(new.covariates) if support else np.zeros(len(order), bool)
-        cautions[lacking] = ["; ".join(filter(None, [NO_OVERLAP, c])) for c in cautions[lacking]]
+    @property
+    def source(self) -> str:
+        return self.model or "the average effect"
 
-        def effects(fit: Fit) -> Floats:
-            found = self._effects(fit, new, order)
-            if support and support.constants is not None:
-                found[lacking] = repeated(support.constants, 1)
-            return found
+    def decision_for(self, rows: NewRows) -> Decision:
+        decision = self.settings.rule(self.offers, rows.amounts)
+        return replace(decision, largest_outcome=self.largest_outcome)
 
-        effect = effects(self.fit)
-        if isinstance(self.fit, RuleFit):
-            arms = self.fit.arms(new.covariates)
-            refitted = (np.asarray(own.predict(new.covariates).policy) for own in self.refits)
-        else:
-            arms = decision.arms(effect, tickets, new.weights)
-            refitted = (decision.policy(effects(refit), new.weights) for refit in self.refits)
-        # A place that is drawn by lot is only as stable as its chance.
-        agree = [np.where(arms, _of_arm(own, arms), 1 - over_offers(own)) for own in refitted]
-        lower, upper = bounds = np.full((2, *effect.shape), np.nan)
-        if self.intervals and len(known := order[~lacking[order]]):
-            table = new.covariates.take(known).reset_index(drop=True)
-            bounds[:, known] = self.intervals.row_intervals(table)
-        several = len(self.offers) > 1
-
-        def shown(values: Floats, of_control: float = 0.0) -> Floats:
-            """With one offer, a control row shows what that offer would do."""
-            return np.where(arms, _of_arm(values, arms), of_control) if several else values
-
-        columns = {
-            "effect": shown(effect),
-            "net_gain": shown(decision.net_gain(effect)),
-            "action": np.array(["control", *(self.offers if several else ["treat"])])[arms],
-            "stability": np.mean(agree, axis=0) if agree else np.nan,
-            "caution": cautions,
-            "lower": shown(np.minimum(lower, effect), np.nan),
-            "upper": shown(np.maximum(upper, effect), np.nan),
+    def knowing(self, past: NewRows) -> Policy:
+        """With what it must remember of some training rows."""
+        decision, asked, cutoffs = self.decision_for(past), Asked(self, past, alone=True), []
+        # New rows draw their own tickets, evenly on average. Only copies are sure to draw the same.
+        is_copy = decision.is_limited and pd.Index(asked.keys).duplicated(keep=False)
+        tickets = np.where(is_copy, asked.tickets, np.linspace(0, 1, len(past)))
+        for fit in (self.fit, *self.refits) if decision.is_limited else ():
+            effect = asked.predictions(fit)[0]
+            cutoffs.append(Cutoff.learn(decision, effect, tickets, past.weights))
+        costs = np.broadcast_to(decision.on_average(past.weights).cost, len(self.offers))
+        labels = [name for name, own in self.schema.columns.items() if own.kind == "category"]
+        spreads = {
+            name: Spread.of(values, past.weights, name in labels)
+            for name, values in {**past.amounts, **past.numbers}.items()
         }
-        if several or decision.by_row or decision.spend < math.inf:
-            cost = np.broadcast_to(decision.cost, effect.shape)
-            columns["cost"] = np.where(arms, _of_arm(cost, arms), 0.0)
-        if several:
-            columns |= {f"effect_{name}": effect[:, at] for at, name in enumerate(self.offers)}
-        table = pd.DataFrame(columns)
-        table.insert(0, self.schema.row_label, new.ids, allow_duplicates=True)
+        return replace(self, cutoffs=cutoffs, average_costs=tuple(costs.tolist()), spreads=spreads)
+
+    def decide(
+        self,
+        rows: Frame,
+        *,
+        cutoff: str = "batch",
+        holdout: float = 0.0,
+        total: float | None = None,
+    ) -> pd.DataFrame:
+        """The decision list for a pandas or Polars DataFrame, on its index.
+
+        The options are those of `bakeoff decide`, and what that would remark on is a warning.
+        """
+        with in_python():
+            listing = Listing(self, cutoff, holdout, total)
+            new = rows if isinstance(rows, NewRows) else self.schema.of_frame(rows)
+            table = listing.of(new, getattr(rows, "index", None))
+        for note in listing.notes():
+            warnings.warn(for_python(note), BakeoffWarning, stacklevel=2)
         return table
 
-    def _effects(self, fit: Fit, new: NewRows, order: NDArray[np.intp]) -> Floats:
-        """Predicted in a fixed order, as a matrix product may round its last rows differently."""
-        try:
-            predicted = fit.predict(new.covariates.take(order).reset_index(drop=True)).effect
-        except Exception as error:  # a library's, or the user's own
-            raise BakeoffError(
-                f"the model can't predict these rows: {usercode.describe(error)}\n"
-                "Correct them, or name another model with --model."
-            ) from error
-        if predicted is None:
-            raise BakeoffError(
-                "this model gives no effect for each row. Name another with --model."
-            )
-        effect = np.empty(np.shape(predicted))
-        effect[order] = predicted
-        if not (finite := np.isfinite(as_table(effect)).all(axis=1)).all():
-            row = f"{self.schema.row_label} {new.ids[np.argmin(finite)]}"
-            raise BakeoffError(
-                f"the model gives no finite effect for {row}. "
-                "Check that row, or name another model with --model."
-            )
-        return effect
+    def decide_one(self, row: Mapping[str, Any], *, holdout: float = 0.0) -> dict[str, Any]:
+        """One line of the list, by the fixed cut-off. It is quicker without DataFrames."""
+        with in_python():
+            listing = Listing(self, "fixed", holdout)
+            return {
+                name: own.item() for name, own in listing.columns(self.schema.of_row(row)).items()
+            }
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """As one JSON file, which holds no code and no training row."""
+        with in_python():
+            write_policy(self, Path(path))
 
-def _of_arm(by_offer: Floats, arms: Arms) -> Floats:
-    """Each row's entry for its own offer. That of a control row means nothing."""
-    return as_table(by_offer)[np.arange(len(arms)), arms - 1]
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Policy:
+        return read_policy(Path(path))
 
+    def _description(self) -> list[str]:
+        title = (
+            f"A policy that decides by {self.source}, learnt from {self.evidence.n_rows:,} rows."
+        )
+        needs = f"It needs these columns: {', '.join(self.schema.required)}."
+        return [title, *self.evidence.rule, *self.evidence.verdict, needs]
 
-def lottery(keys: Sequence[str], seed: int) -> Floats:
-    """A ticket for each key, the same whatever the order of the rows or the other keys."""
-    digests = (hashlib.sha256(f"{seed}:{key}".encode()).digest()[:6] for key in keys)
-    return np.array([int.from_bytes(digest) for digest in digests], np.float64)
+    def __repr__(self) -> str:
+        return "\n".join(self._description())
+
+    def _repr_html_(self) -> str:
+        title, *rest = map(html.escape, self._description())
+        return "".join(f"<p>{text}</p>" for text in (f"<b>{title}</b>", *rest))

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -36,7 +37,10 @@ class Quantity:
     def read(self, table: Table, name: str, notation: Notation) -> Floats:
         return (numbers if self.kind == "number" else dates)(table, name, notation)
 
-    def doubts(self, table: Table, name: str, values: Any) -> Iterator[tuple[Mask, str]]:
+    def for_models(self, values: Floats) -> Floats:
+        return values
+
+    def doubts(self, table: Table, name: str, values: Floats) -> Iterator[tuple[Mask, str]]:
         """Which rows are unlike the training rows, for each way in which they can be."""
         yield (values < self.low) | (values > self.high), "is outside the training range"
         if not self.has_gaps:
@@ -56,21 +60,30 @@ class Labels:
     def n_pooled(self) -> int:
         return len(self.seen.difference(self.levels))
 
-    def read(self, table: Table, name: str, notation: Notation) -> pd.Categorical[Any]:
-        texts, codes = table.values(name)
+    @cached_property
+    def _positions(self) -> tuple[dict[str, int], dict[str, int]]:
+        """Of each label as it was seen, and in any spelling."""
         position = dict.fromkeys(self.seen, len(self.levels) - 1)
         position |= {level: at for at, level in enumerate(self.levels)}
         alike = defaultdict(set)
         for level, at in position.items():
             alike[any_spelling(level)].add(at)
         # Where training tells two spellings apart, a third could be either, and stays unseen.
-        respelt = {key: min(found) for key, found in alike.items() if len(found) == 1}
-        known = np.array(
-            [position.get(tidy(text), respelt.get(any_spelling(text), -1)) for text in texts]
-        )
-        return pd.Categorical.from_codes(known[codes], pd.Index(self.levels))
+        return position, {key: min(found) for key, found in alike.items() if len(found) == 1}
 
-    def doubts(self, table: Table, name: str, values: Any) -> Iterator[tuple[Mask, str]]:
+    def read(self, table: Table, name: str, notation: Notation) -> Floats:
+        """Each cell's position among the levels, or NaN."""
+        (texts, codes), (position, respelt) = table.values(name), self._positions
+        known = [
+            position.get(tidy(text), respelt.get(any_spelling(text), np.nan)) for text in texts
+        ]
+        return np.array(known, np.float64)[codes]
+
+    def for_models(self, values: Floats) -> pd.Categorical[Any]:
+        codes = np.nan_to_num(values, nan=-1).astype(np.intp)
+        return pd.Categorical.from_codes(codes, pd.Index(self.levels))
+
+    def doubts(self, table: Table, name: str, values: Floats) -> Iterator[tuple[Mask, str]]:
         cells = table.cells[name]
         yield unseen(cells, values), "has an unseen category"
         if not self.has_gaps:
@@ -82,7 +95,7 @@ Column = Quantity | Labels
 
 def unseen(cells: Cells, values: Any) -> Mask:
     """The cells that `Labels` read as gaps, though they aren't empty."""
-    found: Mask = values.isna() & (cells != "")
+    found: Mask = pd.isna(values) & (cells != "")
     return found
 
 
@@ -107,7 +120,7 @@ def learn(
     kind = "category" if categorical else _kind(table, name, notation)
     if kind == "category":
         labels = labels_of(table, name)
-        return labels, labels.read(table, name, notation)
+        return labels, labels.for_models(labels.read(table, name, notation))
     values = (numbers if kind == "number" else dates)(table, name, notation)
     if np.isnan(values).all():
         raise BakeoffError(f"{table.source}: column '{name}' is empty. Leave it out.")

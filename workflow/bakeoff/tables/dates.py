@@ -69,10 +69,14 @@ def days(texts: list[str], pattern: str) -> Floats:
     for time in ("",) if pattern == ISO or re.search("%[HIMSp]", pattern) else _TIMES:
         left = np.isnan(values)
         moments = pd.to_datetime(written[left], format=pattern + time, errors="coerce", utc=True)
-        values[left] = (moments.dt.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / _DAY
+        values[left] = since_1970(moments.dt.tz_localize(None).to_numpy())
         if not np.isnan(values).any():
             break
     return values
+
+
+def since_1970(moments: Cells) -> Floats:
+    return np.asarray((moments - np.datetime64(0, "s")) / _DAY)
 
 
 def _shortest(pattern: str) -> int:

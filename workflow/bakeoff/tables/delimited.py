@@ -21,7 +21,7 @@ SEPARATORS = ",\t;|"
 LONGEST_CELL = 2**24
 
 
-def read_delimited(path: Path, request: Request, notation: Notation) -> Table:
+def read_delimited(path: Path, request: Request, notation: Notation) -> Iterator[Table]:
     def rank(separator: str) -> tuple[int, int]:
         return request.best_rank(csv.reader(top, delimiter=separator, skipinitialspace=True))
 
@@ -31,7 +31,8 @@ def read_delimited(path: Path, request: Request, notation: Notation) -> Table:
             lines = _without_nul(path, chain([text.readline().removeprefix("\ufeff")], text))
             top = list(islice(lines, HEADER_SEARCH))
             separator = max(SEPARATORS, key=rank)
-            table = collect(path.name, _records(path, chain(top, lines), separator), request)
+            for table in collect(path.name, _records(path, chain(top, lines), separator), request):
+                yield replace(table, european=separator == ";")
     except UnicodeError:
         raise BakeoffError(
             f"{path.name} is not {notation.encoding} text. Give its `encoding`: Excel writes "
@@ -42,7 +43,6 @@ def read_delimited(path: Path, request: Request, notation: Notation) -> Table:
         raise BakeoffError(f"can't read {path.name}: {error}. Export it again.") from None
     finally:
         csv.field_size_limit(callers_limit)
-    return replace(table, european=separator == ";")
 
 
 def _without_nul(path: Path, lines: Iterable[str]) -> Iterator[str]:

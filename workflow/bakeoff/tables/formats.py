@@ -1,5 +1,6 @@
 """Reading a table in the format that its name says."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from bakeoff.errors import BakeoffError
@@ -37,6 +38,11 @@ _REFUSED = {
 
 
 def read_table(path: Path, request: Request, notation: Notation) -> Table:
+    (table,) = read_batches(path, request, notation)
+    return table
+
+
+def read_batches(path: Path, request: Request, notation: Notation) -> Iterator[Table]:
     if path.is_dir():
         return read_parquet(path, request, notation)
     suffix = inner_suffix(path)

@@ -23,14 +23,15 @@ def looks_like_id(table: Table, name: str) -> bool:
     return is_saved_index(table, name) or (bool(named_so) and _all_differ(table.cells[name]))
 
 
-def _all_differ(cells: Cells) -> bool:
-    return len(set(cells.tolist())) == len(cells)
+def _all_differ(cells: Cells, others: frozenset[str] = frozenset()) -> bool:
+    """From one another, and from `others`."""
+    return len(others.union(cells.tolist())) == len(others) + len(cells)
 
 
 def refuse_repeats(table: Table, name: str) -> None:
-    texts, codes = table.values(name)
-    if len(texts) == len(table):
+    if _all_differ(table.cells[name], table.errors):
         return
+    codes = table.values(name)[1]
     first = np.unique(codes, return_index=True)[1][codes]
     repeated = (first != np.arange(len(table))) & (table.cells[name] != "")
     if repeated.any():

@@ -1,14 +1,15 @@
 """JSON Lines: an object on each line."""
 
 import glob
+from collections.abc import Iterator
 from pathlib import Path
 
 from bakeoff.tables.notation import Notation
-from bakeoff.tables.relations import database, table_of
+from bakeoff.tables.relations import database, tables_of
 from bakeoff.tables.table import Request, Table
 
 
-def read_json_lines(path: Path, request: Request, notation: Notation) -> Table:
+def read_json_lines(path: Path, request: Request, notation: Notation) -> Iterator[Table]:
     cure = "Write one object on each line, and nothing else."
     with database(path, "JSON Lines", cure) as db:
         # At depth 1, DuckDB guesses no types: it would pick one reading of the date 01-02-2024.
@@ -19,4 +20,4 @@ def read_json_lines(path: Path, request: Request, notation: Notation) -> Table:
             [glob.escape(str(path.resolve()))],
         )
         stored = db.table("lines")
-        return table_of(path, stored, stored.columns, request, notation)
+        yield from tables_of(path, stored, stored.columns, request, notation)

@@ -49,3 +49,8 @@ class Notation(Part):
     missing: tuple[str, ...] = Field(
         (), description="Further spellings of a missing value, such as `unknown` or `-999`."
     )
+
+    @property
+    def needs_text(self) -> bool:
+        """These settings are matched against a cell's text, even if it was stored as a number."""
+        return bool(self.missing or self.date_format or self.decimal == ",")

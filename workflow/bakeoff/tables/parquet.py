@@ -1,16 +1,17 @@
 """Parquet files, and folders of them."""
 
 import glob
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
 from bakeoff.errors import BakeoffError
 from bakeoff.tables.notation import Notation
-from bakeoff.tables.relations import database, table_of
+from bakeoff.tables.relations import database, tables_of
 from bakeoff.tables.table import Request, Table, folded
 
 
-def read_parquet(path: Path, request: Request, notation: Notation) -> Table:
+def read_parquet(path: Path, request: Request, notation: Notation) -> Iterator[Table]:
     root = path.resolve()
     parts = _parts(root) if root.is_dir() else [Path()]
     patterns = [glob.escape(str(root / part)) for part in parts]
@@ -28,7 +29,7 @@ def read_parquet(path: Path, request: Request, notation: Notation) -> Table:
         if added and "file_index" in map(folded, header):
             raise BakeoffError(f"{path.name}: rename the column file_index, which DuckDB needs.")
         stored = stored.project(", ".join(["*", *(_column(parts, key) for key in added)]))
-        return table_of(path, stored, [*header, *added], request, notation)
+        yield from tables_of(path, stored, [*header, *added], request, notation)
 
 
 def _parts(folder: Path) -> list[Path]:

@@ -12,6 +12,7 @@ from bakeoff.tables.dates import (
     in_doubtful_century,
     looks_like_date,
     looks_like_serial,
+    since_1970,
 )
 from bakeoff.tables.notation import Notation
 from bakeoff.tables.numbers import plain_numbers, written_numbers
@@ -82,6 +83,9 @@ def _why_no_number(text: str) -> str:
 def dates(table: Table, name: str, notation: Notation) -> Floats:
     """A column that must hold dates, as days since 1970. Gaps are NaN."""
 
+    if (stored := table.cells.stored(name, "M")) is not None:
+        return since_1970(stored)
+
     def patterns(texts: list[str]) -> list[str]:
         given = notation.date_format
         if given and not np.isnan(days(texts[:20], given)).all():
@@ -128,7 +132,7 @@ def _only_reading(
         everywhere[filled] = values
         return everywhere[codes]
 
-    possible = styles(present)
+    possible = table.styles.get(name) or styles(present)
     likely = [style for style in possible if not np.isnan(parse(present[:200], style)).any()]
     readings = {style: parse(present, style) for style in likely or possible}
     best = min(readings, key=lambda style: int(np.isnan(readings[style]).sum()))
@@ -138,6 +142,8 @@ def _only_reading(
     for style, values in readings.items():
         if not np.isnan(values).any() and (differ := values != readings[best]).any():
             raise table.refusal(name, spread(differ, False), ambiguous.format(best, style))
+    if len(possible) > 1:  # The file's later batches must keep to what this one has ruled in.
+        table.styles[name] = [s for s, values in readings.items() if not np.isnan(values).any()]
     return spread(readings[best], np.nan)
 
 

@@ -9,7 +9,7 @@ lazy import duckdb
 
 from bakeoff.errors import BakeoffError
 from bakeoff.tables.notation import Notation
-from bakeoff.tables.table import TEXT, CellsByName, Request, Table, check_size, tidy
+from bakeoff.tables.table import CellsByName, Request, Table, as_text, check_size, tidy
 
 # FLOAT and DECIMAL go through text, to keep their digits: as a double, a FLOAT 0.1 is 0.1000000015.
 _NUMERIC = ("DOUBLE", "BIGINT", "INTEGER", "SMALLINT", "TINYINT")
@@ -27,29 +27,32 @@ def database(path: Path, kind: str, cure: str) -> Iterator[duckdb.DuckDBPyConnec
         raise BakeoffError(f"can't read {path.name} as {kind}: {cause}. {cure}") from None
 
 
-def table_of(
+def tables_of(
     path: Path,
     stored: duckdb.DuckDBPyRelation,
     header: list[str],
     request: Request,
     notation: Notation,
-) -> Table:
+) -> Iterator[Table]:
     """The requested columns of `stored`, which `header` names in order."""
     positions, n_rows = request.positions(path.name, list(map(tidy, header))), len(stored)
-    check_size(path.name, n_rows, len(positions))
+    check_size(path.name, size := min(request.batch or n_rows, n_rows), len(positions))
     if not n_rows:
         raise BakeoffError(f"{path.name} has no rows.")
-    # These settings are matched against a cell's text.
-    needs_text = notation.missing or notation.date_format or notation.decimal == ","
-    cells = CellsByName()
-    for name, at in positions.items():
-        column, sql_type = f"#{at + 1}", str(stored.types[at])
-        if sql_type in _NUMERIC and not needs_text:
-            cells[name] = stored.project(f"{column} AS cell").fetchnumpy()["cell"]
-        else:
-            text = f"coalesce({_as_text(column, sql_type, notation.decimal or '.')}, '') AS cell"
-            cells[name] = np.strings.strip(stored.project(text).fetchnumpy()["cell"].astype(TEXT))
-    return Table(path.name, cells, np.arange(n_rows) + 1, "row")
+    styles: dict[str, list[str]] = {}
+    for start in range(0, n_rows, size):
+        cells, part = CellsByName(), stored.limit(size, start)
+        for name, at in positions.items():
+            column, sql_type = f"#{at + 1}", str(stored.types[at])
+            if sql_type in _NUMERIC and not notation.needs_text:
+                cells[name] = np.ma.asarray(part.project(f"{column} AS cell").fetchnumpy()["cell"])
+            else:
+                text = (
+                    f"coalesce({_as_text(column, sql_type, notation.decimal or '.')}, '') AS cell"
+                )
+                cells[name] = as_text(part.project(text).fetchnumpy()["cell"])
+        lines = np.arange(start, min(start + size, n_rows)) + 1
+        yield Table(path.name, cells, lines, "row", styles=styles)
 
 
 def _as_text(column: str, sql_type: str, decimal: str) -> str:

@@ -1,5 +1,6 @@
 """Stata's and SAS's data sets."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -7,11 +8,11 @@ import pandas as pd
 from bakeoff.errors import BakeoffError
 from bakeoff.tables.compression import inner_suffix, unpacked
 from bakeoff.tables.notation import Notation
-from bakeoff.tables.relations import database, table_of
+from bakeoff.tables.relations import database, tables_of
 from bakeoff.tables.table import Request, Table, number_text
 
 
-def read_statistical(path: Path, request: Request, notation: Notation) -> Table:
+def read_statistical(path: Path, request: Request, notation: Notation) -> Iterator[Table]:
     kind, cure = "Stata" if inner_suffix(path) == ".dta" else "SAS", "Export it as CSV."
     try:
         with unpacked(path) as file:
@@ -32,4 +33,4 @@ def read_statistical(path: Path, request: Request, notation: Notation) -> Table:
     for name in frame.select_dtypes("category"):
         frame[name] = frame[name].map(label, na_action="ignore")
     with database(path, kind, cure) as db:
-        return table_of(path, db.from_df(frame), list(frame.columns), request, notation)
+        yield from tables_of(path, db.from_df(frame), list(frame.columns), request, notation)

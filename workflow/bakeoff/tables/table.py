@@ -1,9 +1,9 @@
 """A table as it was written: cells of text, and the line that each row came from."""
 
 import unicodedata
-from collections import UserDict, deque
+from collections import UserDict, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import batched, chain, islice
 from typing import Any
 
@@ -34,21 +34,36 @@ _FORMULA_ERRORS = frozenset(
 
 
 class CellsByName(UserDict[str, Cells]):
-    """Columns of text. One given as numbers, with its gaps masked, becomes text when looked up."""
+    """Columns of text. One given as typed values becomes text when it is looked up."""
 
     def __getitem__(self, name: str) -> Cells:
         if self.data[name].dtype != TEXT:
-            texts = ["" if n is None else number_text(n) for n in self.data[name].tolist()]
-            self.data[name] = np.array(texts, TEXT)
+            self.data[name] = as_text(self.data[name])
         return self.data[name]
 
+    def stored(self, name: str, kinds: str) -> Cells | None:
+        """The column, if it is still held as one of these kinds of NumPy's."""
+        return self.data[name] if self.data[name].dtype.kind in kinds else None
+
     def stored_numbers(self, name: str) -> Floats | None:
-        """The column with NaN for its gaps, if it is still held as numbers."""
-        if self.data[name].dtype == TEXT:
+        """With NaN for the gaps."""
+        if (stored := self.stored(name, "iuf")) is None:
             return None
-        values: Floats = np.ma.filled(self.data[name].astype(np.float64), np.nan)
+        values: Floats = np.ma.filled(stored.astype(np.float64), np.nan)
         values[np.isnan(values)] = np.nan  # NaNs differ in their bits, and rows are hashed by bits.
         return values
+
+
+def as_text(values: Cells, decimal: str = ".") -> Cells:
+    """As a text file would hold them. A gap is empty: what is masked or, without a mask, NaN."""
+    gaps = np.ma.getmaskarray(values) if np.ma.isMaskedArray(values) else pd.isna(values)
+    values = np.ma.getdata(values)
+    if values.dtype.kind == "f":
+        texts = np.array([number_text(number, decimal) for number in values.tolist()], TEXT)
+    else:
+        texts = np.strings.strip(values.astype(TEXT))
+    texts[gaps] = ""
+    return texts
 
 
 @dataclass(frozen=True)
@@ -65,6 +80,8 @@ class Table:
     errors: frozenset[str] = _FORMULA_ERRORS
     """What a failed formula leaves in a cell. Only a workbook marks its own."""
     notes: tuple[str, ...] = ()
+    styles: dict[str, list[str]] = field(default_factory=dict)
+    """The decimal marks or date patterns that have fitted a column so far, in any batch."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -111,6 +128,8 @@ class Request:
     """None asks for every other column."""
     skip_namesakes: bool = False
     """Optional columns that share a name are passed over, not refused."""
+    batch: int | None = None
+    """About how many rows to hold at once, if not all."""
 
     def rank(self, cells: list[str]) -> tuple[int, int]:
         """The header is the first line with the most wanted names, and then the most cells."""
@@ -127,9 +146,12 @@ class Request:
                 f"{source} has {len(header):,} columns; the limit is {limits.MAX_COLUMNS:,}."
             )
         names = [name for name in header if name]
+        exact = defaultdict(list)
+        for at, name in enumerate(header):
+            exact[name].append(at)
         found: dict[str, int] = {}
         for name in (*self.required, *(names if self.optional is None else self.optional)):
-            places = [at for at, own in enumerate(header) if own == tidy(name)] or [
+            places = exact[tidy(name)] or [
                 at for at, own in enumerate(header) if folded(own) == folded(name)
             ]
             if len(places) > 1:
@@ -184,8 +206,10 @@ def check_size(source: str, n_rows: int, n_columns: int) -> None:
         )
 
 
-def collect(source: str, records: Iterator[Line], request: Request, unit: str = "line") -> Table:
-    """The table below the header. Empty rows are skipped, and ragged ones refused."""
+def collect(
+    source: str, records: Iterator[Line], request: Request, unit: str = "line"
+) -> Iterator[Table]:
+    """The table below the header, in batches. Empty rows are skipped, and ragged ones refused."""
     filled = (record for record in records if any(map(str.strip, record[1])))
     top = list(islice(filled, HEADER_SEARCH))
     if not top:
@@ -195,10 +219,19 @@ def collect(source: str, records: Iterator[Line], request: Request, unit: str = 
     positions = request.positions(source, header)
     named = max(at for at, name in enumerate(header, 1) if name)
 
-    pieces: dict[str, list[Cells]] = {name: [] for name in positions}
+    pieces: dict[str, list[Cells]] = defaultdict(list)
     lines: list[int] = []
     ending: deque[Line] = deque(maxlen=_CHUNK)
+    styles: dict[str, list[str]] = {}
+
+    def batch() -> Table:
+        cells = CellsByName({name: np.concatenate(pieces.pop(name)) for name in positions})
+        return Table(source, cells, np.array(lines), unit, styles=styles)
+
     for chunk in batched(chain(top[start + 1 :], filled), _CHUNK, strict=False):
+        if request.batch and len(lines) >= request.batch and len(chunk) == _CHUNK:
+            yield batch()
+            lines.clear()
         ending += chunk
         for line, cells in chunk:
             if len(cells) < named or any(map(str.strip, cells[len(header) :])):
@@ -213,9 +246,7 @@ def collect(source: str, records: Iterator[Line], request: Request, unit: str = 
             pieces[name].append(np.array(list(map(str.strip, columns[at])), TEXT))
     if not lines:
         raise BakeoffError(f"{source} has a header but no rows.")
-    joined = CellsByName({name: np.concatenate(pieces.pop(name)) for name in positions})
-    table = Table(source, joined, np.array(lines), unit)
-    return _without_totals(table, [cells for _, cells in ending])
+    yield _without_totals(batch(), [cells for _, cells in ending])
 
 
 def _without_totals(table: Table, last_rows: list[list[str]]) -> Table:

@@ -1,5 +1,6 @@
 """Spreadsheets."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from bakeoff.tables.notation import Notation
 from bakeoff.tables.table import HEADER_SEARCH, Request, Table, collect, number_text
 
 
-def read_workbook(path: Path, request: Request, notation: Notation) -> Table:
+def read_workbook(path: Path, request: Request, notation: Notation) -> Iterator[Table]:
     try:
         # From an open file, calamine goes by the contents: many an .xls is really an .xlsx.
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
@@ -27,10 +28,11 @@ def read_workbook(path: Path, request: Request, notation: Notation) -> Table:
         ) from None
     decimal = notation.decimal or "."
     records = ((line, [_text(cell, decimal) for cell in row]) for line, row in rows.items())
-    table = collect(f"{path.name}, sheet '{sheet}'", records, request, "row")
+    source = f"{path.name}, sheet '{sheet}'"
+    (table,) = collect(source, records, replace(request, batch=None), "row")
     numbers = (repr(cell) for row in rows.values() for cell in row if isinstance(cell, float))
     errors = {cell.value for row in rows.values() for cell in row if isinstance(cell, CellError)}
-    return replace(
+    yield replace(
         table,
         stored_fractions=frozenset(n for n in numbers if n[-4:-3] == "."),
         errors=table.errors | errors,

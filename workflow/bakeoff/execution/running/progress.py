@@ -1,5 +1,6 @@
 """A progress bar, with time left worked out from how long each task's seeds have taken."""
 
+import os
 import threading
 import time
 from collections import Counter, defaultdict
@@ -22,6 +23,8 @@ ENOUGH_FITS_SEEN = 20
 SECONDS_BETWEEN_LOOKS = 0.5
 SECONDS_BETWEEN_LINES = 30
 SECONDS_TO_REUSE_STAN = 8
+RELAYED = "BAKEOFF_RELAYED"
+"""If this variable is set, the parent process shows each line in place of the last."""
 STAN_NOTE = "Compiling Stan, and installing it (1.1 GB) if need be: about a minute, once."
 
 
@@ -80,7 +83,12 @@ def watching(jobs: list[Job], path: Path, show: bool) -> Iterator[None]:
     if not show or not jobs:
         yield
         return
-    console, tally, finished = Console(stderr=True), Tally(jobs, path), threading.Event()
+    is_relayed = RELAYED in os.environ
+    console, tally, finished = (
+        Console(stderr=not is_relayed, force_terminal=False if is_relayed else None),
+        Tally(jobs, path),
+        threading.Event(),
+    )
     columns = [
         BarColumn(30),
         TaskProgressColumn(),
@@ -104,7 +112,7 @@ def watching(jobs: list[Job], path: Path, show: bool) -> Iterator[None]:
             if now - started > SECONDS_TO_REUSE_STAN and not all(map(tally.done.get, compiling)):
                 compiling = []
                 console.print(STAN_NOTE, style="dim")
-            if not console.is_terminal and now - printed > SECONDS_BETWEEN_LINES:
+            if not console.is_terminal and (is_relayed or now - printed > SECONDS_BETWEEN_LINES):
                 printed = now
                 console.print(f"{share:.0%} done{eta and ', '}{eta}", highlight=False)
 

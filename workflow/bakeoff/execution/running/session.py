@@ -1,9 +1,9 @@
 """Running a study from Python: plan it, then have Snakemake do what is missing."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bakeoff.cache.layout import new_run_folder
 from bakeoff.errors import BakeoffError, require_config
@@ -38,7 +38,7 @@ class Outcome:
 def run_study(
     config_path: Path,
     cores: int | None = None,
-    seeds: object = None,
+    overrides: Mapping[str, Any] | None = None,
     snakemake_args: Sequence[str] = (),
     progress: bool = True,
 ) -> Outcome:
@@ -46,7 +46,7 @@ def run_study(
     require_config(config_path)
 
     def planner(run_check: RunCheck) -> Plan:
-        return make_plan(config_path, {} if seeds is None else {"seeds": seeds}, run_check)
+        return make_plan(config_path, overrides, run_check)
 
     return _run(planner, cores, snakemake_args, progress)
 

@@ -4,6 +4,8 @@ import pickle
 from collections.abc import Callable
 from typing import Any
 
+lazy import cloudpickle
+
 from bakeoff import usercode
 from bakeoff.cache.keys import Key
 from bakeoff.cache.reads import ReadWatcher
@@ -16,7 +18,7 @@ def watched[T](call: Callable[[], T], subject: Key) -> T:
     if not subject.readers:
         return call()
     with forks(1) as fork:
-        result: T = fork.submit(_watch, pickle.dumps(call), subject).result()
+        result: T = fork.submit(_watch, cloudpickle.dumps(call), subject).result()
     return result
 
 

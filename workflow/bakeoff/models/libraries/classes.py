@@ -28,8 +28,10 @@ CONFLICTS = {
 }
 
 
-def load_class(path: str) -> Any:
+def load_class(path: Any) -> Any:
     """What an `estimator` setting names."""
+    if not isinstance(path, str):
+        return path if isinstance(path, type) else type(path)
     try:
         return Importable(path).load()
     except (AttributeError, ImportError, ValueError) as error:
@@ -58,6 +60,26 @@ def unfitted(cls: type, given: Mapping[str, Any], context: Context) -> Any:
         defaults["random_state"] = context.random_state("sklearn")
     kept = {k: v for k, v in defaults.items() if not CONFLICTS.get(k, set()) & given.keys()}
     return cls(**{**kept, **given})
+
+
+def is_live(estimator: Any) -> bool:
+    return not isinstance(estimator, str | type)
+
+
+def copied(estimator: Any, context: Context) -> Any:
+    """An unfitted copy of a live estimator: on one thread, and seeded unless it has a seed."""
+    copy = base.clone(estimator, safe=False)
+    is_nested = hasattr(copy, "get_params") and hasattr(copy, "set_params")
+    changes = {}
+    for name, value in (copy.get_params() if is_nested else vars(copy)).items():
+        if name.rpartition("__")[2] == "random_state" and value is None:
+            changes[name] = context.random_state("sklearn")
+        elif name.rpartition("__")[2] == "n_jobs":
+            changes[name] = 1
+    if is_nested:
+        return copy.set_params(**changes)
+    vars(copy).update(changes)
+    return copy
 
 
 def gives_probabilities(estimator: Any) -> bool:

@@ -17,8 +17,15 @@ from bakeoff.models.base import NO_WEIGHTS, Context, Model, Target, inside
 from bakeoff.models.encoding import Encoder
 from bakeoff.models.learners.nuisances import every_arm
 from bakeoff.models.learners.overlap import require_overlap
-from bakeoff.models.libraries.classes import classifies, load_class, parameter_names, unfitted
-from bakeoff.parts import ImportPath, Part
+from bakeoff.models.libraries.classes import (
+    classifies,
+    copied,
+    is_live,
+    load_class,
+    parameter_names,
+    unfitted,
+)
+from bakeoff.parts import Estimator, Part
 
 # Set where the estimator has the parameter and the user doesn't give it.
 DEFAULTS = {"discrete_treatment": True, "n_jobs": 1, "verbose": 0}
@@ -30,7 +37,7 @@ NEED_REGRESSORS = ("models", "overall_model", "cate_models", "final_models", "mo
 class Constructor(Part):
     """A class and its arguments, such as a model that an EconML estimator takes as a parameter."""
 
-    estimator: ImportPath = Field(description="Its class, such as `econml.dml.LinearDML`.")
+    estimator: Estimator = Field(description="Its class, such as `econml.dml.LinearDML`.")
     params: dict[str, Any] = Field(
         {},
         description="Arguments for that class. One that is itself an estimator is written "
@@ -44,6 +51,10 @@ class Constructor(Part):
 
     def build(self, context: Context, defaults: Mapping[str, Any] | None = None) -> Any:
         """The unfitted object: seeded and on one thread, unless the user says otherwise."""
+        if is_live(self.estimator):
+            if self.params:
+                raise SettingError("set these on the estimator itself.", "params")
+            return copied(self.estimator, context)
         known = parameter_names(load_class(self.estimator))
         arguments = {name: value for name, value in (defaults or {}).items() if name in known}
         for name, value in self.params.items():

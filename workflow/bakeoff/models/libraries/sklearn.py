@@ -19,13 +19,15 @@ from bakeoff.models.base import Context, Model, Target
 from bakeoff.models.encoding import Encoder
 from bakeoff.models.libraries.classes import (
     classifies,
+    copied,
     gives_probabilities,
     ignores_target,
+    is_live,
     load_class,
     parameter_names,
     unfitted,
 )
-from bakeoff.parts import ImportPath
+from bakeoff.parts import Estimator
 
 CALIBRATION_FOLDS = 5
 
@@ -81,7 +83,7 @@ class EstimatorModel(Model):
 class Sklearn(EstimatorModel):
     """Any regressor or classifier with scikit-learn's interface, such as XGBoost or CatBoost."""
 
-    estimator: ImportPath = Field(description="Its class, such as `sklearn.linear_model.Ridge`.")
+    estimator: Estimator = Field(description="Its class, such as `sklearn.linear_model.Ridge`.")
     params: dict[str, Any] = Field({}, description="Arguments for that class.")
     standardise: bool = Field(
         False, description="Scale each feature to mean 0 and SD 1 on the training rows."
@@ -92,6 +94,11 @@ class Sklearn(EstimatorModel):
 
     def parameters(self) -> dict[str, Any]:
         return self.params
+
+    def build(self, binary: bool, context: Context) -> Any:
+        if is_live(self.estimator):
+            return copied(self.estimator, context)
+        return super().build(binary, context)
 
     def scaling(self, features: Floats) -> tuple[Floats, Floats] | None:
         if not self.standardise:
@@ -107,7 +114,10 @@ class Sklearn(EstimatorModel):
         if ignores_target(cls):
             message = f"{cls.__name__} ignores the outcome. Use a regressor or a classifier."
             raise SettingError(message, "estimator")
-        self.check_parameters(design.binary_outcome, "params")
+        if not is_live(self.estimator):
+            self.check_parameters(design.binary_outcome, "params")
+        elif self.params:
+            raise SettingError("set these on the estimator itself.", "params")
 
     def free_settings(self) -> list[Place]:
         return [*(("params", name) for name in self.params), ("estimator",)]

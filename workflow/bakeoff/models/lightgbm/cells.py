@@ -13,9 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bakeoff.core.rows import Floats
+from bakeoff.models.lightgbm.trees import ZERO
 
-# LightGBM reads a value this near to zero as zero.
-ZERO = float(np.float32(1e-35))
 CELLS_PER_ROW = 4
 
 

@@ -30,6 +30,9 @@ class FeatureLayout:
     def categorical(self) -> list[int]:
         return [i for i, name in enumerate(self.columns) if name in self.levels]
 
+    def numbers(self, covariates: pd.DataFrame) -> dict[str, Floats]:
+        return dict(zip(self.columns, self.matrix(covariates).T, strict=False))
+
     def matrix(self, covariates: pd.DataFrame, treatment: Any = None) -> Floats:
         width = len(self.columns) + (treatment is not None)
         # LightGBM needs a feature; a constant one makes it predict the mean.

@@ -15,6 +15,7 @@ from bakeoff.core.design import Design
 from bakeoff.core.fit import OutcomeFit
 from bakeoff.core.rows import Floats, Rows
 from bakeoff.errors import FitError, Place, SettingError
+from bakeoff.limits import MAX_ARMS
 from bakeoff.models.base import Context, Model, Target
 from bakeoff.models.lightgbm import parameters as names
 from bakeoff.models.lightgbm.booster import StoredBooster
@@ -116,6 +117,13 @@ class LightGBMFit(StoredBooster, OutcomeFit):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("text", "layout", "has_treatment", "n_arms")}
+
+    def as_data(self) -> dict[str, Any]:
+        return {"stored": StoredBooster(self.text), "layout": self.layout, "n_arms": self.n_arms}
+
+    @classmethod
+    def from_data(cls, **data: Any) -> LightGBMFit:
+        return cls(data["stored"].booster, data["layout"], range(MAX_ARMS + 1)[data["n_arms"]])
 
     @cached_property
     def cells(self) -> SplitGrid | None:

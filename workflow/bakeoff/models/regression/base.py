@@ -16,7 +16,7 @@ from bakeoff.limits import MAX_SEED
 from bakeoff.models.base import Context, Model, check_covariates
 from bakeoff.models.precision import weighted_sum
 from bakeoff.models.regression.formula import Terms, has_transforms, parse, terms_for
-from bakeoff.models.stan.inference import Posterior
+from bakeoff.models.regression.posterior import Posterior
 from bakeoff.numerics import expit
 
 

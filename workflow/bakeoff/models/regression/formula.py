@@ -32,6 +32,7 @@ NAMES = re.compile(r""""[^"]*"|'[^']*'|`([^`]+)`|((?:[\w.]|[^\x00-\x7f\s])++)(?!
 
 @dataclass(frozen=True)
 class ParsedFormula:
+    text: str
     response: str | None
     right_side: Any
     """For formulaic, with each variable under its `_alias`."""
@@ -61,6 +62,7 @@ def parse(text: str) -> ParsedFormula:
             plain &= is_column
         terms.append(Term(map(_row_by_row, term.factors)))
     return ParsedFormula(
+        text,
         _as_written(str(formula.lhs)) if hasattr(formula, "lhs") else None,
         SimpleFormula(terms),
         frozenset(map(_as_written, variables)),
@@ -115,6 +117,9 @@ def _row_by_row(factor: Factor) -> Factor:
         # Of calls with one text, formulaic keeps the training state of only one. `**{}` varies it.
         call.keywords += [ast.keyword(None, ast.Dict([], []))] * seen[text]
         seen[text] += 1
+    for node in list(ast.walk(tree)):  # In whole numbers, 9**9**9 would take hours.
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow):
+            node.left = ast.BinOp(ast.Constant(1.0), ast.Mult(), node.left)
     return Factor(ast.unparse(tree), eval_method="python")
 
 
@@ -170,20 +175,42 @@ class Products:
 @dataclass(frozen=True)
 class FormulaicTerms:
     spec: Any
-    variables: frozenset[str]
+    text: str
     treatment_name: str
 
     @classmethod
     def learn(cls, parsed: ParsedFormula, rows: Rows) -> FormulaicTerms:
-        blank = ModelSpec(formula=parsed.right_side, na_action="ignore", output="numpy")
-        terms = cls(blank, parsed.variables, rows.treatment_name)
+        terms = cls._of(parsed.text, rows.treatment_name)
         return replace(terms, spec=terms._evaluate(rows.covariates, rows.treatment).model_spec)
+
+    @classmethod
+    def _of(cls, text: str, treatment_name: str, **states: Any) -> FormulaicTerms:
+        spec = ModelSpec(parse(text).right_side, na_action="ignore", output="numpy", **states)
+        return cls(spec, text, treatment_name)
+
+    def as_data(self) -> dict[str, Any]:
+        encoders = self.spec.encoder_state.items()
+        return {
+            "text": self.text,
+            "treatment_name": self.treatment_name,
+            "transforms": dict(self.spec.transform_state),
+            "categories": {term: own["categories"] for term, (_, own) in encoders if own},
+        }
+
+    @classmethod
+    def from_data(
+        cls, text: str, treatment_name: str, transforms: Any, categories: Any
+    ) -> FormulaicTerms:
+        """`parse` allows only arithmetic, here as in a config."""
+        kind = Factor.Kind.CATEGORICAL
+        encoders = {term: (kind, {"categories": list(own)}) for term, own in categories.items()}
+        return cls._of(text, treatment_name, transform_state=transforms, encoder_state=encoders)
 
     def _evaluate(self, covariates: pd.DataFrame, treatment: Arms | int | None) -> Any:
         if treatment is not None:
             covariates = covariates.assign(**{self.treatment_name: np.float64(1) * treatment})
         functions = {name: getattr(np, name) for name in NUMPY_FUNCTIONS}
-        used = covariates[sorted(self.variables)].rename(columns=_alias)
+        used = covariates[sorted(parse(self.text).variables)].rename(columns=_alias)
         try:
             return self.spec.get_model_matrix(used, context=functions)
         except FormulaicError as error:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from bakeoff.core.rows import Floats
 from bakeoff.errors import FitError
 from bakeoff.models.regression.aliasing import independent
-from bakeoff.models.stan.inference import Posterior
+from bakeoff.models.regression.posterior import Posterior
 
 # A column is redundant if earlier ones leave less than this share of its length unexplained.
 TOLERANCE = 1e-9

@@ -23,7 +23,8 @@ from bakeoff.models.regression.least_squares import (
     upper_factor,
 )
 from bakeoff.models.regression.logit import Logit, Separation
-from bakeoff.models.stan.inference import Inference, Posterior, Program
+from bakeoff.models.regression.posterior import Posterior
+from bakeoff.models.stan.inference import Inference, Program
 
 # With this many of the rarer outcome per coefficient, the posterior is as good as normal.
 LAPLACE_EVENTS_PER_COEFFICIENT = 50

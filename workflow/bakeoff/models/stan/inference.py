@@ -20,6 +20,7 @@ lazy from stanio.json import dump_stan_json
 
 from bakeoff.core.rows import Floats
 from bakeoff.errors import FitError, MachineError
+from bakeoff.models.regression.posterior import Posterior
 
 Inference = Literal["advi", "nuts", "laplace"]
 
@@ -40,17 +41,6 @@ THOROUGH_SEARCH = {
     "require_converged": False,
 }
 KILL_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXFSZ)
-
-
-@dataclass(frozen=True)
-class Posterior:
-    mean: Floats
-    covariance: Floats
-    diagnostics: dict[str, float]
-
-    @classmethod
-    def of(cls, draws: Floats, diagnostics: dict[str, float]) -> Posterior:
-        return cls(draws.mean(axis=0), np.atleast_2d(np.cov(draws, rowvar=False)), diagnostics)
 
 
 @dataclass(frozen=True)

@@ -22,13 +22,13 @@ def keeping_confounders(
     """`labels`, with more levels if those that it pools predict the treatment; and the values."""
     table, level = units.table, units.table.values(name)[1]
     offers = [np.asarray(units.treatment == arm, np.intp) for arm in range(1, len(units.arms))]
-    values = labels.read(table, name, file)
+    values = labels.for_models(labels.read(table, name, file))
     pooled = np.asarray(values == POOLED)
     treated = ((own - own.mean())[pooled] for own in offers)
     if max(_shared_in_levels(level[pooled], own, own) for own in treated) / np.sqrt(2) < SUSPECT:
         return labels, values
     labels = labels_of(table, name, MOST_LEVELS, LEAST_ROWS)
-    values = labels.read(table, name, file)
+    values = labels.for_models(labels.read(table, name, file))
     pooled = np.asarray(values == POOLED)
     outcome, arm = units.outcome[pooled], np.asarray(units.treatment)[pooled]
     left = outcome - (np.bincount(arm, outcome) / np.maximum(np.bincount(arm), 1))[arm]

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bakeoff.cache.layout import SUFFIX
+from bakeoff.cache.records import Record, is_whole
 from bakeoff.core.design import Design, Population, Setup
 from bakeoff.core.mean import Mean
 from bakeoff.core.rows import Floats, Rows, arm_names, weights_of
@@ -21,6 +23,7 @@ from bakeoff.scenarios.file.settings import FileSettings
 from bakeoff.scenarios.file.units import Units, possible_covariates, units_of
 from bakeoff.tables.columns import Column, Labels, learn, unseen
 from bakeoff.tables.formats import read_table
+from bakeoff.tables.frames import read_frame
 from bakeoff.tables.ids import looks_like_id
 from bakeoff.tables.order import content_order
 from bakeoff.tables.parsing import numbers
@@ -101,7 +104,7 @@ def _rows(
         column, first = learn(training.table, name, file, name in file.categorical)
         if may_confound and isinstance(column, Labels) and column.n_pooled:
             column, first = keeping_confounders(column, name, training, file)
-        later = [column.read(part.table, name, file) for part in parts[1:]]
+        later = [column.for_models(column.read(part.table, name, file)) for part in parts[1:]]
         if later and isinstance(column, Labels):
             notes += _unseen_in_test(parts[1].table, name, later[0])
         columns[name] = column
@@ -175,10 +178,17 @@ def read_units(
     required = [name for name in file.roles if has_truth or name not in truth]
     request = Request((*required, *(covariates or ())), None if covariates is None else truth)
     try:
-        return units_of(read_table(path, request, file), file)
+        return units_of(_read(path, request, file), file)
     except MissingColumn as error:
         listing = "edges" if file.covariates is None and file.edges else "covariates"
         raise SettingError(str(error), file.roles.get(error.column, listing)) from None
+
+
+def _read(path: Path, request: Request, file: FileSettings) -> Table:
+    """A DataFrame that was given to `compare` waits in a record."""
+    if path.suffix == SUFFIX and is_whole(path):
+        return read_frame(Record(path)["frame"], path.stem, request, file)
+    return read_table(path, request, file)
 
 
 def _truth(file: FileSettings, units: Units) -> Floats | None:

@@ -1,0 +1,1 @@
+"""Small stand-ins for models that are slow to predict with."""

@@ -1,0 +1,64 @@
+"""A fit whose effects and intervals come from students."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+lazy import pandas as pd
+
+from bakeoff.core.by_offer import as_table, side_by_side
+from bakeoff.core.fit import Estimate, Fit, Predictions, QuickFit
+from bakeoff.core.rows import Arms, Floats, Rows
+from bakeoff.models.distilled.student import Student, lesson_for
+
+
+@dataclass(frozen=True)
+class Distilled(QuickFit):
+    students: tuple[Student, ...]
+    """Of each offer's effect."""
+    reaches: tuple[Student, ...]
+    """Of the log of how far its interval reaches to either side."""
+    binary_outcome: bool
+    teacher: Fit | None = None
+    """Gives all else. A saved policy has none."""
+
+    @classmethod
+    def of(cls, teacher: Fit, rows: Rows, rng: np.random.Generator, intervals: bool) -> Distilled:
+        lesson = lesson_for(rows.covariates, rng)
+
+        def students(answers: Floats) -> tuple[Student, ...]:
+            return tuple(Student.learn(lesson, own, rng) for own in as_table(answers).T)
+
+        effects = students(np.asarray(teacher.predict(lesson).effect))
+        widths = np.diff(teacher.row_intervals(lesson), axis=0)[0] if intervals else None
+        reaches = () if widths is None else students(np.log(widths / 2 + 1e-300))
+        return cls(effects, reaches, rows.binary_outcome, teacher)
+
+    def effects(self, numbers: Mapping[str, Floats]) -> Floats:
+        return self._possible(side_by_side([own.scores(numbers) for own in self.students]))
+
+    def bounds(self, numbers: Mapping[str, Floats], effect: Floats) -> Floats:
+        reach = np.exp(side_by_side([own.scores(numbers) for own in self.reaches]))
+        return self._possible(np.array([effect - reach, effect + reach]))
+
+    def _possible(self, effect: Floats) -> Floats:
+        return effect.clip(-1, 1) if self.binary_outcome else effect
+
+    def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
+        outcome = None
+        if self.teacher and treatment is not None:
+            outcome = self.teacher.predict(covariates, treatment).outcome
+        return Predictions(outcome, self.effects(self._numbers(covariates)))
+
+    def row_intervals(self, covariates: pd.DataFrame) -> Floats:
+        numbers = self._numbers(covariates)
+        return self.bounds(numbers, self.effects(numbers))
+
+    def _numbers(self, covariates: pd.DataFrame) -> dict[str, Floats]:
+        return self.students[0].trees.layout.numbers(covariates)
+
+    def estimates(self, rows: Rows) -> tuple[Estimate, ...]:
+        return self.teacher.estimates(rows) if self.teacher else ()
+
+    def diagnostics(self) -> dict[str, float]:
+        return self.teacher.diagnostics() if self.teacher else {}
