@@ -18,6 +18,7 @@ SETTINGS = {
     "random_forest": {"n_estimators": 10, "min_samples_leaf": 20, "max_features": None},
     "gradient_boosting": {"n_estimators": 20, "learning_rate": 0.5},
     "stack": {"bases": ["logit", {"kind": "lightgbm", "n_estimators": 5}]},
+    "choose": {"among": ["logit", {"kind": "logit", "formula": "z"}], "by": "log_loss"},
     "stratification": {"bins": 10},
     "econml": {"estimator": "econml.dr.LinearDRLearner"},
 }

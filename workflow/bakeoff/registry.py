@@ -24,6 +24,7 @@ MODELS = {
     "random_forest": "bakeoff.models.libraries.ensembles:RandomForest",
     "gradient_boosting": "bakeoff.models.libraries.ensembles:GradientBoosting",
     "stack": "bakeoff.models.compose.stack:Stack",
+    "choose": "bakeoff.models.compose.choose:Choose",
     "logit": "bakeoff.models.regression.logit:Logit",
     "difference": "bakeoff.models.estimators.difference:Difference",
     "stratification": "bakeoff.models.estimators.stratification:Stratification",

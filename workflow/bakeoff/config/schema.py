@@ -118,6 +118,30 @@ class Config(Part):
             found |= validate({name: given[name] | {"like": cells[0].scenario}})
         return {name: found[name] for name in given}
 
+    @field_validator("models", mode="wrap")
+    @classmethod
+    def _candidates_first(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        """A name in `among` stands for that model or, if there is none, for a kind."""
+        if not isinstance(given, dict) or len(given) > MAX_MODELS:
+            return validate(given)
+        choosing = {
+            name: own
+            for name, own in given.items()
+            if isinstance(own, dict) and isinstance(own.get("among"), list)
+        }
+        others = {name: own for name, own in given.items() if name not in choosing}
+        found = validate(others) if others or not choosing else {}
+        for name, own in choosing.items():
+            among = list(own["among"])
+            for i, item in enumerate(among):
+                if isinstance(item, str) and ":" not in item:
+                    if item not in found and item not in registry.MODELS:
+                        problem = unknown("model or kind", item, [*found, *registry.MODELS])
+                        raise SettingError(problem, name, "among", i)
+                    among[i] = found.get(item, item)
+            found |= validate({name: own | {"among": among}})
+        return {name: found[name] for name in given}
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         names = [cell.name(family) for family, cells in self.scenarios.items() for cell in cells]

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 lazy import pandas as pd
 lazy from scipy.optimize import brentq
+lazy from sklearn.metrics import roc_auc_score
 
 from bakeoff.core.by_offer import as_table, over_offers
 from bakeoff.core.crossfit import out_of_fold, random_folds
@@ -22,8 +23,6 @@ from bakeoff.scenarios.fitted.posterior import Sums, draws
 from bakeoff.scenarios.fitted.scenario import Like
 from bakeoff.scenarios.fitted.world import World, units_of
 from bakeoff.study.samples import read_setup
-lazy from bakeoff.metrics.base import Answers, Reference
-lazy from bakeoff.metrics.prediction import AUC
 lazy from bakeoff.models.bayesian.average import Scale, precision_of
 lazy from bakeoff.models.bayesian.noise import whole_and_parts
 lazy from bakeoff.models.learners.nuisances import clip_for, folds_for, held_out_chances
@@ -185,4 +184,4 @@ def _told_apart(world: World, rows: Rows, level: Floats, context: Context) -> fl
         return np.asarray(fit_boosted_additive(training, context).means(held_out.covariates)[0])
 
     chance = out_of_fold(task, random_folds(task, 2, rng), predict)
-    return AUC().score(Answers(chance), Reference(label, True)).value
+    return float(roc_auc_score(label, chance))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -17,6 +18,7 @@ from bakeoff.graph.adjustment import check_edges, default_covariates
 from bakeoff.scenarios.base import Scenario
 from bakeoff.scenarios.simulated.system import PILOT_ROWS, System, pilot_noise, seeded_noise
 from bakeoff.scenarios.simulated.truth import Accuracy, Truth
+from bakeoff.scenarios.simulated.vectors import Written, written_out
 
 # The error allowed in a row's true effect, as a share of the outcome's standard deviation.
 TARGET_ERROR = 1e-3
@@ -29,9 +31,12 @@ class Simulated(Scenario):
     variables: dict[str, str] = Field(
         min_length=1,
         max_length=limits.MAX_COLUMNS,
-        description="Each variable's equation, such as `normal(1 + 2*x, 0.5)`, in any order.",
+        description="Each variable's equation, such as `normal(1 + 2*x, 0.5)`, in any order. "
+        "A key such as `x[10]` makes a vector, of `x1` to `x10`.",
     )
-    parameters: dict[str, float] = Field({}, description="Named numbers that equations may use.")
+    parameters: dict[str, float | tuple[float, ...]] = Field(
+        {}, description="Named numbers, or lists of them, that equations may use."
+    )
     treatment: str | None = Field(
         None,
         description="A variable that is 0 or 1, or a `categorical` whose first category is the "
@@ -47,8 +52,30 @@ class Simulated(Scenario):
     def _canonical_order(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(sorted(set(names)))
 
+    @field_validator("parameters", mode="before")
+    @classmethod
+    def _numbers(cls, given: Any) -> Any:
+        for name, own in given.items() if isinstance(given, dict) else ():
+            each = own if isinstance(own, list | tuple) and own else [own]
+            if not all(isinstance(value, int | float) for value in each):
+                try:
+                    float(own)
+                except TypeError, ValueError:
+                    raise SettingError("give a number, or a list of numbers.", name) from None
+        return given
+
     def prepare(self) -> Setup:
-        self._check_settings()
+        written = written_out(self.variables, self.parameters, self.hidden)
+        try:
+            return self._prepare(written)
+        except SettingError as error:
+            if error.place[:1] != ("variables",) or not error.place[1:]:
+                raise
+            key = written.keys.get(str(error.place[1]), error.place[1])
+            raise SettingError(str(error), "variables", key) from error
+
+    def _prepare(self, written: Written) -> Setup:
+        self._check_settings(written)
         system, truths = self._world()
         n_rows = self.n_train + self.n_test
         edges = tuple(system.dag.edges)
@@ -58,7 +85,7 @@ class Simulated(Scenario):
             raise source.refusal("the outcome must be a number, not a named category.")
         pilot = system.draw(PILOT_ROWS, pilot_noise(n_rows))
         accuracies = [self._check_truth(truth, pilot) for truth in truths]
-        covariates = sorted(set(self.variables) - {self.treatment, self.outcome, *self.hidden})
+        covariates = sorted({*written.variables} - {self.treatment, self.outcome, *written.hidden})
         roles = {self.treatment, self.outcome}
         determined = tuple(d for d in system.determined(pilot) if roles.isdisjoint([d[0], *d[1]]))
         design = Design(
@@ -68,7 +95,7 @@ class Simulated(Scenario):
             treatment=self.treatment,
             covariates=tuple(covariates),
             default_covariates=default_covariates(
-                edges, self.hidden, self.treatment, self.outcome, covariates, determined
+                edges, written.hidden, self.treatment, self.outcome, covariates, determined
             ),
             n_rows=n_rows,
             n_test=self.n_test,
@@ -76,7 +103,7 @@ class Simulated(Scenario):
             truth_known=bool(truths),
             categorical=tuple(name for name in covariates if system.sources[name].labels),
             edges=edges,
-            hidden=self.hidden,
+            hidden=written.hidden,
             determined=determined,
             notes=_notes(max(accuracies, key=lambda own: own.error, default=None)),
             offers=self._arm_names(system)[1:],
@@ -149,17 +176,17 @@ class Simulated(Scenario):
             message = f"in seed {seed}, for '{error.place[-1]}', {error}"
             raise SettingError(message, *error.place) from error
 
-    def _check_settings(self) -> None:
+    def _check_settings(self, written: Written) -> None:
         roles = [("treatment", self.treatment), ("outcome", self.outcome)]
-        for key, name in [*roles, *(("hidden", name) for name in self.hidden)]:
-            if name is not None and name not in self.variables:
-                raise SettingError(unknown("variable", name, self.variables), key)
+        for key, name in [*roles, *(("hidden", name) for name in written.hidden)]:
+            if name is not None and name not in written.variables:
+                raise SettingError(unknown("variable", name, written.variables), key)
         if self.treatment == self.outcome:
             raise SettingError("the treatment and the outcome must differ.", "outcome")
         for key, name in roles:
-            if name in self.hidden:
+            if name in written.hidden:
                 raise SettingError(f"'{name}' is the {key}, so it can't be hidden.", "hidden")
-        most_rows = min(limits.MAX_ROWS, limits.MAX_VALUES // len(self.variables))
+        most_rows = min(limits.MAX_ROWS, limits.MAX_VALUES // len(written.variables))
         if self.n_train + self.n_test > most_rows:
             raise SettingError(f"n_train + n_test must be at most {most_rows:,}.", "n_train")
 
@@ -213,10 +240,12 @@ class Simulated(Scenario):
 def _world(settings: str) -> tuple[System, list[Truth]]:
     """The equations and their truth, parsed once in each process however many seeds it draws."""
     scenario = Simulated.model_validate_json(settings)
-    system = System(scenario.variables, scenario.parameters)
+    written = written_out(scenario.variables, scenario.parameters, scenario.hidden)
+    numbers = {name: own for name, own in scenario.parameters.items() if not isinstance(own, tuple)}
+    system = System(written.variables, numbers)
     if scenario.treatment is None:
         return system, []
-    roles = scenario.treatment, scenario.outcome, scenario.hidden
+    roles = scenario.treatment, scenario.outcome, written.hidden
     offers = range(1, len(scenario._arm_names(system)))
     return system, [Truth(system, *roles, offer) for offer in offers]
 
