@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import chdir
 from dataclasses import dataclass, replace
 from functools import partial
@@ -27,7 +27,7 @@ lazy from bakeoff.execution.stages.fit import FitTask
 lazy from bakeoff.execution.stages.fitting import base_context
 lazy from bakeoff.metrics.base import Answers
 lazy from bakeoff.metrics.scoring import score_all
-lazy from bakeoff.tables.frames import Frame, require_frame
+lazy from bakeoff.tables.frames import Frame, categorical_columns, require_frame
 
 if TYPE_CHECKING:
     from bakeoff.core.fit import Fit
@@ -106,6 +106,9 @@ def compare(
     if not isinstance(settings.get("test_file", ""), str | os.PathLike | None):
         require_frame(settings["test_file"], "test_file")
         frames["test_file"] = "test_file", settings["test_file"]
+    stated, used = settings.get("categorical", []), settings.get("covariates")
+    if isinstance(stated, list | tuple) and isinstance(used, Collection):
+        settings["categorical"] = [*stated, *{*map(str, used)} & {*categorical_columns(df)}]
     study = {"name": "comparison", "decision": decision or {}, "models": models}
     if models is None:
         study |= starting_models()

@@ -8,9 +8,10 @@ import pickle
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -96,17 +97,22 @@ def _run_in(folder: Path, progress: bool) -> None:
         ) as process,
     ):
         assert process.stdout
-        shown = ""
         try:
-            for line in process.stdout:
-                if progress:
-                    print(f"\r{(shown := line.strip().ljust(len(shown)))}", end="", flush=True)
+            _show(process.stdout if progress else ())
+            process.communicate()
         except BaseException:
             kill_tree(process.pid)
             raise
-        finally:
-            if shown:
-                print(f"\r{' ' * len(shown)}\r", end="", flush=True)
+
+
+def _show(lines: Iterable[str]) -> None:
+    """Each in place of the last. A notebook shows the error stream in red."""
+    stream, width = sys.stdout if "ipykernel" in sys.modules else sys.stderr, 0
+    for line, _ in groupby(map(str.strip, lines)):
+        print(f"\r{line.ljust(width)}", end="", file=stream, flush=True)
+        width = len(line)
+    if width:
+        print(f"\r{' ' * width}\r", end="", file=stream, flush=True)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import hashlib
 import json
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from bakeoff.core.fit import SameEffect
 from bakeoff.errors import BakeoffError
 from bakeoff.limits import MAX_POLICY_BYTES
 from bakeoff.parts import Part
-from bakeoff.policy.listing import Listing
+from bakeoff.policy.listing import CUTOFFS, Listing
 from bakeoff.writing import write_whole
 
 if TYPE_CHECKING:
@@ -138,10 +139,13 @@ def _checked(saved: dict[str, Any]) -> Policy:
     policy: Policy = _restored(content["policy"])
     if content["own_intervals"]:
         policy = dataclasses.replace(policy, intervals=policy.fit)
-    zeros = {name: np.zeros(8) for name in policy.schema.required}
     # Parts that don't fit together fail here, and not on the user's rows.
-    for cutoff in ("batch", "fixed"):
-        (listing := Listing(policy, cutoff)).of(policy.schema.of_numbers(zeros, zeros))
+    columns, listings = policy.schema.columns, [Listing(policy, cutoff) for cutoff in CUTOFFS]
+    row = {n: np.full(8, getattr(columns.get(n), "high", 0.0)) for n in policy.schema.required}
+    for listing in listings:
+        # A sound formula, too, may have no value for this row.
+        with suppress(BakeoffError), np.errstate(all="ignore"):
+            listing.of(policy.schema.of_numbers(row, row))
         "".join([repr(policy), *listing.notes()])
     return policy
 

@@ -19,6 +19,12 @@ def require_frame(frame: Frame, argument: str) -> None:
         )
 
 
+def categorical_columns(frame: Frame) -> list[str]:
+    """Those whose type says so, whatever their values look like."""
+    types = zip(frame.columns, map(str, frame.dtypes), strict=True)
+    return [str(name) for name, own in types if own.startswith(("category", "Categorical", "Enum"))]
+
+
 def read_frame(frame: Frame, source: str, request: Request, notation: Notation) -> Table:
     """A named index counts as a column. Rows are numbered from 0, as `iloc` does."""
     labels, index = list(frame.columns), getattr(frame, "index", None)

@@ -64,7 +64,7 @@ class Schema:
         return self._rows(read_frame(frame, "the DataFrame", self._request, self.notation), 0)
 
     def of_row(self, row: Mapping[str, Any]) -> NewRows:
-        return self._rows(read_row(row, self._request, self.notation), 0)
+        return self._rows(read_row(row, Request(self.required), self.notation), 0)
 
     def of_numbers(
         self,
