@@ -16,7 +16,14 @@ lazy from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColu
 from bakeoff.execution.stages.job import Job
 
 # Seconds for one step of a rule that hasn't yet been seen to run.
-GUESSES = {"compile": 30.0, "truth": 1.0, "summarise": 3.0, "plot": 5.0, "report": 2.0}
+GUESSES = {
+    "compile": 30.0,
+    "world": 10.0,
+    "truth": 1.0,
+    "summarise": 3.0,
+    "plot": 5.0,
+    "report": 2.0,
+}
 # Per-seed rules, as a share of the time of a fit.
 SHARES_OF_A_FIT = {"data": 0.1, "fit": 1.0, "score": 0.05, "select": 0.2, "explain": 5.0}
 ENOUGH_FITS_SEEN = 20
