@@ -15,21 +15,21 @@ def is_saved_index(table: Table, name: str) -> bool:
         return bool(_SAVED_INDEX.fullmatch(name))
     # reset_index and to_stata use these names, but so may a price index.
     cells = table.cells[name]
-    return bool(np.strings.isdigit(cells).all()) and _all_differ(cells)
+    return bool(np.strings.isdigit(cells).all()) and all_differ(cells)
 
 
 def looks_like_id(table: Table, name: str) -> bool:
     named_so = re.search(r"(?:^|[_ .-])(?i:id|no\.?|uuid)$|[a-z]Id$|ID$|番号$", name)
-    return is_saved_index(table, name) or (bool(named_so) and _all_differ(table.cells[name]))
+    return is_saved_index(table, name) or (bool(named_so) and all_differ(table.cells[name]))
 
 
-def _all_differ(cells: Cells, others: frozenset[str] = frozenset()) -> bool:
+def all_differ(cells: Cells, others: frozenset[str] = frozenset()) -> bool:
     """From one another, and from `others`."""
     return len(others.union(cells.tolist())) == len(others) + len(cells)
 
 
 def refuse_repeats(table: Table, name: str) -> None:
-    if _all_differ(table.cells[name], table.errors):
+    if all_differ(table.cells[name], table.errors):
         return
     codes = table.values(name)[1]
     first = np.unique(codes, return_index=True)[1][codes]

@@ -14,7 +14,7 @@ from bakeoff.core.rows import Floats
 from bakeoff.tables.columns import Column, blank_gaps
 from bakeoff.tables.formats import read_batches
 from bakeoff.tables.frames import Frame, read_frame, read_row, require_frame
-from bakeoff.tables.ids import is_saved_index, refuse_repeats
+from bakeoff.tables.ids import all_differ, is_saved_index, refuse_repeats
 from bakeoff.tables.notation import Notation
 from bakeoff.tables.order import row_hashes
 from bakeoff.tables.parsing import row_amounts, row_weights
@@ -151,7 +151,7 @@ def with_caution(cautions: Cells, reason: str) -> list[str]:
 
 def _ids(table: Table, name: str) -> Cells:
     given = table.cells.data[name]
-    if given.dtype.kind in "iu" and not np.ma.is_masked(given) and pd.Index(given).is_unique:
+    if given.dtype.kind in "iu" and not np.ma.is_masked(given) and all_differ(given):
         return np.asarray(given)
     if (blank := table.cells[name] == "").any():
         raise table.refusal(name, blank, "is empty. Give every row an id.")

@@ -101,8 +101,10 @@ class Table:
 
         They are sorted, so that nothing learnt from the first few depends on the order of the rows.
         """
-        codes, distinct = pd.factorize(self.cells[column], sort=True)
-        texts: list[str] = distinct.tolist()
+        cells: list[str] = self.cells[column].tolist()
+        texts = sorted(set(cells))
+        position = {text: at for at, text in enumerate(texts)}
+        codes = np.fromiter(map(position.get, cells), np.intp, len(cells))
         if not self.errors.isdisjoint(texts):
             raise self.refusal(
                 column,

@@ -64,6 +64,8 @@ class Lookup:
     def scores(self, numbers: Mapping[str, Floats]) -> Floats:
         """`numbers` has each column, with a category as its position among the levels."""
         columns = [numbers[name] for name in self.names]
+        if len(columns[0]) <= CHUNK:
+            return self._scores(columns)
         scores = np.empty(len(columns[0]))
         for start in range(0, len(scores), CHUNK):
             rows = slice(start, start + CHUNK)
