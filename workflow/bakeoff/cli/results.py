@@ -8,7 +8,7 @@ from rich.text import Text
 from bakeoff.execution.stages.publish import published
 from bakeoff.study.results import Case, Stars, Study
 from bakeoff.summary.csv import read_records
-from bakeoff.summary.headlines import FIRST_TOPICS, headline_metrics
+from bakeoff.summary.headlines import FIRST_TOPICS, headline_metrics, total_cells
 from bakeoff.verdict.wording import (
     QUESTION_NAMES,
     SUSPECT,
@@ -33,12 +33,15 @@ def print_results(study: Study, stars: Stars) -> None:
     verdict, findings = (read_records(folder / f"{name}.csv") for name in ("verdict", "findings"))
     if len(study.cases) <= MOST_SCENARIOS:
         summary = read_records(folder / "summary.csv")
+        is_valued = any(row["topic"] == "segments" for row in findings)
+        totals = read_records(folder / "totals.csv") if is_valued else []
         for case in study.cases:
-            means, rulings, said = (
+            means, rulings, said, plans = (
                 [row for row in table if row["scenario"] == case.name]
-                for table in (summary, verdict, findings)
+                for table in (summary, verdict, findings, totals)
             )
             console.print(f"\n{case.name}", style="bold")
+            _print_answer(console, case, said, plans)
             for note in case.design.notes:
                 console.print(note)
             _print_means(console, study, case, means, rulings, stars[case.name])
@@ -50,6 +53,22 @@ def print_results(study: Study, stars: Stars) -> None:
     report = folder / "report.html"
     where = f"Report: {report}" if report.exists() else f"Tables: {folder}"
     console.print(f"\n{where}", soft_wrap=True)
+
+
+def _print_answer(console: Console, case: Case, findings: Records, plans: Records) -> None:
+    """As the report opens."""
+    for row in (row for row in findings if row["topic"] in ("answer", "confidence")):
+        console.print(row["text"], style="bold" if row["topic"] == "answer" else "")
+    if plans:
+        console.print(f"\nFor {int(plans[0]['population']):,} in all:")
+        cells = total_cells(plans, case.design.outcome)
+        names = [short(row[0][0], 40) + " !" * ("limit" in row[0][1]) for row in cells]
+        rest = [[f"{a} ({b})" if b else a for a, b in row[1:]] for row in cells]
+        _print_grid(console, [[name, *row] for name, row in zip(names, rest, strict=True)])
+        over = " ! Over the limit." * any(plan["over_limit"] == "True" for plan in plans)
+        console.print(f"The first is recommended. Ranges are 95% intervals.{over}", style="dim")
+    _print_sentences(console, findings, ("segments", "risk"))
+    console.print()
 
 
 def _print_means(

@@ -38,6 +38,7 @@ class Recommendation:
     refitted_constants: tuple[Constants, ...]
     overlap: Overlap
     spending: dict[int, list[Point]]
+    baselines: tuple[Valued, ...] = ()
 
     @property
     def withheld(self) -> bool:
@@ -126,6 +127,7 @@ def recommend(
             key: [*map(Point.pooled, zip(*(s.spending[key] for s in selections), strict=True))]
             for key in selections[0].spending
         },
+        tuple(map(_pooled, zip(*(s.baselines for s in selections), strict=True))),
     )
 
 
@@ -140,4 +142,5 @@ def _pooled(seeds: Sequence[Valued]) -> Valued:
             Use.pooled(own, len(seeds[0].uses))
             for own in zip(*(s.uses for s in seeds), strict=True)
         ),
+        *np.mean([(seed.spend, seed.outcome) for seed in seeds], axis=0).tolist(),
     )

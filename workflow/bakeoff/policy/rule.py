@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Literal
 
 import numpy as np
@@ -58,6 +59,11 @@ def leaves(tree: Tree, path: Path = ()) -> Iterator[tuple[Path, Leaf]]:
     else:
         yield from leaves(tree.left, (*path, (tree.split, True)))
         yield from leaves(tree.right, (*path, (tree.split, False)))
+
+
+def moment(days: float) -> datetime:
+    """A threshold in a column of dates."""
+    return datetime(1970, 1, 1) + timedelta(days)
 
 
 def height(tree: Tree) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bakeoff.core.by_offer import over_offers, repeated
+from bakeoff.core.by_offer import over_offers, repeated, squeezed
 from bakeoff.core.crossfit import Folds
 from bakeoff.core.fit import Predictions
 from bakeoff.core.mean import Mean
@@ -23,6 +23,7 @@ type Candidates = Mapping[str, tuple[Predictions | None, Inner | None]]
 """Each model's predictions for the test rows, and its inner ones. None where a fit failed."""
 type Answer = tuple[Floats, Floats | None]
 """A model's effects and, if it is a rule, its policy."""
+AS_IN_FILE = 0
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Valued:
     bias_scales: tuple[float, float]
     """The `Sensitivity.scale` of those two."""
     uses: tuple[Use, ...] = ()
+    spend: float = 0.0
+    outcome: float = 0.0
+    """The change that it makes in the outcome."""
 
     @property
     def from_targeting(self) -> Mean:
@@ -60,6 +64,8 @@ class Selection:
     over_lotteries: tuple[Mean, ...]
     """The lead of `targeted` over each of `Decision.lotteries`."""
     everyone: Valued
+    baselines: tuple[Valued, ...]
+    """Whatever the limits: `AS_IN_FILE`, and then each offer for all rows."""
     models: dict[str, Valued]
     behind_choice: dict[str, Mean]
     """How far each model's value is behind that of `choice.model`."""
@@ -118,8 +124,11 @@ def select(
             Sensitivity.of(value, scores, outside.decision.value * gap).scale
             for gap in (policy, policy - everyone)
         )
-        share = scores.mean(over_offers(policy)).value
-        return Valued(share, value, over_no_one, over_everyone, (first, second))
+        share, spend, outcome = (
+            scores.mean(over_offers(policy * own)).value
+            for own in (1, outside.decision.cost, scores.effect())
+        )
+        return Valued(share, value, over_no_one, over_everyone, (first, second), (), spend, outcome)
 
     def of_choices(own: _Followed, policy: Floats) -> Valued:
         return replace(valued(own.policy, own.variance), uses=uses(outside, own.effect, policy))
@@ -139,6 +148,9 @@ def select(
             for own in outside.decision.lotteries(outside.weights)
         ),
         everyone=valued(everyone),
+        baselines=tuple(
+            map(valued, (squeezed(scores.chances[:, 1:]), *map(scores.only, scores.offers)))
+        ),
         models={name: valued(policy) for name, policy in policies.items()},
         behind_choice={name: outside.contrast(leader, own) for name, own in policies.items()},
         curves={

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 
-from bakeoff.policy.rule import Leaf, Split, Tree
+from bakeoff.policy.rule import Leaf, Split, Tree, moment
 from bakeoff.tables.columns import Labels, Quantity, any_spelling
 from bakeoff.tables.new_rows import Schema
 from bakeoff.tables.parsing import NUMERIC_GAPS
@@ -74,8 +73,7 @@ def _zero_or_one(cell: str, gaps: Sequence[str]) -> str:
 def _value(number: float, column: Quantity) -> str:
     if column.kind == "number":
         return repr(number).removesuffix(".0")
-    moment = datetime(1970, 1, 1) + timedelta(number)
-    return f"TIMESTAMP '{moment}'" if number % 1 else f"DATE '{moment.date()}'"
+    return f"TIMESTAMP '{moment(number)}'" if number % 1 else f"DATE '{moment(number).date()}'"
 
 
 def _text(text: str) -> str:

@@ -1,21 +1,20 @@
-"""One self-contained HTML page: the verdict first, then the evidence for it."""
+"""One self-contained HTML page: the answer first, then the verdict and the evidence for it."""
 
 import base64
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 
 from bakeoff.report import listings
+from bakeoff.report.brief import render_brief, template
 from bakeoff.report.figure import CAPTIONS
 from bakeoff.report.listings import Listing, crossed, listing
 from bakeoff.report.style import model_colours
 from bakeoff.study.results import Case, Study, Tables
-from bakeoff.summary.headlines import FIRST_TOPICS
+from bakeoff.summary.headlines import BRIEF_TOPICS, FIRST_TOPICS
 from bakeoff.verdict.advice import rule_sentence
 from bakeoff.verdict.wording import SUSPECT, SUSPECT_NOTE, counted, suspect
 
@@ -43,7 +42,7 @@ SECTIONS = {
 TOPICS = {"inference": "Approximate inference", "other_metrics": "Other metrics", "data": "Data"}
 OWN_TABLES = (
     "metrics summary wins estimates verdict performance diagnostics failures findings policies"
-    " offers spending"
+    " offers spending standings totals"
 )
 MOST_EXTRA_ROWS = 60
 MOST_CELLS_IN_WORDS = 60
@@ -68,16 +67,10 @@ class Opening:
 
 
 def render_report(study: Study, tables: Tables, files: Mapping[str, bytes]) -> bytes:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     by = ["scenario"] if len(study.cases) > 1 else []
     failures = tables["failures"][[*by, "model", "n_failed", "n_seeds", "first_seed", "cause"]]
-    page = environment.get_template("report.html").render(
+    page = template("report.html").render(
+        brief=render_brief(study, tables),
         study=study,
         rule=rule_sentence(study.decision),
         size=_size(study),
@@ -120,7 +113,7 @@ def _verdicts(study: Study, tables: Tables) -> list[dict[str, Any]]:
     colours, varied = model_colours(study), study.grids
 
     def of(name: str) -> Opening:
-        topics = dict(said.get(name, {}))
+        topics = {t: own for t, own in said.get(name, {}).items() if t not in BRIEF_TOPICS}
         headlines = [text for topic in (*FIRST_TOPICS, "grid") for text in topics.pop(topic, [])]
         cards = []
         for question, asked in (QUESTIONS_OF_A_FILE if name in real else QUESTIONS).items():

@@ -54,7 +54,10 @@ def figures(study: Study, tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
                 )
             )
         spending = tables.get("spending")
-        if spending is not None and (own := spending["scenario"] == scenario).any():
+        if (
+            spending is not None
+            and spending["spend"][own := spending["scenario"] == scenario].max() > 0
+        ):
             found.append(
                 Figure(
                     "spending",
@@ -67,7 +70,33 @@ def figures(study: Study, tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
                     scenario=str(scenario),
                 )
             )
+        calibration = tables.get("calibration")
+        if calibration is not None and (own := calibration["scenario"] == scenario).any():
+            found.append(
+                Figure(
+                    "calibration",
+                    "targeting",
+                    f"Calibration of {short(calibration['model'][own].iloc[0])}",
+                    "Held-out rows in fifths, by their predicted effect, with the measured effect "
+                    "and its 95% interval. A model whose effects are right lies on the diagonal.",
+                    partial(_calibration, calibration[own]),
+                    scenario=str(scenario),
+                )
+            )
     return found
+
+
+def _calibration(table: pd.DataFrame, figure: matplotlib.figure.Figure) -> None:
+    axes, lines, names = figure.subplots(), [], []
+    ends = [table["predicted"].min(), table["predicted"].max()]
+    axes.plot(ends, ends, color=MUTED, linestyle="--")
+    for at, (arm, own) in enumerate(table.groupby("arm", sort=False)):
+        axes.vlines(own["predicted"], own["lower"], own["upper"], color=f"C{at}")
+        lines += axes.plot(own["predicted"], own["effect"], "o", color=f"C{at}")
+        names.append(short(str(arm), 20))
+    axes.set(xlabel="predicted effect", ylabel="measured effect")
+    if len(names) > 1:
+        figure.legend(lines, names, loc="outside right upper")
 
 
 def _policy_values(

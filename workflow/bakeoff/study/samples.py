@@ -62,6 +62,10 @@ class Samples:
     def setup(self) -> Setup:
         return read_setup(self.setup_path)
 
+    def state(self) -> Any:
+        """That of the setup, without loading its rows."""
+        return Record(self.setup_path)["setup"].state
+
     def folds(self, seed: int) -> Folds:
         folds: Folds = self._read(seed, "folds")
         return folds

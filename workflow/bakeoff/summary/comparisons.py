@@ -123,3 +123,17 @@ def _pair(contest: Contest, model: int, rival: int) -> dict[str, Any]:
 
 def rulings(verdict: Verdict) -> pd.DataFrame:
     return pd.DataFrame(map(vars, verdict.rulings), columns=[f.name for f in fields(Ruling)])
+
+
+def standings(verdict: Verdict) -> pd.DataFrame:
+    """Each model on each question that a contest settles, in the config's order."""
+    rows = []
+    for question, contest in verdict.questions.items():
+        scores, words = contest.scores, dict.fromkeys([contest.leader, *contest.tied], "tied")
+        if contest.winner:
+            words[contest.leader] = "best" if contest.call == "winner" else contest.call
+        for i in scores.entrants:
+            word = words.get(i, "behind") if scores.ok[i].any() else "failed"
+            mean = statistics.mean(scores.merit(i))
+            rows.append((question, scores.name, contest.name(i), mean, word))
+    return pd.DataFrame(rows, columns=["question", "metric", "model", "mean", "standing"])

@@ -27,6 +27,7 @@ def tables(study: Study, verdicts: Mapping[str, Verdict], tables: Tables) -> Tab
             rows = _sensitivity(advice.sensitivities, strengths)
             sensitivity += [{"scenario": case.name, **row} for row in rows]
             said.append((case.name, "sensitivity", _sentence(advice.sensitivities, strengths)))
+            said.append((case.name, "risk", _in_plain_words(advice.sensitivities, strengths)))
     made = {"balance": pd.DataFrame(balance), "sensitivity": pd.DataFrame(sensitivity)}
     if said:
         added = pd.DataFrame(said, columns=["scenario", "topic", "text"])
@@ -70,6 +71,18 @@ def _sensitivity(
                 "lower": lower,
                 "upper": upper,
             }
+
+
+def _in_plain_words(targets: Mapping[str, Sensitivity], strengths: Mapping[str, Strength]) -> str:
+    text = (
+        "Hidden causes. Treatment isn't known to have been given at random, so something that the "
+        "file leaves out could explain the gain."
+    )
+    if not strengths:
+        return text
+    advice, (name, strongest) = targets["recommendation"], next(iter(strengths.items()))
+    could = "could" if advice.scale * strongest.factor >= abs(advice.mean.value) else "could not"
+    return f"{text} Something as telling as {short(name, 40)} {could} overturn this advice."
 
 
 def _sentence(targets: Mapping[str, Sensitivity], strengths: Mapping[str, Strength]) -> str:

@@ -10,7 +10,7 @@ from bakeoff.core.mean import Mean
 from bakeoff.policy.decision import Decision
 from bakeoff.policy.recommendation import Recommendation
 from bakeoff.policy.selection import Selection
-from bakeoff.policy.spending import ALL_OFFERS, FLAT, Point
+from bakeoff.policy.spending import ALL_OFFERS, FLAT, Point, counts_rows
 from bakeoff.policy.uplift import SHARES
 from bakeoff.study.results import Study
 from bakeoff.verdict.advice import NO_ONE, everyone
@@ -100,7 +100,10 @@ def _spending(advice: Recommendation) -> Iterator[Row]:
         policy = {ALL_OFFERS: TARGETED, FLAT: UNTARGETED}.get(key, "one offer")
         arm = advice.decision.offers[key - 1] if key > 0 else ""
         # Points past what any row would gain from are all the same.
-        distinct = {float(f"{p.spend:.6g}"): p for p in (Point(0, Mean(0, 0)), *points, enough)}
+        distinct = {
+            float(f"{p.share_treated if counts_rows(advice.decision) else p.spend:.6g}"): p
+            for p in (Point(0, Mean(0, 0)), *points, enough)
+        }
         for _, point in sorted(distinct.items()):
             yield {
                 "policy": policy,
@@ -111,4 +114,5 @@ def _spending(advice: Recommendation) -> Iterator[Row]:
                 "lower": point.value.lower,
                 "upper": point.value.upper,
                 "enough": point is enough,
+                "share_treated": point.share_treated,
             }

@@ -38,6 +38,7 @@ def _case_tables(study: Study, case: Case, verdict: Verdict) -> dict[str, pd.Dat
         "wins": comparisons.wins(verdict, shown),
         "estimates": estimates,
         "verdict": comparisons.rulings(verdict),
+        "standings": comparisons.standings(verdict),
         "performance": performance(estimates if case.design.fresh_rows else estimates[:0]),
         "diagnostics": fits.diagnostics(reports),
         "failures": fits.failures(reports),

@@ -10,7 +10,7 @@ from bakeoff.limits import MAX_ARMS
 from bakeoff.policy.decision import Constants, Decision
 from bakeoff.policy.recommendation import Recommendation
 from bakeoff.policy.settings import DecisionSettings
-from bakeoff.policy.spending import ALL_OFFERS, FLAT
+from bakeoff.policy.spending import ALL_OFFERS, FLAT, counts_rows
 from bakeoff.verdict.wording import figure, listed, percent, with_interval
 
 NO_ONE = "treat no one"
@@ -174,7 +174,7 @@ def offer_sentences(advice: Recommendation) -> Iterator[str]:
     if dropped := [arm for arm, use in uses if use.call == "drop"]:
         yield f"Not worth its cost here, beside the other choices: {listed(dropped, MAX_ARMS)}."
     curve = advice.spending.get(ALL_OFFERS if advice.targets else FLAT)
-    if curve and (enough := curve[0]).spend:
+    if curve and not counts_rows(advice.decision) and (enough := curve[0]).spend:
         yield (
             f"More money stops paying at about {figure(enough.spend)} a row, where the net gain is "
             f"{with_interval(enough.value)}."

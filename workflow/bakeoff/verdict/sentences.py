@@ -57,6 +57,8 @@ def sentences(
             yield from (("average_effect", text) for text in treated_sentences(found))
         yield from (("change", text) for text in change_sentences(found))
     questions = verdict.questions
+    if questions and not found:
+        yield "answer", overall(questions)
     for question, contest in questions.items():
         text, leader = answer(contest, QUESTION_NAMES[question]), contest.name(contest.leader)
         if question != "prediction" and suspect(adjustments[leader]):
@@ -69,6 +71,22 @@ def sentences(
         yield from stability(question, questions[question])
     for contest in others:
         yield "other_metrics", answer(contest, contest.scores.name)
+
+
+def overall(questions: Mapping[Question, Contest]) -> str:
+    """Who wins what, in one line."""
+    won: dict[str, list[str]] = {}
+    for question, contest in questions.items():
+        won.setdefault(contest.winner, []).append(QUESTION_NAMES[question])
+    if all(len(contest.ranking) == 1 for contest in questions.values()) and "" not in won:
+        return f"{listed(won)} had no rival."
+    undecided = won.pop("", [])
+    if len(won) == 1 and len(questions) > 1 and not undecided:
+        return f"{next(iter(won))} wins every question."
+    text = "; ".join(f"{model} wins {listed(own)}" for model, own in won.items())
+    if not won:
+        return "No model clearly wins."
+    return f"{text}." + f" There is no clear winner on {listed(undecided)}." * bool(undecided)
 
 
 def answer(contest: Contest, subject: str) -> str:

@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Iterable
+from decimal import Decimal
 from itertools import accumulate
 
 import numpy as np
@@ -18,13 +19,14 @@ QUESTION_NAMES = {
     "average_effect": "the average effect",
     "decision": "the decision",
 }
+_UNITS = ((1e6, " million"), (1e9, " billion"), (1e12, " trillion"))
 
 
 def number(value: float, digits: int = 3) -> str:
     if math.isnan(value):
         return "unknown"
-    if 10**digits <= abs(value) * 1.001 < 1e9:
-        return f"{value:,.0f}"
+    if 10**digits <= abs(value) * 1.001 < 1e15:
+        return f"{float(f'{value:.{max(digits, 6)}g}'):,.0f}"
     return f"{value:#.{digits}g}".replace(".e", "e").rstrip(".") if value else "0"
 
 
@@ -42,7 +44,25 @@ def with_error(value: float, se: float) -> str:
     if not (0 < se < math.inf and 0 < abs(value) < math.inf):
         return number(value, 4)
     digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(se)) + 2
-    return f"{number(value, min(max(digits, 1), 6))} ± {number(se, 2)}"
+    unit, name = next((own for own in _UNITS if 1 <= max(abs(value), se) / own[0] < 1e3), (1, ""))
+    return f"{number(value / unit, min(max(digits, 1), 6))} ± {number(se / unit, 2)}{name}"
+
+
+def about(value: float, digits: int = 2) -> str:
+    """A round number, written out in full."""
+    return f"{Decimal(f'{value + 0.0:.{digits}g}'):,f}".replace("-", "−")
+
+
+def with_range(value: float, lower: float, upper: float) -> tuple[str, str]:
+    """A number and its range, if it has one, as round as that range allows."""
+    if not lower < upper:
+        return about(value), ""
+    places = -math.floor(math.log10(max(upper - lower, abs(value) / 100) / 7))
+    middle, low, high = (
+        f"{round(own, places) + 0.0:,.{max(places, 0)}f}".replace("-", "−")
+        for own in (float(value), float(lower), float(upper))
+    )
+    return middle, f"{low} to {high}"
 
 
 def figure(value: float) -> str:

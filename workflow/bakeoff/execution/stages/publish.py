@@ -22,15 +22,15 @@ LOCAL = "local/"
 
 EVERY_STUDYS_TABLES = (
     "diagnostics", "estimates", "failures", "findings", "importance", "metrics", "performance",
-    "summary", "verdict", "wins",
+    "standings", "summary", "verdict", "wins",
 )  # fmt: skip
 OTHER_TABLES = (
-    "adjustments", "balance", "choices", "explanations", "offers", "policies", "roles",
-    "sensitivity", "shapley_values", "spending", "uplift",
+    "adjustments", "balance", "calibration", "choices", "explanations", "offers", "policies",
+    "roles", "segments", "sensitivity", "shapley_values", "spending", "totals", "uplift",
 )  # fmt: skip
 FIGURES = (
-    "adjustment", "balance", "densities", "effects", "graph", "overlap", "policy_values",
-    "spending", "trends", "uplift", "winners", "wins", "zip",
+    "adjustment", "balance", "calibration", "densities", "effects", "graph", "overlap",
+    "policy_values", "spending", "trends", "uplift", "winners", "wins", "zip",
     r"(?:beeswarm|importance|ranks)[\w-]*",
 )  # fmt: skip
 RESULT_NAME = re.compile(

@@ -12,6 +12,7 @@ from bakeoff.cache.blocks import Blocks
 from bakeoff.execution.stages.job import JobOutput
 from bakeoff.study.results import Stars, Study
 lazy from bakeoff.explain.tables import tables as explanation_tables
+lazy from bakeoff.summary.brief import tables as brief_tables
 lazy from bakeoff.summary.causal import tables as causal_tables
 lazy from bakeoff.summary.confounding import tables as confounding_tables
 lazy from bakeoff.summary.csv import csv_bytes
@@ -39,6 +40,7 @@ def summarise(study: Study) -> tuple[dict[str, Any], Stars]:
     verdicts = {case.name: judge(study, case) for case in study.cases}
     tables = common_tables(study, verdicts)
     tables |= causal_tables(study, verdicts, tables)
+    tables |= brief_tables(study, verdicts, tables)
     tables |= confounding_tables(study, verdicts, tables)
     tables |= policy_tables(study, verdicts)
     tables |= explanation_tables(study, tables)
