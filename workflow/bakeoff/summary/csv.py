@@ -49,9 +49,9 @@ def for_excel(content: bytes) -> bytes:
     return content if content.isascii() else codecs.BOM_UTF8 + content
 
 
-def read_csv(path: Path | str) -> pd.DataFrame:
+def read_csv(file: Path | str | bytes) -> pd.DataFrame:
     """The table that `csv_bytes` wrote. An empty cell is missing; `NA` and `007` stay text."""
-    text = Path(path).read_bytes().decode("utf-8-sig")
+    text = (file if isinstance(file, bytes) else Path(file).read_bytes()).decode("utf-8-sig")
     if not text.strip():
         return pd.DataFrame()
     lines = io.StringIO(text, newline="")

@@ -22,10 +22,15 @@ def on_outer_folds(model: Model, rows: Rows, folds: Folds, context: Context) -> 
     # Without a treatment there is no average effect, so nothing calls for a fit on all rows.
     main = folds.main if rows.treatment is not None or not splits else splits[0]
     training = rows.take(~folds.mask(main)) if main else rows
-    fits = {} if main in splits else {main: checked_fit(model, training, context)}
+    fits = {} if main in splits else {main: _deciding(model, training, context, True)}
 
     masks = [folds.mask(left_out) for left_out in splits]
-    found = cross_fit(rows, masks, partial(_learn, model, context))
+
+    def learn(training: Rows, held_out: Rows) -> tuple[Fit, Predictions]:
+        fit = _deciding(model, training, context, intervals=main in splits)
+        return fit, checked_predictions(fit, held_out)
+
+    found = cross_fit(rows, masks, learn)
     fits |= {left_out: fit for left_out, (fit, _) in zip(splits, found, strict=True)}
     predictions = _merged([predictions for _, predictions in found], masks)
     return {"report": _report(fits[main], training), "fits": fits, "predictions": predictions}
@@ -60,7 +65,7 @@ def on_inner_folds(model: Model, rows: Rows, folds: Folds, context: Context) -> 
 def on_all_rows(model: Model, rows: Rows, folds: Folds, context: Context) -> dict[str, Any]:
     if folds.main and not periods.periods_agree(rows, folds.test):
         rows = rows.take(~folds.test)
-    fit = checked_fit(model, rows, context)
+    fit = _deciding(model, rows, context, True)
     return {"report": _report(fit, rows), "fits": {NOTHING: fit}}
 
 
@@ -69,6 +74,12 @@ def _learn(
 ) -> tuple[Fit, Predictions]:
     fit = checked_fit(model, training, context)
     return fit, checked_predictions(fit, held_out)
+
+
+def _deciding(model: Model, rows: Rows, context: Context, intervals: bool) -> Fit:
+    """On a file, the fit that is valued has the form that would decide."""
+    fit = checked_fit(model, rows, context)
+    return fit if rows.places is None else fit.distilled(rows, context.rng("distilling"), intervals)
 
 
 def checked_fit(model: Model, rows: Rows, context: Context) -> Fit:
