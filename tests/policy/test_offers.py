@@ -15,7 +15,7 @@ from bakeoff.policy.spending import ALL_OFFERS, FLAT
 from bakeoff.verdict.advice import decision_sentence, offer_sentences, winner
 
 
-def advice_on(seed, coefficients, n=1_000, **money):
+def advice_on(seed, coefficients, n=1_000, for_report=True, **money):
     """`coefficients` has an intercept and a slope for each offer. Also gives the rows' scores."""
     rng, n_arms = np.random.default_rng(seed), len(coefficients) + 1
     x, arm = np.column_stack([np.ones(n), rng.normal(size=n)]), rng.integers(n_arms, size=n)
@@ -36,7 +36,8 @@ def advice_on(seed, coefficients, n=1_000, **money):
     known = nuisance(folds.test), {pair: nuisance(folds.mask(pair)) for pair in folds.inner}
     decision = Decision(**money, offers=tuple("abcde"[: n_arms - 1]))
     observed = Observed(arm.astype(np.int8), y, n_arms=n_arms)
-    found = select(observed, folds, known, {"line": (Predictions(effect=outer), inner)}, decision)
+    models = {"line": (Predictions(effect=outer), inner)}
+    found = select(observed, folds, known, models, decision, for_report)
     return recommend([found], decision), outer, scores
 
 
@@ -72,7 +73,7 @@ def test_the_untargeted_plan_mixes_two_offers_where_both_limits_bind():
 
 
 def test_five_offers_that_just_cover_their_costs_are_seldom_said_to_gain():
-    found = [advice_on(seed, np.zeros((5, 2)), 600)[0] for seed in range(200)]
+    found = [advice_on(seed, np.zeros((5, 2)), 600, False)[0] for seed in range(200)]
     assert np.mean([advice.action == "target" for advice in found]) <= 0.05
     assert np.mean([any(use.call == "keep" for use in a.policy.uses) for a in found]) <= 0.05
     assert np.mean([advice.everyone.value.lower > 0 for advice in found]) <= 0.05

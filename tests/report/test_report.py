@@ -76,7 +76,7 @@ def test_the_page_works_offline_at_any_width_and_names_stay_text(crowded, browse
         document.querySelectorAll("details").forEach(fold => fold.open = true);
         return {
             text: document.body.innerText,
-            first: document.querySelector("section").innerText,
+            verdict: document.querySelector("#verdict").innerText,
             images: [...document.images].map(image => image.naturalWidth),
             scripts: document.scripts.length,
             fetched: performance.getEntriesByType("resource").length,
@@ -86,7 +86,7 @@ def test_the_page_works_offline_at_any_width_and_names_stay_text(crowded, browse
     assert (page["scripts"], page["fetched"]) == (0, 0)
     assert page["width"] <= width
     assert len(page["images"]) == len(crowded[2]) - 1 and min(page["images"]) > 0
-    assert f"{AWKWARD[0]} wins the decision" in page["first"]
+    assert f"{AWKWARD[0]} wins the decision" in page["verdict"]
     for text in [*AWKWARD, "<img src=x> 日本語", "<b>R-hat</b> is too high"]:
         assert text in page["text"]
 

@@ -8,7 +8,7 @@ from rich.text import Text
 from bakeoff.execution.stages.publish import published
 from bakeoff.study.results import Case, Stars, Study
 from bakeoff.summary.csv import read_records
-from bakeoff.summary.headlines import FIRST_TOPICS, headline_metrics, total_cells
+from bakeoff.summary.headlines import FIRST_TOPICS, REHEARSAL_TOPICS, headline_metrics, total_cells
 from bakeoff.verdict.wording import (
     QUESTION_NAMES,
     SUSPECT,
@@ -31,6 +31,11 @@ def print_results(study: Study, stars: Stars) -> None:
     folder = published(study.name)
     console = Console(markup=False, highlight=False, emoji=False)
     verdict, findings = (read_records(folder / f"{name}.csv") for name in ("verdict", "findings"))
+    for family in study.grids:
+        whole = [row for row in findings if row["scenario"] == family]
+        if any(row["topic"] in REHEARSAL_TOPICS for row in whole):
+            console.print(f"\n{family}", style="bold")
+            _print_sentences(console, whole, REHEARSAL_TOPICS)
     if len(study.cases) <= MOST_SCENARIOS:
         summary = read_records(folder / "summary.csv")
         is_valued = any(row["topic"] == "segments" for row in findings)
@@ -67,7 +72,7 @@ def _print_answer(console: Console, case: Case, findings: Records, plans: Record
         _print_grid(console, [[name, *row] for name, row in zip(names, rest, strict=True)])
         over = " ! Over the limit." * any(plan["over_limit"] == "True" for plan in plans)
         console.print(f"The first is recommended. Ranges are 95% intervals.{over}", style="dim")
-    _print_sentences(console, findings, ("segments", "risk"))
+    _print_sentences(console, findings, ("segments", "risk", *REHEARSAL_TOPICS))
     console.print()
 
 

@@ -81,8 +81,12 @@ def select(
     nuisance: tuple[Predictions, Inner],
     candidates: Candidates,
     decision: Decision,
+    for_report: bool = False,
 ) -> Selection:
-    """`observed` and `decision` are for all rows. Values leave out those that lack overlap."""
+    """`observed` and `decision` are for all rows. Values leave out those that lack overlap.
+
+    Only a report needs `baselines` and `spending`, which take a third of the time.
+    """
     known, known_inside = nuisance
     every_row = known.scores(observed.take(folds.test))
     scores = every_row.with_overlap
@@ -133,6 +137,7 @@ def select(
     def of_choices(own: _Followed, policy: Floats) -> Valued:
         return replace(valued(own.policy, own.variance), uses=uses(outside, own.effect, policy))
 
+    fixed = squeezed(scores.chances[:, 1:]), *map(scores.only, scores.offers)
     flat = outside.untargeted(choice.constants)
     leader = untargeted.policy if choice.model is None else policies[choice.model]
     return Selection(
@@ -148,9 +153,7 @@ def select(
             for own in outside.decision.lotteries(outside.weights)
         ),
         everyone=valued(everyone),
-        baselines=tuple(
-            map(valued, (squeezed(scores.chances[:, 1:]), *map(scores.only, scores.offers)))
-        ),
+        baselines=tuple(map(valued, fixed)) if for_report else (),
         models={name: valued(policy) for name, policy in policies.items()},
         behind_choice={name: outside.contrast(leader, own) for name, own in policies.items()},
         curves={
@@ -159,7 +162,7 @@ def select(
             )
             for name, own in effects.items()
         },
-        spending=spending_curves(outside, ranked, untargeted.effect),
+        spending=spending_curves(outside, ranked, untargeted.effect) if for_report else {},
         effects=tuple(Effects.of(every_row, arm, earlier.get(arm)) for arm in scores.offers),
         overlap=every_row.overlap,
     )

@@ -46,7 +46,7 @@ def _by_adjustment(study: Study, case: Case, estimates: pd.DataFrame, arm: str) 
     if not by_model or (len(sets) == 1 and all(entry.model.predicts for entry in case.entries)):
         return None
     over_seeds = case.design.fresh_rows and len(case.seeds) > 1
-    truths = {own["estimand"].iloc[0]: own["truth"].iloc[0] for own in by_model.values()}
+    truths = {own["estimand"].iloc[0]: own["truth"].mean() for own in by_model.values()}
     colours, labels = model_colours(study), model_labels(case)
 
     def draw(sheet: Sheet) -> None:

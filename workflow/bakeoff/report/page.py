@@ -42,7 +42,7 @@ SECTIONS = {
 TOPICS = {"inference": "Approximate inference", "other_metrics": "Other metrics", "data": "Data"}
 OWN_TABLES = (
     "metrics summary wins estimates verdict performance diagnostics failures findings policies"
-    " offers spending standings totals"
+    " likeness sizes offers spending standings totals"
 )
 MOST_EXTRA_ROWS = 60
 MOST_CELLS_IN_WORDS = 60
@@ -114,7 +114,7 @@ def _verdicts(study: Study, tables: Tables) -> list[dict[str, Any]]:
 
     def of(name: str) -> Opening:
         topics = {t: own for t, own in said.get(name, {}).items() if t not in BRIEF_TOPICS}
-        headlines = [text for topic in (*FIRST_TOPICS, "grid") for text in topics.pop(topic, [])]
+        headlines = [text for topic in FIRST_TOPICS for text in topics.pop(topic, [])]
         cards = []
         for question, asked in (QUESTIONS_OF_A_FILE if name in real else QUESTIONS).items():
             answer = called.get((name, question), "")
@@ -159,6 +159,7 @@ def _sections(tables: Tables, files: Mapping[str, bytes], by: list[str]) -> list
         "targeting": [listings.policies(tables["policies"], by)] if "policies" in tables else [],
         "comparison": [listings.means(tables["summary"], by)],
     }
+    shown["grid"] = [plain("sizes"), plain("likeness", "How like the file the worlds are")]
     shown["targeting"] += [plain("offers")] if "offers" in tables else []
     folded = {
         "comparison": [

@@ -31,6 +31,8 @@ class References:
     def decision(self, seed: int) -> Decision:
         """For all rows."""
         found = Record(self.amounts)["amounts"] if self.amounts else {}
+        if found and (known := self.samples.known(seed)):
+            found = {name: values[known.file_rows] for name, values in found.items()}
         for name in self.settings.columns.keys() - found.keys():
             found[name] = self.samples.rows(seed).covariates[name].to_numpy(np.float64)
         return self.settings.rule(self.offers, found)
@@ -38,6 +40,11 @@ class References:
     @cached_property
     def population(self) -> Population | None:
         return Record(self.truth.path(WHOLE))["population"] if self.truth else None
+
+    def population_of(self, seed: int) -> Population | None:
+        """Each seed of a world like a file has its own."""
+        known = self.samples.known(seed)
+        return known.population if known else self.population
 
     def reference(self, seed: int) -> Reference:
         fields, folds = self.samples.fields(seed), self.samples.folds(seed)
@@ -56,7 +63,8 @@ class References:
             weights=of_test("weights"),
             clusters=of_test("clusters"),
             true_effect=self.samples.true_effect(seed),
-            population=self.population,
+            population=self.population_of(seed),
+            private=fields["origins"] is not None,
             scores=scores,
             decision=self.decision(seed).take(test),
             fresh_rows=self.fresh_rows,

@@ -12,7 +12,7 @@ from typing import Any
 from bakeoff.cache.blocks import Blocks
 from bakeoff.cache.records import Record
 from bakeoff.core.crossfit import Folds
-from bakeoff.core.design import Sample, Setup
+from bakeoff.core.design import Known, Sample, Setup
 from bakeoff.core.rows import Floats, Observed, Rows
 
 
@@ -33,7 +33,7 @@ def setup_parts(setup: Setup) -> dict[str, Any]:
 def sample_parts(sample: Sample, setup: Setup) -> dict[str, Any]:
     truth = None if sample.true_effect is setup.true_effect else sample.true_effect
     rows = None if sample.rows is setup.rows else sample.rows
-    return {"folds": sample.folds, "truth": truth} | _row_parts(rows)
+    return {"folds": sample.folds, "truth": truth, "known": sample.known} | _row_parts(rows)
 
 
 def read_setup(path: Path) -> Setup:
@@ -86,5 +86,9 @@ class Samples:
         truth: Floats | None = self._read(seed, "truth")
         return truth
 
+    def known(self, seed: int) -> Known | None:
+        known: Known | None = self.blocks.read(seed, "known")
+        return known
+
     def sample(self, seed: int) -> Sample:
-        return Sample(self.rows(seed), self.folds(seed), self.true_effect(seed))
+        return Sample(self.rows(seed), self.folds(seed), self.true_effect(seed), self.known(seed))

@@ -84,7 +84,7 @@ def _adjustments(case: Case, estimates: pd.DataFrame, arm: str) -> Iterator[dict
             with np.errstate(over="ignore", invalid="ignore"):
                 row["estimate"] = own["estimate"].mean()
                 row["mc_se"] = own["estimate"].sem() if case.design.fresh_rows else np.nan
-            row["estimand"], row["truth"] = own["estimand"].iloc[0], own["truth"].iloc[0]
+            row["estimand"], row["truth"] = own["estimand"].iloc[0], own["truth"].mean()
             row["truth_error"] = population.error if population else np.nan
         yield row
 

@@ -14,7 +14,7 @@ Reports = dict[str, list[tuple[int, FitReport]]]
 
 def estimates(case: Case, reports: Reports) -> pd.DataFrame:
     """A failed fit has an empty row for each estimand that its model gives on other seeds."""
-    population = case.references.population if case.design.treatment else None
+    truths = {seed: case.references.population_of(seed) for seed in case.seeds}
     rows, offers = [], case.design.offers
     for model, own in reports.items() if case.design.treatment else ():
         given = dict.fromkeys((e.estimand, e.arm) for _, report in own for e in report.estimates)
@@ -23,7 +23,7 @@ def estimates(case: Case, reports: Reports) -> pd.DataFrame:
             blank = [Estimate("ate", NAN, arm=arm) for arm, _ in enumerate(offers, 1)]
         for seed, report in own:
             for e in report.estimates if report.failure is None else blank:
-                truth = population.truth(e.estimand, e.arm) if population else NAN
+                truth = known.truth(e.estimand, e.arm) if (known := truths[seed]) else NAN
                 numbers = e.estimate, e.se, e.lower, e.upper, truth
                 status, cause = _outcome(report)
                 words = status, cause or e.cause, offers[e.arm - 1]

@@ -7,7 +7,9 @@ from bakeoff.study.results import Study
 from bakeoff.verdict.wording import about, short, with_range
 
 FIRST_TOPICS = ("overlap", "targeting", "offers", "change", "sensitivity", "adjustment", "reversal")
-BRIEF_TOPICS = ("answer", "confidence", "rule", "segments", "risk")
+REHEARSAL_TOPICS = ("size", "likeness")
+"""Said of a whole scenario, even if it is a grid."""
+BRIEF_TOPICS = ("answer", "confidence", "rule", "segments", "risk", "grid", *REHEARSAL_TOPICS)
 MOST_METRICS = 6
 
 

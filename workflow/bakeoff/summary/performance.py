@@ -17,13 +17,15 @@ COLUMNS = ["model", "estimand", "measure", "value", "se", "n", "n_failed", "base
 def performance(estimates: pd.DataFrame) -> pd.DataFrame:
     """From one scenario's rows of `estimates.csv`. Precision is relative to the first by name."""
     rows = []
+    # Where each seed has its own truth, estimates are judged by how they vary about it.
+    estimates = estimates.assign(error=estimates["estimate"] - estimates["truth"].fillna(0))
     for (estimand, arm), alike in estimates.groupby(["estimand", "arm"], sort=True):
         answered = alike[np.isfinite(alike["estimate"])]
         baseline = min(answered["model"], default="")
-        base = answered[answered["model"] == baseline].set_index("seed")["estimate"]
+        base = answered[answered["model"] == baseline].set_index("seed")["error"]
         for model, own in alike.groupby("model", sort=False):
             ok = own[np.isfinite(own["estimate"])]
-            precision = _relative_precision(ok.set_index("seed")["estimate"], base)
+            precision = _relative_precision(ok.set_index("seed")["error"], base)
             errors, intervals = ok.dropna(subset="se"), ok.dropna(subset=["lower", "upper"])
             for used, measures, against in (
                 (ok, _of_estimates(ok), ""),
@@ -37,9 +39,8 @@ def performance(estimates: pd.DataFrame) -> pd.DataFrame:
 
 
 def _of_estimates(ok: pd.DataFrame) -> Iterator[Measure]:
-    estimates = ok["estimate"].to_numpy(float)
-    errors = estimates - ok["truth"].to_numpy(float)
-    spread = statistics.sd(estimates)
+    errors = (ok["estimate"] - ok["truth"]).to_numpy(float)
+    spread = statistics.sd(ok["error"].to_numpy(float))
     yield "bias", statistics.mean(errors), statistics.standard_error(errors)
     yield "empirical_se", spread, spread / np.sqrt(2 * max(len(ok) - 1, 1))
     yield "mse", statistics.mean(errors**2), statistics.standard_error(errors**2)
@@ -52,7 +53,7 @@ def _of_errors(ok: pd.DataFrame) -> Iterator[Measure]:
     model_se = statistics.mean(variances) ** 0.5
     error = statistics.standard_error(variances) / (2 * model_se)
     yield "model_se", model_se, error
-    spread = statistics.sd(ok["estimate"].to_numpy(float))
+    spread = statistics.sd(ok["error"].to_numpy(float))
     if spread > 0:
         ratio = model_se / spread
         noise = np.sqrt((error / model_se) ** 2 + 1 / (2 * (len(ok) - 1)))
@@ -69,7 +70,7 @@ def _of_intervals(given: pd.DataFrame) -> Iterator[Measure]:
 
     shares = {
         "coverage": holds(truth) if np.isfinite(truth).all() else NAN,
-        "bias_eliminated_coverage": holds(float(given["estimate"].mean())),
+        "bias_eliminated_coverage": holds(np.nan_to_num(truth) + given["error"].mean()),
         "power": 1 - holds(0.0),
     }
     for name, share in shares.items():

@@ -15,6 +15,7 @@ from bakeoff.execution.planning.plan import Jobs
 from bakeoff.execution.planning.stan import toolchain_for
 from bakeoff.execution.planning.trial import Tryout, try_out
 from bakeoff.execution.planning.vetting import amounts_for, prepare, vet
+from bakeoff.execution.planning.worlds import world_for
 from bakeoff.execution.stages.data import DataTask, TruthTask
 from bakeoff.execution.stages.explain import ExplainTask
 from bakeoff.execution.stages.fit import FitTask, Splits
@@ -63,8 +64,10 @@ class CasePlanner:
         in_all = len(self.seeds) * sum(map(len, self.config.scenarios.values()))
         self.per_job = self.config.seeds_per_job or sizes.seeds_per_job(self.design, in_all)
         self.blocks = partition(self.seeds, self.per_job)
-        task, size = DataTask(cell.scenario, self.setup_path), sizes.of_data(self.design)
-        data = self.jobs.add("data", task, f"data for {self.name}", size, self.blocks)
+        self.world = world_for(self.jobs, cell.scenario)
+        task = DataTask(cell.scenario, self.setup_path, self.world)
+        label, size = f"data for {self.name}", sizes.of_data(self.design)
+        data = self.jobs.add("data", task, label, size, self.blocks, [self.world])
         self.samples = Samples(data, self.setup_path)
 
     @cached_property
@@ -83,8 +86,9 @@ class CasePlanner:
     def case(self) -> Case:
         truth = nuisance = None
         if self.design.truth_known and self.design.treatment is not None:
-            task = TruthTask(self.cell.scenario, self.setup_path)
-            truth = self.jobs.add("truth", task, f"truth of {self.name}", sizes.Size(2_000_000))
+            task = TruthTask(self.cell.scenario, self.setup_path, self.world)
+            label, size = f"truth of {self.name}", sizes.Size(2_000_000)
+            truth = self.jobs.add("truth", task, label, size, after=[self.world])
         if self.design.needs_evidence:
             nuisance = self._nuisance("scores")
         references = replace(self.terms, truth=truth, nuisance=nuisance)

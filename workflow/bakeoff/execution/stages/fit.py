@@ -62,7 +62,8 @@ class FitTask:
             return self.replicate(replace(context, seed=seed))
 
         def failed(failure: Failure) -> dict[str, Any]:
-            is_private = not Record(self.samples.setup_path)["design"].fresh_rows
+            design = Record(self.samples.setup_path)["design"]
+            is_private = design.private or not design.fresh_rows
             cause = (is_private and failure.discreet_cause) or failure.cause
             report = FitReport(cause, diagnostics=failure.diagnostics)
             return {"report": report, "cause": failure.cause, RETRY: failure.from_machine or None}

@@ -25,12 +25,13 @@ EVERY_STUDYS_TABLES = (
     "standings", "summary", "verdict", "wins",
 )  # fmt: skip
 OTHER_TABLES = (
-    "adjustments", "balance", "calibration", "choices", "explanations", "offers", "policies",
-    "roles", "segments", "sensitivity", "shapley_values", "spending", "totals", "uplift",
+    "adjustments", "balance", "calibration", "choices", "explanations", "likeness", "offers",
+    "policies", "roles", "segments", "sensitivity", "shapley_values", "sizes", "spending",
+    "totals", "uplift",
 )  # fmt: skip
 FIGURES = (
     "adjustment", "balance", "calibration", "densities", "effects", "graph", "overlap",
-    "policy_values", "spending", "trends", "uplift", "winners", "wins", "zip",
+    "policy_values", "sizes", "spending", "trends", "uplift", "winners", "wins", "zip",
     r"(?:beeswarm|importance|ranks)[\w-]*",
 )  # fmt: skip
 RESULT_NAME = re.compile(

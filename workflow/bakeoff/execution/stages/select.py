@@ -34,7 +34,7 @@ class SelectTask:
         models = {name: _predictions(*fits, seed) for name, fits in sorted(self.candidates.items())}
         observed, folds = samples.observed(seed), samples.folds(seed)
         decision = references.decision(seed)
-        found = {"selection": select(observed, folds, nuisance, models, decision)}
+        found = {"selection": select(observed, folds, nuisance, models, decision, for_report=True)}
         if self.adjusted is None:
             return found
         rows = samples.rows(seed).with_columns(self.adjusted).take(folds.test)

@@ -18,6 +18,7 @@ lazy from bakeoff.summary.confounding import tables as confounding_tables
 lazy from bakeoff.summary.csv import csv_bytes
 lazy from bakeoff.summary.judging import judge
 lazy from bakeoff.summary.policies import tables as policy_tables
+lazy from bakeoff.summary.rehearsal import tables as rehearsal_tables
 lazy from bakeoff.summary.tables import tables as common_tables
 
 
@@ -43,6 +44,7 @@ def summarise(study: Study) -> tuple[dict[str, Any], Stars]:
     tables |= brief_tables(study, verdicts, tables)
     tables |= confounding_tables(study, verdicts, tables)
     tables |= policy_tables(study, verdicts)
+    tables |= rehearsal_tables(study, tables)
     tables |= explanation_tables(study, tables)
     return tables, {name: verdict.stars for name, verdict in verdicts.items()}
 

@@ -1,0 +1,112 @@
+"""Tables and sentences about worlds like a file: their likeness, and the next experiment's size."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bakeoff.cache.layout import WHOLE
+from bakeoff.cache.records import Record
+from bakeoff.core.by_offer import over_offers, squeezed
+from bakeoff.core.rows import Floats
+from bakeoff.core.scores import Scores
+from bakeoff.policy.experiment import Experiments, leads
+from bakeoff.scenarios.fitted.scenario import Like
+from bakeoff.study.results import Case, Study, Tables
+from bakeoff.verdict.rehearsal import on_likeness, on_sizes
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """The cells of a scenario that differ only in `n_train`."""
+
+    family: str
+    label: str
+    """Their other settings that vary."""
+    models: list[str]
+    """At each size, the one with the least regret."""
+    experiments: Experiments
+
+
+def tables(study: Study, tables: Tables) -> Tables:
+    cases = [case for case in study.cases if isinstance(case.scenario, Like)]
+    said, likeness, sizes = [], [], []
+    for found in rehearsals(cases):
+        own, population = found.experiments, study.decision.population
+        prefix = f"With {found.label}: " * bool(found.label)
+        said += [
+            (found.family, "size", prefix + t) for t in on_sizes(own, found.models, population)
+        ]
+        columns = {
+            "n_train": own.sizes.astype(int),
+            "model": found.models,
+            "value": own.values.mean(axis=1),
+            "captured": own.captured,
+            "shown_to_pay": own.chances(own.sizes).mean(axis=1),
+            "total": own.totals(population, own.sizes) if population else np.nan,
+        }
+        sizes.append(pd.DataFrame({"scenario": found.family, "cell": found.label, **columns}))
+    for family, case in {case.family: case for case in cases}.items():
+        assert case.references.truth is not None
+        table = Record(case.references.truth.path(WHOLE))["likeness"]
+        said.append((family, "likeness", on_likeness(table["worlds"].iloc[-1])))
+        likeness.append(pd.DataFrame({"scenario": family, **table}))
+    findings = tables["findings"]
+    added = [pd.DataFrame(said, columns=findings.columns)] if said else []
+    made = {"findings": added and [*added, findings], "likeness": likeness, "sizes": sizes}
+    return {name: pd.concat(own, ignore_index=True) for name, own in made.items() if own}
+
+
+def rehearsals(cases: list[Case]) -> Iterator[Rehearsal]:
+    groups: dict[tuple[str, str], dict[int, Case]] = {}
+    for case in cases:
+        label = ", ".join(f"{key}={own}" for key, own in case.cell.items() if key != "n_train")
+        groups.setdefault((case.family, label), {})[_n_train(case)] = case
+    for (family, label), cells in groups.items():
+        sizes = sorted(cells)
+        each = [_played(cells[size]) for size in sizes]
+        names = [name for name in each[0][1] if all(name in own for _, own in each)]
+        if not names:
+            continue
+        played = np.array([[own[name] for name in names] for _, own in each])
+        values, shown = played[..., 0], played[..., 1:]
+        best, at = values.mean(axis=2).argmax(axis=1), np.arange(len(sizes))
+        # A model that treats all alike may earn most, but it can show nothing about targeting.
+        surest = shown.min(axis=3).clip(0).mean(axis=2).argmax(axis=1)
+        truth, everyone, by_chance = each[-1][0].mean(axis=0)
+        plain = truth, max(everyone, 0), by_chance
+        found = Experiments(
+            np.array(sizes, np.float64), values[at, best], shown[at, surest], *plain
+        )
+        yield Rehearsal(family, label, [names[i] for i in best], found)
+
+
+def _n_train(case: Case) -> int:
+    return case.design.n_rows - (case.design.n_test or 0)
+
+
+def _played(case: Case) -> tuple[Floats, dict[str, Floats]]:
+    """For each seed: the values of three fixed policies, and each model's value and `leads`."""
+    fixed, failed = [], [0.0, -10.0, -10.0]
+    models = {entry.name: np.tile(failed, (len(case.seeds), 1)) for entry in case.entries}
+    answered = set()
+    for at, seed in enumerate(case.seeds):
+        reference, known = case.reference(seed), case.samples.known(seed)
+        assert known is not None and reference.true_effect is not None
+        observed = case.samples.observed(seed).take(case.samples.folds(seed).test)
+        scores, decision = Scores(observed, known.expected, known.chances), reference.decision
+        effect, gain, weights = reference.true_effect, reference.gain, reference.weights
+        average = tuple(np.ravel(np.average(effect, axis=0, weights=weights)))
+        policies = decision.policy(effect, weights), decision.everyone(average, len(gain), weights)
+        each = (*policies, squeezed(known.chances[:, 1:]))
+        fixed.append([scores.mean(over_offers(own * gain)).value for own in each])
+        for entry in case.entries:
+            if (found := entry.predictions(seed)) and found.effect is not None:
+                own = (
+                    decision.policy(found.effect, weights) if found.policy is None else found.policy
+                )
+                value = scores.mean(over_offers(own * gain)).value
+                models[entry.name][at] = value, *leads(own, gain, scores, decision, _n_train(case))
+                answered.add(entry.name)
+    return np.array(fixed), {name: own for name, own in models.items() if name in answered}
