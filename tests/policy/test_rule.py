@@ -159,7 +159,9 @@ def test_the_sql_gives_the_actions_of_the_decision_list(offers, budget, tmp_path
     cases = ", ".join(case_expression(tree, schema, offers) for tree in trees)
     found = duckdb.connect().from_df(new).project(cases).fetchall()
     for tree, actions in zip(trees, zip(*found, strict=True), strict=True):
-        listed = Policy(schema, RuleFit(tree), settings, offers=offers).decide(batch)
+        listed = Policy(schema, RuleFit(tree), settings, offers=offers).decide(
+            batch, cutoff="fixed"
+        )
         assert list(actions) == listed["action"].tolist(), tree
         assert len(set(actions)) > 1, tree
 

@@ -7,7 +7,8 @@ import pytest
 
 from bakeoff.errors import BakeoffError
 from bakeoff.locations import ROOT
-from bakeoff.policy.policy import Support
+from bakeoff.models.base import Context
+from bakeoff.models.distilled.lacking import learn_lacking
 from harness import compute, tables_of
 
 LINEAR = {"kind": "linear", "formula": "z * x"}
@@ -134,8 +135,9 @@ def test_new_rows_in_a_region_that_was_always_treated_are_marked(tmp_path):
     study = study_of(tmp_path, campaign(0, 1, lambda x: np.where(x > 1.5, 1, 0.5)))
     assert "that lack overlap" in said(tables_of(study))
     case = study.cases[0]
-    support = Support(case.selections()[1].overlap, case.references.nuisance.read(1, "fits"), None)
-    lacking = support.lacking(pd.DataFrame({"x": [-2, 0, 1.2, 1.7, 3]}))
+    fits, overlap = case.references.nuisance.read(1, "fits"), case.selections()[1].overlap
+    student = learn_lacking(fits, overlap, case.samples.rows(1).covariates, Context(1))
+    lacking = student.scores({"x": np.array([-2, 0, 1.2, 1.7, 3])}) > 0
     assert lacking.tolist() == [False, False, False, True, True]
 
 
