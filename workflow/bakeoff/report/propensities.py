@@ -78,6 +78,8 @@ def _reference_scores(case: Case) -> list[tuple[list[str], Floats]]:
     seed = case.seeds[0]
     reference = case.reference(seed)
     truth, scores = case.scenario.true_propensity(seed, case.samples.setup()), reference.scores
+    if (known := case.samples.known(seed)) and len(case.design.offers) == 1:
+        truth = known.chances[:, 1]
     found = [] if truth is None else [("true scores", truth, np.asarray(reference.treatment))]
     for at, name in enumerate(case.design.offers if truth is None else (), 1):
         if scores is not None:

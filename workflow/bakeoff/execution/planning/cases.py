@@ -19,6 +19,7 @@ from bakeoff.execution.planning.worlds import world_for
 from bakeoff.execution.stages.data import DataTask, TruthTask
 from bakeoff.execution.stages.explain import ExplainTask
 from bakeoff.execution.stages.fit import FitTask, Splits
+from bakeoff.execution.stages.lending import Lender
 from bakeoff.execution.stages.score import ScoreTask
 from bakeoff.execution.stages.select import SelectTask
 from bakeoff.metrics.base import Metric
@@ -110,7 +111,8 @@ class CasePlanner:
         toolchain, compiled = toolchain_for(self.jobs, model, self.design, name)
         terms = self.terms if model.needs_decision else None
         limit = self.config.time_limit
-        task = FitTask(model, columns, self.samples, toolchain, splits, limit, terms)
+        lenders = self._lenders(model) if splits == "outer" else ()
+        task = FitTask(model, columns, self.samples, toolchain, splits, limit, terms, lenders)
         n_fits = 1 if self.design.fresh_rows else TYPICAL_FITS[splits]
         size = sizes.of_fit(self.design, len(columns), n_fits, model.predicts)
         # One seed's fit on all rows is enough to decide with.
@@ -123,11 +125,17 @@ class CasePlanner:
             if (work := part.shared_work()) is not None
         ]
         after = [self.samples.blocks, *compiled, *map(self.first_to_fit.get, shared)]
+        after += [blocks for _, _, blocks in lenders]
         # So would a long job that starts last.
         size = replace(size, effort=n_fits * len(inner) * (10 if self._explains(name) else 1))
         fits = self.jobs.add("fit", task, f"fitting {name} to {self.name}", size, blocks, after)
         self.first_to_fit = dict.fromkeys(shared, fits) | self.first_to_fit
         return fits
+
+    def _lenders(self, model: Model) -> tuple[Lender, ...]:
+        among, named = getattr(model, "among", ()), self._models().items()
+        each = [(name, own, own.columns(self.design)) for name, own in named if own in among]
+        return tuple((own, seen, self.fit(name, own, seen, "outer")) for name, own, seen in each)
 
     def trial(self, model: Model, columns: tuple[str, ...]) -> Tryout:
         return Tryout(model, columns, self.cell.scenario, self.design, self.setup_path, self.seeds)

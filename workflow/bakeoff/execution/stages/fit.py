@@ -11,6 +11,7 @@ from bakeoff.execution.stages import replication
 from bakeoff.execution.stages.fitting import Toolchain, base_context, memo_for
 from bakeoff.execution.stages.isolation import Failure, isolated
 from bakeoff.execution.stages.job import JobOutput
+from bakeoff.execution.stages.lending import Lender, Lending
 from bakeoff.models.base import Context, Model
 from bakeoff.processes import cpu_seconds
 from bakeoff.randomness import seed_global_generators
@@ -40,6 +41,7 @@ class FitTask:
     time_limit: float = field(compare=False)
     terms: References | None = None
     """The source of the decision, only for a model that needs it."""
+    lenders: tuple[Lender, ...] = ()
 
     def replicate(self, context: Context) -> dict[str, Any]:
         seed_global_generators(context.seed, "fit")
@@ -57,6 +59,7 @@ class FitTask:
     def run(self, output: JobOutput) -> None:
         memo = memo_for(output.path, self.samples.blocks.key)
         context = base_context(self.toolchain, output.scratch, memo)
+        context = replace(context, memo=Lending(memo, self.lenders, self.samples))
 
         def compute(seed: int) -> dict[str, Any]:
             return self.replicate(replace(context, seed=seed))
