@@ -78,10 +78,11 @@ class World:
         return (best - self.value(policy)) / (best - self.value(self.decision.budget / 2))
 
 
-def world(number):
+def world(number, n=None, spare=0, widths=WIDTHS):
+    """The effects are scaled for a file of `n` rows. `past` has `spare` rows more."""
     rng, band = np.random.default_rng([16, number]), list(BANDS)[number % 4]
-    n, outcome = pick(ROWS, rng), ("binary", "zero-heavy", "continuous")[number % 3]
-    table = covariates(n + NEW_ROWS, rng)
+    n, outcome = n or pick(ROWS, rng), ("binary", "zero-heavy", "continuous")[number % 3]
+    table = covariates(n + spare + NEW_ROWS, widths, rng)
     level = random_function(table, rng.integers(2, 10), rng).clip(-3, 3)
     randomised = bool(rng.random() < 0.65)
     chance = np.full(len(table), rng.choice([0.5, 0.5, 0.5, 2 / 3, 0.85, 0.25]))
@@ -106,6 +107,7 @@ def world(number):
     budget = rng.choice([1, 1, 1, 0.1, 0.2, 0.4])
     # A budget matters most where treatment is cheap.
     cost = max(effect.mean() + margin, 0) * (rng.choice([0, 0.5, 1]) if budget < 1 else 1)
+    n += spare
     past, new = table[:n].assign(z=z[:n].astype(int), y=y[:n]), table[n:].reset_index(drop=True)
     decision = Decision(cost=float(cost), budget=float(budget))
     return World(band, outcome, randomised, past, new, effect[n:], decision)
@@ -126,13 +128,13 @@ class OffersWorld(World):
         return (best - self.value(policy)) / (best - self.value(by_lot))
 
 
-def offers_world(number, n_offers=None, n=None):
+def offers_world(number, n_offers=None, n=None, spare=0, widths=(5, 10, 20)):
     """Three to six arms. The offers' effects share a shape to any degree, from none to all."""
     rng, band = np.random.default_rng([17, number]), list(BANDS)[number % 4]
     n_offers, outcome = n_offers or 2 + number // 4 % 4, list(OUTCOMES)[number % 3]
     per_arm = int(rng.choice([800, 1_500, 3_000]))
     n = n or (n_offers + 1) * per_arm
-    table = mixed_covariates(n + NEW_ROWS, int(rng.choice([5, 10, 20])), rng)
+    table = mixed_covariates(n + spare + NEW_ROWS, int(rng.choice(widths)), rng)
     level = random_function(table, rng.integers(2, 10), rng).clip(-3, 3)
     randomised, odds = bool(rng.random() < 0.7), np.ones((len(table), n_offers + 1))
     odds[:, 0] = rng.choice([1, 1, 2])
@@ -156,6 +158,7 @@ def offers_world(number, n_offers=None, n=None):
     spend = float(rng.choice([np.inf, 0.15, 0.4]) * cost.mean())
     names = tuple(map(str, range(1, n_offers + 1)))
     decision = Decision(cost=cost, budget=float(rng.choice([1, 1, 0.3])), spend=spend, offers=names)
+    n += spare
     past = table[:n].assign(z=z[:n], y=np.choose(z, outcomes)[:n])
     new = table[n:].reset_index(drop=True)
     return OffersWorld(band, outcome, randomised, past, new, effect[n:], decision)
@@ -165,9 +168,9 @@ def pick(chances, rng):
     return int(rng.choice(list(chances), p=list(chances.values())))
 
 
-def covariates(n, rng):
+def covariates(n, widths, rng):
     if rng.random() < 0.6:
-        return mixed_covariates(n, pick(WIDTHS, rng), rng)
+        return mixed_covariates(n, pick(widths, rng), rng)
     name = rng.choice(list(REAL))
     table = pd.read_csv(Path(os.environ["BAKEOFF_REFERENCE_DATA"], name))[REAL[name].split()]
     table = table.sample(n, replace=n > len(table), random_state=rng, ignore_index=True)

@@ -10,10 +10,11 @@ SCENARIOS = {
     "simulated": "bakeoff.scenarios.simulated.scenario:Simulated",
     "file": "bakeoff.scenarios.file.scenario:File",
     "dataset": "bakeoff.scenarios.dataset:Dataset",
+    "like": "bakeoff.scenarios.fitted.scenario:Like",
 }
 
 # A scenario without `kind` is recognised by one of these keys.
-SCENARIO_KEYS = {"variables": "simulated", "file": "file", "dataset": "dataset"}
+SCENARIO_KEYS = {"variables": "simulated", "file": "file", "dataset": "dataset", "like": "like"}
 
 MODELS = {
     "lightgbm": "bakeoff.models.lightgbm.model:LightGBM",
@@ -56,6 +57,7 @@ METRICS = "bakeoff.metrics.builtin:METRICS"
 
 # (study, tables) -> the figures that apply, not yet drawn.
 FIGURES = (
+    "bakeoff.report.rehearsal:figures",
     "bakeoff.report.comparison:figures",
     "bakeoff.report.causal:figures",
     "bakeoff.report.policies:figures",

@@ -1,6 +1,7 @@
 """`bakeoff init`: write a config, for a shipped study or for the user's file."""
 
 import re
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,8 +11,10 @@ import typer
 from bakeoff.errors import BakeoffError, unknown
 from bakeoff.locations import shipped_studies
 lazy from bakeoff.cli.drafting import draft
+lazy from bakeoff.cli.rehearsing import draft_rehearsal
 
 CONFIG = Path("config.yaml")
+REHEARSAL = "rehearsal.yaml"
 
 
 def _option(text: str, *names: str) -> Any:
@@ -23,6 +26,9 @@ def init(
         str | None, typer.Argument(help=f"A shipped study: {', '.join(shipped_studies())}.")
     ] = None,
     data: Annotated[Path | None, _option("A table, such as a CSV, Excel or Parquet file.")] = None,
+    like: Annotated[
+        Path | None, _option("A config with a file, to rehearse on worlds like that file.")
+    ] = None,
     treatment: Annotated[str | None, _option("The treatment's column.")] = None,
     outcome: Annotated[str | None, _option("The outcome's column.")] = None,
     covariates: Annotated[str | None, _option("Columns fixed before treatment, as A,B,C.")] = None,
@@ -55,9 +61,13 @@ def init(
     budget: Annotated[float | None, _option("The largest share to treat, 0 to 1.")] = None,
     spend: Annotated[float | None, _option("The most money, on average over all rows.")] = None,
 ) -> None:
-    """Write config.yaml here: a shipped study, or one for your own file."""
-    if CONFIG.exists():
-        raise BakeoffError(f"{CONFIG} is already here. Edit it, move it, or use another folder.")
+    """Write config.yaml here: a shipped study, or one for your own file.
+
+    With --like, write rehearsal.yaml beside that config.
+    """
+    path = CONFIG if like is None else like.parent / REHEARSAL
+    if path.exists():
+        raise BakeoffError(f"{path} is already here. Edit it, move it, or use another folder.")
     scenario = _given(
         treatment=treatment,
         treated=treated,
@@ -78,7 +88,11 @@ def init(
         missing=_split(missing),
     )
     decision = _given(value=value, cost=_by_arm(cost, "--cost"), budget=budget, spend=spend)
-    if data is None:
+    if like is not None:
+        if study or data or scenario or decision:
+            raise BakeoffError(f"--like takes all its settings from {like}. Give no others.")
+        text, messages = draft_rehearsal(like), [f"Next: bakeoff run {shlex.quote(str(path))}"]
+    elif data is None:
         if scenario or decision:
             raise BakeoffError("these options describe your own file. Name it with --data.")
         text, messages = _shipped(study), ["Next: bakeoff run"]
@@ -89,11 +103,11 @@ def init(
     else:
         text, messages = draft(data, scenario, decision, asking=sys.stdin.isatty())
     try:
-        with CONFIG.open("x", encoding="utf-8") as config:
+        with path.open("x", encoding="utf-8") as config:
             config.write(text)
     except OSError as error:
-        raise BakeoffError(f"can't write {CONFIG}: {error.strerror}.") from None
-    typer.echo("\n".join([f"Wrote {CONFIG}.", *messages]))
+        raise BakeoffError(f"can't write {path}: {error.strerror}.") from None
+    typer.echo("\n".join([f"Wrote {path}.", *messages]))
 
 
 def _shipped(name: str | None) -> str:

@@ -15,25 +15,37 @@ from bakeoff.policy.decision import Decision
 POWER = 0.8
 LEARNT_FROM = 0.8
 """With five folds, the policy that a file values is learnt from this share of its rows."""
-LIKELY = 0.1, 0.9
+LUCK = 0.1, 0.5, 0.9
 STEPS = 200
+NO_LEAD = -10.0
+"""In standard errors: that of a policy that is no different from its rival, or that failed."""
 
 
-def leads(policy: Floats, gain: Floats, scores: Scores, decision: Decision, n_rows: int) -> Floats:
-    """The policy's lead over treating no one, and over the hardest other untargeted policy.
+def untargeted_policies(effect: Floats, decision: Decision, weights: Floats | None) -> list[Floats]:
+    """Those that treat someone, and that targeting has to beat."""
+    found = [repeated(own, len(effect)) for own in decision.lotteries(weights)]
+    average = tuple(np.ravel(np.average(effect, axis=0, weights=weights)))
+    return [*found, decision.everyone(average, len(effect), weights)] if decision.by_row else found
+
+
+def leads(
+    policy: Floats,
+    rivals: list[Floats],
+    gain: Floats,
+    scores: Scores,
+    decision: Decision,
+    n_rows: int,
+) -> Floats:
+    """The policy's lead over treating no one, and over the hardest of `rivals`.
 
     Each is by the true `gain`, in the standard errors that `n_rows` like these would have.
     """
-    seen, weights = decision.net_gain(scores.effect()), scores.observed.weights
-    rivals = [repeated(own, len(gain)) for own in decision.lotteries(weights)]
-    if decision.by_row:
-        average = np.average((gain + decision.cost) / decision.value, axis=0, weights=weights)
-        rivals.append(decision.everyone(tuple(np.ravel(average)), len(gain), weights))
+    seen = decision.net_gain(scores.effect())
 
     def lead(gap: Floats) -> float:
         gap = np.where(np.abs(gap) < 1e-9, 0, gap)
         error = scores.mean(over_offers(gap * seen)).se * (len(gain) / n_rows) ** 0.5
-        return scores.mean(over_offers(gap * gain)).value / error if error > 0 else -10.0
+        return scores.mean(over_offers(gap * gain)).value / error if error > 0 else NO_LEAD
 
     return np.array([lead(policy), min(lead(policy - rival) for rival in rivals)])
 
@@ -76,20 +88,16 @@ class Experiments:
         return np.asarray(ndtr(each / LEARNT_FROM**0.5 - Z95).prod(axis=-1))
 
     @cached_property
-    def enough(self) -> float:
-        """The size from which it is shown in `POWER` of all worlds. Infinite if past `sizes`."""
-        return self._reached(self.chances(self.between).mean(axis=1))
+    def enough(self) -> tuple[float, float, float]:
+        """The size from which that chance is `POWER`: in a lucky, a middling and an unlucky world.
 
-    @cached_property
-    def enough_in_each(self) -> tuple[float, float, float]:
-        """The same for a single world: in a lucky one, a middling one and an unlucky one."""
-        each = [self._reached(own) for own in self.chances(self.between).T]
-        low, middle, high = np.quantile(each, [LIKELY[0], 0.5, LIKELY[1]], method="inverted_cdf")
-        return float(low), float(middle), float(high)
-
-    def _reached(self, chances: Floats) -> float:
-        n_short = np.flatnonzero(chances < POWER).max(initial=-1) + 1
-        return float(np.append(self.between, np.inf)[n_short])
+        It is infinite if it is past `sizes`.
+        """
+        falls_short = self.chances(self.between) < POWER
+        n_short = (falls_short.T * np.arange(1, STEPS + 1)).max(axis=1)
+        each = np.append(self.between, np.inf)[n_short]
+        low, middle, high = np.quantile(each, LUCK, method="inverted_cdf").tolist()
+        return low, middle, high
 
     def totals(self, population: int, sizes: Floats) -> Floats:
         """The experiment's rows come out of the population, and the rest follow its policy."""

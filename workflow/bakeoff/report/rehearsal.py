@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 
 import pandas as pd
-from matplotlib.ticker import NullLocator, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import NullLocator, PercentFormatter
 lazy from matplotlib.figure import Figure as Sheet
 
 from bakeoff.policy.experiment import POWER
 from bakeoff.report.figure import Figure
 from bakeoff.report.style import MUTED, short
 from bakeoff.study.results import Study, Tables
+from bakeoff.verdict.wording import figure
 
 PANELS = {
     "captured": "Share of the possible gain",
-    "shown_to_pay": "Chance that targeting is shown to pay",
+    "shown_to_pay": "Targeting is shown to pay",
     "total": "Earnings in all",
 }
 CAPTION = (
@@ -44,7 +45,7 @@ def _by_size(family: str, sizes: pd.DataFrame) -> Figure:
             axes.xaxis.set_minor_locator(NullLocator())
             axes.grid(axis="y")
             if column == "total":
-                axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+                axes.yaxis.set_major_formatter(lambda value, _: figure(value))
                 continue
             axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
             axes.set_ylim(max(min(sizes[column].min(), 0), -1) - 0.03, 1.03)

@@ -11,10 +11,10 @@ from bakeoff.cache.records import Record
 from bakeoff.core.by_offer import over_offers, squeezed
 from bakeoff.core.rows import Floats
 from bakeoff.core.scores import Scores
-from bakeoff.policy.experiment import Experiments, leads
+from bakeoff.policy.experiment import NO_LEAD, Experiments, leads, untargeted_policies
 from bakeoff.scenarios.fitted.scenario import Like
 from bakeoff.study.results import Case, Study, Tables
-from bakeoff.verdict.rehearsal import on_likeness, on_sizes
+from bakeoff.verdict.rehearsal import on_likeness, on_models, on_sizes
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,14 @@ class Rehearsal:
 
 def tables(study: Study, tables: Tables) -> Tables:
     cases = [case for case in study.cases if isinstance(case.scenario, Like)]
+    if not cases:
+        return {}
     said, likeness, sizes = [], [], []
+    rulings = tables["verdict"].query("metric == 'regret'").set_index("scenario")
+    for case in cases:
+        if case.name in rulings.index and _is_as_found(case):
+            leader, tied = (rulings.loc[case.name, key] for key in ("leader", "tied_with"))
+            said.append((case.family, "size", on_models(str(leader), str(tied))))
     for found in rehearsals(cases):
         own, population = found.experiments, study.decision.population
         prefix = f"With {found.label}: " * bool(found.label)
@@ -52,9 +59,8 @@ def tables(study: Study, tables: Tables) -> Tables:
         table = Record(case.references.truth.path(WHOLE))["likeness"]
         said.append((family, "likeness", on_likeness(table["worlds"].iloc[-1])))
         likeness.append(pd.DataFrame({"scenario": family, **table}))
-    findings = tables["findings"]
-    added = [pd.DataFrame(said, columns=findings.columns)] if said else []
-    made = {"findings": added and [*added, findings], "likeness": likeness, "sizes": sizes}
+    findings = [pd.DataFrame(said, columns=["scenario", "topic", "text"]), tables["findings"]]
+    made = {"findings": findings, "likeness": likeness, "sizes": sizes}
     return {name: pd.concat(own, ignore_index=True) for name, own in made.items() if own}
 
 
@@ -74,8 +80,8 @@ def rehearsals(cases: list[Case]) -> Iterator[Rehearsal]:
         best, at = values.mean(axis=2).argmax(axis=1), np.arange(len(sizes))
         # A model that treats all alike may earn most, but it can show nothing about targeting.
         surest = shown.min(axis=3).clip(0).mean(axis=2).argmax(axis=1)
-        truth, everyone, by_chance = each[-1][0].mean(axis=0)
-        plain = truth, max(everyone, 0), by_chance
+        truth, by_chance, *untargeted = each[-1][0].mean(axis=0)
+        plain = truth, max(0, *untargeted), by_chance
         found = Experiments(
             np.array(sizes, np.float64), values[at, best], shown[at, surest], *plain
         )
@@ -86,9 +92,20 @@ def _n_train(case: Case) -> int:
     return case.design.n_rows - (case.design.n_test or 0)
 
 
+def _is_as_found(case: Case) -> bool:
+    """Whether it has the file's own size and heterogeneity, and nothing else varies."""
+    assert isinstance(case.scenario, Like)
+    n_rows = Record(case.samples.setup_path)["setup"].state.n_training
+    is_plain = case.cell.keys() <= {"n_train", "heterogeneity"}
+    return is_plain and (_n_train(case), case.scenario.heterogeneity) == (n_rows, 1)
+
+
 def _played(case: Case) -> tuple[Floats, dict[str, Floats]]:
-    """For each seed: the values of three fixed policies, and each model's value and `leads`."""
-    fixed, failed = [], [0.0, -10.0, -10.0]
+    """For each seed: the values of some fixed policies, and each model's value and `leads`.
+
+    Those policies follow the true effects, give arms by chance, and then treat all rows alike.
+    """
+    fixed, failed = [], [0.0, NO_LEAD, NO_LEAD]
     models = {entry.name: np.tile(failed, (len(case.seeds), 1)) for entry in case.entries}
     answered = set()
     for at, seed in enumerate(case.seeds):
@@ -97,9 +114,8 @@ def _played(case: Case) -> tuple[Floats, dict[str, Floats]]:
         observed = case.samples.observed(seed).take(case.samples.folds(seed).test)
         scores, decision = Scores(observed, known.expected, known.chances), reference.decision
         effect, gain, weights = reference.true_effect, reference.gain, reference.weights
-        average = tuple(np.ravel(np.average(effect, axis=0, weights=weights)))
-        policies = decision.policy(effect, weights), decision.everyone(average, len(gain), weights)
-        each = (*policies, squeezed(known.chances[:, 1:]))
+        rivals = untargeted_policies(effect, decision, weights)
+        each = decision.policy(effect, weights), squeezed(known.chances[:, 1:]), *rivals
         fixed.append([scores.mean(over_offers(own * gain)).value for own in each])
         for entry in case.entries:
             if (found := entry.predictions(seed)) and found.effect is not None:
@@ -107,6 +123,9 @@ def _played(case: Case) -> tuple[Floats, dict[str, Floats]]:
                     decision.policy(found.effect, weights) if found.policy is None else found.policy
                 )
                 value = scores.mean(over_offers(own * gain)).value
-                models[entry.name][at] = value, *leads(own, gain, scores, decision, _n_train(case))
+                models[entry.name][at] = (
+                    value,
+                    *leads(own, rivals, gain, scores, decision, _n_train(case)),
+                )
                 answered.add(entry.name)
     return np.array(fixed), {name: own for name, own in models.items() if name in answered}

@@ -23,6 +23,11 @@ def on_likeness(auc: float) -> str:
     )
 
 
+def on_models(leader: str, tied: str) -> str:
+    doubt = f", though it can't be told from {tied}" * bool(tied)
+    return f"On data like the file, and of its size, {leader} has the least regret{doubt}."
+
+
 def on_sizes(found: Experiments, models: Sequence[str], population: int | None) -> Iterator[str]:
     """`models` has the best one at each size."""
     if np.isnan(found.captured).any():
@@ -44,22 +49,21 @@ def _on_proof(found: Experiments) -> str:
     chance = f"{found.chances(found.sizes)[-1].mean():.0%}"
     if smallest == largest:
         return f"With {largest:,.0f} rows, targeting would be shown to pay {chance} of the time."
-    low, _, high = found.enough_in_each
+    low, middle, high = found.enough
     if math.isinf(low):
         return (
             f"No size tried would do. Even with {largest:,.0f} rows, targeting would be shown to "
             f"pay only {chance} of the time."
         )
-    if found.enough == smallest:
+    if high == smallest:
         return f"Even with {smallest:,.0f} rows, the fewest tried, targeting would be {shown}."
-    span = f"from {_rows(low, found)} in a lucky world to {_rows(high, found)} in an unlucky one"
-    if math.isinf(found.enough):
-        return (
-            f"The file can't tell from what size targeting would be {shown}: it ranges {span}. "
-            f"With {largest:,.0f} rows, it would be shown {chance} of the time."
-        )
-    named = f"From {_rows(found.enough, found)}, targeting would be {shown}."
-    return named + f" The file leaves much open: the size ranges {span}." * (high > WIDE * low)
+    if high <= WIDE * low:
+        return f"Targeting would be {shown} from {_rows(middle, found)}."
+    best_guess = f" The best guess is {_rows(middle, found)}." if middle < math.inf else ""
+    return (
+        f"The file can't tell from what size targeting would be {shown}: from {_rows(low, found)} "
+        f"in a lucky world to {_rows(high, found)} in an unlucky one.{best_guess}"
+    )
 
 
 def _on_earnings(found: Experiments, population: int) -> str:

@@ -159,5 +159,8 @@ class ChosenFit(Fit):
         """An interval that is taken from the winner doesn't allow for the choice."""
         return self.inner.estimates(rows)
 
+    def distilled(self, rows: Rows, rng: np.random.Generator, intervals: bool) -> Fit:
+        return replace(self, inner=self.inner.distilled(rows, rng, intervals))
+
     def diagnostics(self) -> dict[str, float]:
         return {f"chose_{i + 1}": float(i == self.position) for i in range(self.n_candidates)}

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from pydantic import Field, ValidationInfo, field_validator
 
 from bakeoff import limits, registry
-from bakeoff.core.design import Population, Sample, Setup
-from bakeoff.core.rows import Floats, Rows, weights_of
+from bakeoff.core.design import Sample, Setup
+from bakeoff.core.rows import Floats, Rows
 from bakeoff.errors import SettingError
 from bakeoff.parts import build
 from bakeoff.scenarios.base import Scenario
@@ -76,13 +75,6 @@ class Like(Scenario):
 
     def amounts(self, columns: Mapping[str, str], setup: Setup) -> dict[str, Floats]:
         return self.like.amounts(columns, setup)
-
-    def population(self, setup: Setup) -> Population:
-        """Over all the worlds. Each seed's own comes with its sample."""
-        world: World = setup.state
-        each = (sum(world.effects(seed)) for seed in range(world.n_draws))
-        effect = np.asarray(sum(each)) / world.n_draws
-        return world.population(effect, weights_of(self.rows_of(setup)))
 
     @staticmethod
     def rows_of(setup: Setup) -> Rows:

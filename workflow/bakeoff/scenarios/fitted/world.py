@@ -81,14 +81,13 @@ class World:
         means = self.expected(file, seed, heterogeneity)
         rows = replace(self.redrawn(file, at, clusters, means, seed), origins=units[at])
         effect = means[0][:, 1:] - means[0][:, :1]
-        population = self.population(effect, weights_of(file) * np.isin(units, pools[0]))
+        weights = weights_of(file) * np.isin(units, pools[0])
+        ate, att = (
+            np.average(effect, 0, own) for own in (weights, self.chances[:, 1:] * weights[:, None])
+        )
+        population = Population(tuple(ate.tolist()), tuple(att.tolist()))
         known = Known(population, at, means[0][test], self.chances[test])
         return Sample(rows, Folds.train_then_test(*sizes), squeezed(effect[test]), known)
-
-    def population(self, effect: Floats, weights: Floats) -> Population:
-        treated = self.chances[:, 1:] * weights[:, None]
-        ate, att = np.average(effect, 0, weights), np.average(effect, 0, treated)
-        return Population(tuple(ate.tolist()), tuple(att.tolist()))
 
 
 def units_of(rows: Rows) -> Clusters:

@@ -1,0 +1,221 @@
+"""What a rehearsal gets right
+
+One file is drawn from each known world, and rehearsed as `bakeoff init --like` writes it, but with
+15 seeds in place of 30. Every fifth world has two offers. All have 2,000 rows and at most 10
+columns, and are from the grammar in `benchmarks/grammar.py`. The generators were designed on worlds
+numbered below 100, and these are numbered from 2,000. The grammar and the generators share some
+shapes: lines, steps, bends and their products.
+
+A model's true regret is its mean over eight new files from the world, as a share of what the best
+policy gains over a coin. Each way picks one of the four default models. The held-out ways use the
+file's five folds, and `constant` predicts no outcome. The rank correlation is Spearman's, between
+a way's order of the models and the true one.
+
+The true size is where the policies learnt from new files, of six sizes, would be shown to beat all
+untargeted ones four times in five. As a check on that, Bakeoff itself is run on two new files of
+that size. The size that earns most is for a population of 50 times the file.
+"""
+
+import contextlib
+import json
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import regret  # noqa: F401  (first, as it limits the threads)  # isort: skip
+
+import numpy as np
+import pandas as pd
+from grammar import offers_world, world
+from measuring import print_table
+from scipy.stats import norm
+
+from bakeoff import registry
+from bakeoff.cli.drafting import draft
+from bakeoff.cli.rehearsing import draft_rehearsal
+from bakeoff.core.by_offer import as_table
+from bakeoff.core.rows import Rows
+from bakeoff.execution.planning.planner import make_plan
+from bakeoff.execution.running.inline import run_inline
+from bakeoff.models.base import Context
+from bakeoff.models.nuisance import Nuisance
+from bakeoff.summary.judging import collect, recommendation_for
+from bakeoff.summary.rehearsal import rehearsals
+
+MODELS = ["auto", "lightgbm", "t_learner", "constant"]
+WAYS = {"rehearsal": "regret", "prediction error": "pred_rmse", "R-loss": "r_loss"}
+WAYS |= {"DR loss": "dr_loss", "policy value": "policy_value"}
+MULTIPLES = {0.2: 5, 0.5: 5, 1: 8, 2.5: 4, 6: 3, 16: 2}
+"""Sizes, as multiples of the file's, and how many new files are drawn at each."""
+POPULATION = 50
+ROWS, JUDGED_ROWS, SEEDS = 2_000, 10_000, 15
+
+
+def known_world(number):
+    """With spare rows for new files. Every fifth world has several offers."""
+    if number % 5 == 2:
+        return ROWS, offers_world(number, 2, ROWS, 60 * ROWS, widths=(5, 10))
+    return ROWS, world(number, ROWS, 60 * ROWS, {5: 0.5, 10: 0.5})
+
+
+@contextlib.contextmanager
+def project(campaign, table):
+    """A folder with the table, and the config that `bakeoff init` writes for it."""
+    rule, roles = campaign.decision, {"treatment": "z", "outcome": "y", "control": "0"}
+    roles |= {"covariates": list(campaign.new)} | (
+        {"randomised": True} if campaign.randomised else {}
+    )
+    money = {"cost": rule.cost, "budget": rule.budget}
+    if len(rule.offers) > 1:
+        money["cost"] = dict(zip(rule.offers, rule.cost, strict=True))
+        money |= {"spend": rule.spend} if rule.spend < np.inf else {}
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        table.to_csv("past.csv", index=False)
+        Path("config.yaml").write_text(draft(Path("past.csv"), roles, money, asking=False)[0])
+        yield Path("config.yaml")
+
+
+def computed(config, rule, **overrides):
+    plan = make_plan(config, overrides)
+    run_inline(plan, [job.output for job in plan.jobs.by_output.values() if job.rule == rule])
+    return plan.study
+
+
+def losses(study, case, metric):
+    board = collect(case, {metric: study.metrics[metric]})[metric]
+    return dict(zip(board.models, board.losses.mean(axis=1), strict=True))
+
+
+def by_bakeoff(campaign, n):
+    with project(campaign, campaign.past[:n]) as config:
+        study = computed(config, "score")
+        found = {way: losses(study, study.cases[0], metric) for way, metric in WAYS.items()}
+        (config := Path("rehearsal.yaml")).write_text(draft_rehearsal(Path("config.yaml")))
+        study = computed(config, "score", seeds=SEEDS)
+        (own,) = (case for case in study.cases if case.cell["n_train"] == n)
+        found["rehearsal"] = losses(study, own, "regret")
+        (sized,) = (each.experiments for each in rehearsals(study.cases))
+    sizes = {"named": sized.enough[1], "range": sized.enough}
+    return found | sizes | {"richest": sized.richest(POPULATION * n)[0]}
+
+
+def as_rows(campaign, table):
+    arm, names = table["z"].to_numpy(np.int8), ("0", *campaign.decision.offers)
+    shares = np.bincount(campaign.past["z"]) / len(campaign.past)
+    chances = np.tile(shares, (len(arm), 1)) if campaign.randomised else None
+    covariates, binary = table[campaign.new.columns], campaign.outcome == "binary"
+    given = covariates.reset_index(drop=True), table["y"].to_numpy(float), binary, arm, "z"
+    return Rows(*given, chances=chances, arm_names=names)
+
+
+def in_truth(campaign, n, rng):
+    rule, spare = campaign.decision, campaign.past[n + JUDGED_ROWS :]
+    judged = as_rows(campaign, campaign.past[n : n + JUDGED_ROWS])
+    scores = Nuisance().fit(as_rows(campaign, spare[:JUDGED_ROWS]), Context(0)).scores(judged)
+    seen, gain = (as_table(rule.net_gain(own)) for own in (scores.effect(), campaign.effect))
+    sizes, regrets, values, chances = n * np.array([*MULTIPLES]), [], [], []
+    for size, repeats in zip(sizes, MULTIPLES.values(), strict=True):
+        names = MODELS if size == n else MODELS[:-1]
+        value, lead = np.empty((repeats, len(names))), np.zeros((repeats, len(names), 2))
+        for at in range(repeats):
+            rows = as_rows(campaign, spare.sample(int(size), random_state=rng))
+            for i, name in enumerate(names):
+                fit = registry.load(registry.MODELS[name])().train(rows, Context(at))
+                new, old = (
+                    as_table(rule.policy(fit.predict(own).effect))
+                    for own in (campaign.new, judged.covariates)
+                )
+                value[at, i] = (new * gain).sum(axis=1).mean()
+                each = [
+                    ((new - rival) * gain).sum(axis=1).mean()
+                    / max(((old - rival) * seen).sum(axis=1).std(), 1e-9)
+                    for rival in (0, *rule.lotteries())
+                ]
+                lead[at, i] = each[0], min(each[1:])
+                if size == n:
+                    regrets.append((name, campaign.regret(new.squeeze())))
+        # A file of size / 0.8 rows values a policy that is learnt from `size`.
+        shown = norm.cdf(lead * np.sqrt(size / 0.8) - 1.96).prod(axis=2)
+        chances.append(shown.mean(axis=0).max())
+        values.append(value.mean(axis=0).max())
+
+    between = np.geomspace(sizes[0], sizes[-1], 300)
+    probits = np.interp(between**0.5, sizes**0.5, norm.ppf(np.clip(chances, 1e-6, 1 - 1e-6)))
+    n_short = np.flatnonzero(probits < norm.ppf(0.8)).max(initial=-1) + 1
+    testing = (campaign.past["z"].value_counts(normalize=True).sort_index()[1:] @ gain.T).mean()
+    after = np.interp(np.log(between), np.log(sizes), values)
+    totals = between * testing + (POPULATION * n - between) * after
+    return {
+        "true": pd.DataFrame(regrets).groupby(0)[1].mean().to_dict(),
+        "true size": float(np.append(between / 0.8, np.inf)[n_short]),
+        "totals": dict(zip(between[::6], totals[::6], strict=True)),
+    }
+
+
+def claims(number, size):
+    """Whether Bakeoff says that targeting pays, on each of two new files of this size."""
+    (n, campaign), found = known_world(number), []
+    for seed in range(2 if size < np.inf else 0):
+        with project(campaign, campaign.past[n:].sample(int(size), random_state=seed)) as config:
+            case = computed(config, "select").cases[0]
+            found.append(recommendation_for(case).action == "target")
+    return found
+
+
+def one(number):
+    warnings.simplefilter("ignore")
+    (n, campaign), rng = known_world(number), np.random.default_rng(number)
+    found = {"world": number, "band": campaign.band, "rows": n} | in_truth(campaign, n, rng)
+    found |= by_bakeoff(campaign, n) | {"claims": claims(number, found["true size"])}
+    print(json.dumps(found), file=sys.stderr, flush=True)
+    return found
+
+
+def report(found):
+    ways = []
+    for way in WAYS:
+        picked, correlations = [], []
+        for own in found:
+            true, seen = pd.Series(own["true"]), pd.Series(own[way]).dropna()
+            picked.append(true[seen.idxmin()])
+            correlations.append(seen.corr(true[seen.index], method="spearman"))
+        ways.append((way, pd.Series(picked), np.nanmean(correlations)))
+    best = pd.Series([min(own["true"].values()) for own in found])
+    gaps = {way: own - ways[0][1] for way, own, _ in ways}
+    rows = [
+        [
+            way,
+            f"{own.mean():.3f}",
+            f"{gaps[way].mean():+.3f} ± {gaps[way].sem():.3f}",
+            f"{rank:.2f}",
+        ]
+        for way, own, rank in ways
+    ]
+    always = pd.Series([own["true"]["auto"] for own in found])
+    rows += [["always `auto`", f"{always.mean():.3f}", "", ""]]
+    rows += [["the truly best model", f"{best.mean():.3f}", "", ""]]
+    print_table(["chosen by", "true regret", "over the rehearsal's", "rank correlation"], rows)
+
+    def shown(size):
+        return f"{size:,.0f}" if size < np.inf else "over"
+
+    rows = []
+    for own in found:
+        low, _, high = own["range"]
+        totals = {float(size): total for size, total in own["totals"].items()}
+        sizes = map(shown, (own["true size"], own["named"]))
+        claimed = f"{sum(own['claims'])} of {len(own['claims'])}" if own["claims"] else ""
+        richest = map(shown, (max(totals, key=totals.get), own["richest"]))
+        span = f"{shown(low)} to {shown(high)}"
+        rows.append([own["world"], own["band"], *sizes, span, claimed, *richest])
+    header = ["world", "band", "true size", "named", "range", "shown to pay at the true size"]
+    print_table([*header, "earns most", "named"], rows)
+
+
+def main(worlds=12, first=2_000):
+    report([one(number) for number in range(first, first + worlds)])
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
