@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
-import pytest
 
 from bakeoff import Context, Predictions
 from bakeoff.core.overlap import Overlap
 from bakeoff.models.distilled.lacking import learn_lacking
+from bakeoff.models.distilled.lookup import Lookup
 from bakeoff.models.distilled.student import Student
 from policies import customers, policy_of
 
@@ -19,21 +19,28 @@ def table_of(n, seed):
             "a": rng.normal(size=n) * (1 + seed),
             "b": np.where(gaps, np.nan, rng.poisson(2, n)),
             "c": pd.Categorical.from_codes(rng.integers(-1, 45, n), [*map(str, range(45))]),
+            **{f"noise {at}": rng.normal(size=n) for at in range(8)},
             "d": np.where(gaps & (seed > 0), np.nan, rng.integers(-1, 2, n)),
         }
     )
 
 
-@pytest.mark.parametrize("shape", [np.exp, np.sin, np.sign, np.zeros_like])
-def test_the_tables_give_what_the_additive_model_and_lightgbm_do_in_any_batch(shape):
+def test_the_tables_give_what_the_additive_model_and_lightgbm_do_in_any_batch():
     lesson, new = table_of(3000, 0), table_of(3000, 1)
     inner = lesson.a * (1 + lesson.d) / 3 + lesson.b.fillna(-2) / 4 + lesson.c.cat.codes % 3
-    student = Student.learn(lesson, shape(inner.to_numpy() - 1), np.random.default_rng(0))
-    numbers = student.trees.layout.numbers(new)
-    plain = student.additive.scores(new)[0] + student.trees.scores(new)
-    np.testing.assert_allclose(fast := student.scores(numbers), plain, rtol=1e-9, atol=1e-9)
-    for row in range(0, 3000, 100):
-        assert student.scores({k: own[row : row + 1] for k, own in numbers.items()}) == fast[row]
+    rng, shapes = np.random.default_rng(0), (np.exp, np.sin, np.sign, np.zeros_like)
+    students = [Student.learn(lesson, shape(inner.to_numpy() - 1), rng) for shape in shapes]
+    students.append(Student.learn(lesson[["d"]], lesson.d.to_numpy(), rng))
+    numbers = students[0].trees.layout.numbers(new)
+    for some in (students, students[:1], students[3:]):
+        lookup = Lookup(some)
+        plain = [own.additive.scores(new)[0] + own.trees.scores(new) for own in some]
+        np.testing.assert_allclose(fast := lookup.scores(numbers), plain, rtol=1e-9, atol=1e-9)
+        for start in range(0, 3000, 50):
+            rows = slice(start, start + 1 + start % 3)
+            assert (
+                lookup.scores({k: own[rows] for k, own in numbers.items()}) == fast[:, rows]
+            ).all()
 
 
 def test_autos_student_keeps_its_effects_and_intervals_on_new_rows():
@@ -55,5 +62,5 @@ def test_the_student_of_overlap_finds_a_slanted_region():
         table_of(2000, 0).assign(e=np.random.default_rng(s).normal(size=2000)) for s in (7, 8)
     )
     student = learn_lacking([Closed()], Overlap((), (0.05, 0.05), (), 0), past, Context(1))
-    found = student.scores(student.trees.layout.numbers(new)) > 0
+    found = Lookup([student]).scores(student.trees.layout.numbers(new))[0] > 0
     assert np.mean(found == (new.a - new.e > 1.5)) > 0.98

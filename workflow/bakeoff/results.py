@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from bakeoff.errors import BakeoffError, in_python, unknown
 from bakeoff.execution.stages.publish import RESULT_NAME, Publication
 lazy from bakeoff.summary.csv import read_csv
-lazy from bakeoff.summary.headlines import FIRST_TOPICS
+lazy from bakeoff.summary.headlines import BRIEF_TOPICS, FIRST_TOPICS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -108,7 +108,7 @@ class Results:
         several = found["scenario"].nunique() > 1
         return [
             f"{row.scenario}: " * several + str(row.text)
-            for topic in (*FIRST_TOPICS, *TOPICS)
+            for topic in (*BRIEF_TOPICS, *FIRST_TOPICS, *TOPICS)
             for row in found[found["topic"] == topic].itertuples()
         ]
 
@@ -116,6 +116,9 @@ class Results:
         return "\n".join([*self._sentences(), f"Tables: {', '.join(self.tables)}."])
 
     def _repr_html_(self) -> str:
+        if "report.html" in self._names():
+            report = self._read("report.html").decode()
+            return report.partition('<section id="brief">')[2].partition("</section>")[0]
         page = [f"<p>{html.escape(line)}</p>" for line in repr(self).splitlines()]
         for figure in FIGURES:
             for name in (own for own in self._names() if own.startswith(f"figures/{figure}")):

@@ -6,10 +6,11 @@ from ruamel.yaml import YAML
 
 STARTING = """\
 models:
-  auto: {kind: auto}            # a Bayesian average that grows into trees
-  lightgbm: {kind: lightgbm}    # one model of the outcome, with treatment as a feature
-  t_learner: {kind: t_learner}  # one model for each arm
-  constant: {kind: constant}    # the same effect for everyone: the one to beat
+  auto: {kind: auto}                   # a Bayesian average that grows into trees
+  lightgbm: {kind: lightgbm}           # one model of the outcome, with treatment as a feature
+  t_learner: {kind: t_learner}         # one model for each arm
+  rule: {kind: policy_tree, depth: 2}  # a rule of two questions, which a person can read
+  constant: {kind: constant}           # the same effect for everyone: the one to beat
 
 metrics: [policy_value, dr_loss, r_loss, qini]"""
 

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -121,20 +121,6 @@ class Fit:
     def distilled(self, rows: Rows, rng: np.random.Generator, intervals: bool) -> Fit:
         """The form that decides on new rows like these. By default, itself."""
         return self
-
-
-class QuickFit(Fit, ABC):
-    """Needs no DataFrame, and rounds a row's answer alike in any batch.
-
-    `numbers` has each covariate, with a category as its position among the training levels.
-    """
-
-    @abstractmethod
-    def effects(self, numbers: Mapping[str, Floats]) -> Floats: ...
-
-    @abstractmethod
-    def bounds(self, numbers: Mapping[str, Floats], effect: Floats) -> Floats:
-        """As `row_intervals`, around its own `effect`."""
 
 
 @dataclass(frozen=True)

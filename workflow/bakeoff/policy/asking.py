@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from bakeoff import usercode
 from bakeoff.core.by_offer import repeated
-from bakeoff.core.fit import Fit, Predictions, QuickFit
+from bakeoff.core.fit import Fit, Predictions
+from bakeoff.core.quick import QuickFit, Scored
 from bakeoff.core.rows import Floats, Mask
 from bakeoff.errors import BakeoffError
 from bakeoff.policy.cutoff import lottery
@@ -35,12 +36,22 @@ class Asked:
     def tickets(self) -> Floats:
         return lottery(self.keys, self.policy.seed)
 
+    def tickets_of(self, rows: NDArray[np.intp] | slice) -> Floats:
+        """Drawing them takes as long as predicting, and often only a few rows are tied."""
+        if isinstance(rows, slice):
+            return self.tickets[rows]
+        return lottery([self.keys[row] for row in rows], self.policy.seed)
+
+    @cached_property
+    def _scored(self) -> Scored:
+        return self.policy.panel.ask(self.new.numbers)
+
     @cached_property
     def lacking(self) -> Mask:
         """The rows without overlap."""
         if (support := self.policy.support) is None:
             return np.zeros(len(self.new), bool)
-        return support.lacking.scores(self.new.numbers) > 0
+        return self._scored(support.lacking) > 0
 
     @cached_property
     def _in_fixed_order(self) -> tuple[pd.DataFrame, NDArray[np.intp]]:
@@ -74,7 +85,7 @@ class Asked:
 
     def _predictions(self, fit: Fit) -> Predictions:
         if isinstance(fit, QuickFit):
-            return Predictions(effect=fit.effects(self.new.numbers))
+            return Predictions(effect=np.array(fit.effects(self._scored)))
         table, back = self._in_fixed_order
         found = fit.predict(table)
         effect, policy = (
@@ -85,11 +96,10 @@ class Asked:
 
     def bounds(self, effect: Floats) -> Floats:
         """The ends of each row's interval, stretched to hold `effect`."""
-        fit, numbers = self.policy.intervals, self.new.numbers
-        if fit is None:
+        if (fit := self.policy.intervals) is None:
             return np.full((2, *effect.shape), np.nan)
         if isinstance(fit, QuickFit):
-            bounds = fit.bounds(numbers, effect if fit is self.policy.fit else fit.effects(numbers))
+            bounds = fit.bounds(self._scored)
         else:
             table, back = self._in_fixed_order
             bounds = fit.row_intervals(table)[:, back]

@@ -1,7 +1,7 @@
 """The treatment decision: who gets which offer, given estimated effects."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import permutations
@@ -20,6 +20,8 @@ OF_OUTCOME = 1e-13
 HEAD_START = 1e-7
 """What the first ticket adds to a gain, as a share of it: enough to break a tie, and no more."""
 
+type Tickets = Callable[[NDArray[np.intp] | slice], Floats]
+"""Draws those of some rows."""
 type Constants = tuple[float, ...]
 """For each offer, one effect for all rows."""
 
@@ -123,14 +125,17 @@ class Decision:
         """Whatever the limits."""
         return best_of(self.net_gain(effect))
 
-    def arms(self, effect: Floats, tickets: Floats, weights: Floats | None = None) -> Arms:
+    def arms(
+        self, effect: Floats, tickets: Floats | Tickets, weights: Floats | None = None
+    ) -> Arms:
         """An arm for each row, never past a limit. Ties go to the lowest tickets."""
+        drawn = tickets if callable(tickets) else tickets.__getitem__
         if self.spend < math.inf:
-            return self._arms_within_spend(effect, tickets, weights)
+            return self._arms_within_spend(effect, drawn(slice(None)), weights)
         table = as_table(self.policy(effect, weights))
         chance = over_offers(table)
         treated, tied = chance == 1, np.flatnonzero((chance > 0) & (chance < 1))
-        tied = tied[np.argsort(tickets[tied])]
+        tied = tied[np.argsort(drawn(tied))]
         if len(tied):
             weights = np.ones(len(chance)) if weights is None else weights
             room = self.budget * weights.sum() - weights[treated].sum()

@@ -140,7 +140,7 @@ class Listing:
             return decision.best_arms(effect)
         if asked.alone:
             return self.policy.cutoffs[fit].arms(decision, effect, asked.tickets)
-        return decision.arms(effect, asked.tickets, weights)
+        return decision.arms(effect, asked.tickets_of, weights)
 
     def _making_room(
         self,

@@ -5,14 +5,15 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bakeoff.core.fit import Fit
-from bakeoff.core.rows import Floats
+from bakeoff.core.quick import Panel, QuickFit, Scorer
 from bakeoff.errors import BakeoffWarning, for_python, in_python
 from bakeoff.policy.asking import Asked
 from bakeoff.policy.cutoff import Cutoff
@@ -23,10 +24,6 @@ from bakeoff.policy.settings import DecisionSettings
 from bakeoff.tables.frames import Frame
 from bakeoff.tables.new_rows import NewRows, Schema
 lazy from bakeoff.policy.saving import read_policy, write_policy
-
-
-class Scorer(Protocol):
-    def scores(self, numbers: Mapping[str, Floats]) -> Floats: ...
 
 
 @dataclass(frozen=True)
@@ -82,6 +79,15 @@ class Policy:
     @property
     def source(self) -> str:
         return self.model or "the average effect"
+
+    @cached_property
+    def panel(self) -> Panel:
+        fits = [
+            own for own in (self.fit, *self.refits, self.intervals) if isinstance(own, QuickFit)
+        ]
+        scorers = [student for own in fits for student in own.students]
+        scorers += self.intervals.reaches if isinstance(self.intervals, QuickFit) else ()
+        return Panel([*scorers, self.support.lacking] if self.support else scorers)
 
     def decision_for(self, rows: NewRows) -> Decision:
         decision = self.settings.rule(self.offers, rows.amounts)

@@ -72,6 +72,7 @@ PARTS = {
 _INSIDE: dict[str, Callable[[Any], Any]] = {
     "bakeoff.models.learners.meta:MetaFit": lambda fit: fit.learned.effects,
     "bakeoff.models.compose.tuning:TunedFit": lambda fit: fit.inner,
+    "bakeoff.models.compose.choose:ChosenFit": lambda fit: fit.inner,
     "bakeoff.models.constant:ConstantFit": lambda fit: SameEffect(fit.effect),
 }
 _NEEDLESS = ("teacher", "averages")

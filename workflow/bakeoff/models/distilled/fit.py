@@ -1,13 +1,15 @@
 """A fit whose effects and intervals come from students."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 lazy import pandas as pd
 
 from bakeoff.core.by_offer import as_table, side_by_side
-from bakeoff.core.fit import Estimate, Fit, Predictions, QuickFit
+from bakeoff.core.fit import Estimate, Fit, Predictions
+from bakeoff.core.quick import Panel, QuickFit, Scored
 from bakeoff.core.rows import Arms, Floats, Rows
 from bakeoff.models.distilled.student import Student, lesson_for
 
@@ -34,11 +36,11 @@ class Distilled(QuickFit):
         reaches = () if widths is None else students(np.log(widths / 2 + 1e-300))
         return cls(effects, reaches, rows.binary_outcome, teacher)
 
-    def effects(self, numbers: Mapping[str, Floats]) -> Floats:
-        return self._possible(side_by_side([own.scores(numbers) for own in self.students]))
+    def effects(self, scored: Scored) -> Floats:
+        return self._possible(side_by_side([*map(scored, self.students)]))
 
-    def bounds(self, numbers: Mapping[str, Floats], effect: Floats) -> Floats:
-        reach = np.exp(side_by_side([own.scores(numbers) for own in self.reaches]))
+    def bounds(self, scored: Scored) -> Floats:
+        effect, reach = self.effects(scored), np.exp(side_by_side([*map(scored, self.reaches)]))
         return self._possible(np.array([effect - reach, effect + reach]))
 
     def _possible(self, effect: Floats) -> Floats:
@@ -48,14 +50,20 @@ class Distilled(QuickFit):
         outcome = None
         if self.teacher and treatment is not None:
             outcome = self.teacher.predict(covariates, treatment).outcome
-        return Predictions(outcome, self.effects(self._numbers(covariates)))
+        return Predictions(outcome, self.effects(self._scored(covariates)))
 
     def row_intervals(self, covariates: pd.DataFrame) -> Floats:
-        numbers = self._numbers(covariates)
-        return self.bounds(numbers, self.effects(numbers))
+        return self.bounds(self._scored(covariates))
 
-    def _numbers(self, covariates: pd.DataFrame) -> dict[str, Floats]:
-        return self.students[0].trees.layout.numbers(covariates)
+    def _scored(self, covariates: pd.DataFrame) -> Scored:
+        return self._panel.ask(self.students[0].trees.layout.numbers(covariates))
+
+    @cached_property
+    def _panel(self) -> Panel:
+        return Panel(self.students + self.reaches)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: own for name, own in vars(self).items() if name != "_panel"}
 
     def estimates(self, rows: Rows) -> tuple[Estimate, ...]:
         return self.teacher.estimates(rows) if self.teacher else ()

@@ -1,8 +1,7 @@
 """A small model that learns another's answers, on rows like its training rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 lazy import lightgbm
 lazy import pandas as pd
 
+from bakeoff.core.quick import Scorer
 from bakeoff.core.rows import Floats, Rows
 from bakeoff.models.distilled.lookup import MOST_LEAVES, Lookup
 from bakeoff.models.lightgbm.booster import StoredBooster
@@ -47,7 +47,7 @@ def lesson_for(covariates: pd.DataFrame, rng: np.random.Generator) -> pd.DataFra
 
 
 @dataclass(frozen=True)
-class Student:
+class Student(Scorer):
     """An additive model, and trees of up to `MOST_LEAVES` leaves."""
 
     additive: Additive
@@ -74,12 +74,5 @@ class Student:
             stored = StoredBooster(booster.model_to_string())
         return cls(additive, Trees(stored, layout, unit))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"additive": self.additive, "trees": self.trees}
-
-    @cached_property
-    def _lookup(self) -> Lookup:
-        return Lookup(self.additive, self.trees)
-
-    def scores(self, numbers: Mapping[str, Floats]) -> Floats:
-        return self._lookup.scores(numbers)
+    def together(self, scorers: Sequence[Any]) -> Callable[[Mapping[str, Floats]], Floats]:
+        return Lookup(scorers).scores
