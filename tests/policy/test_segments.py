@@ -76,6 +76,7 @@ def test_fifths_show_an_overconfident_model_and_keep_ties_together():
         ([("n", "number", 25_000.0, (), True)], "n is under 25,000 (or missing)"),
         ([("n", "number", 1e-05)], "n is under 0.00001"),
         ([("n", "gap"), ("k", "yes_no", 1.0)], "n is known and k is no"),
+        ([("n", "number", 9.0), ("n", "number", 5.0, (), True)], "n is under 5"),
         ([("k", "number", 1990.0), ("k", "number", 1950.0)], "k is under 1950"),
         ([("day", "number", 19_783.0)], "day is before 2024-03-01"),
         ([("c", "category", 0.0, ("x", "y", "z"))], "c is x, y or z"),

@@ -73,7 +73,7 @@ def test_the_brief_is_plain_and_names_stay_text(targeted):
     text = text_of(page)
     assert IDLE not in page and "<svg" in page
     assert re.search(r"Treat the \d\d% that the simple rule picks. Good evidence.", text)
-    assert f"{IDLE} is 6 or more Treat" in text and f"{IDLE} is under 6 Don't treat" in text
+    assert f"If {IDLE} is 6 or more Treat" in text and f"{IDLE} is under 6 Don't treat" in text
     assert f"more effect where {IDLE} is 6 or more" in text and "percentage points" in text
     assert "1,000,000" in text and "could make this wrong" not in text
     assert not re.search(rf"\de[-+]?\d|p-value|interval|\d{{4}}|{'|'.join(study.metrics)}", text)

@@ -38,8 +38,7 @@ def print_results(study: Study, stars: Stars) -> None:
             _print_sentences(console, whole, REHEARSAL_TOPICS)
     if len(study.cases) <= MOST_SCENARIOS:
         summary = read_records(folder / "summary.csv")
-        is_valued = any(row["topic"] == "segments" for row in findings)
-        totals = read_records(folder / "totals.csv") if is_valued else []
+        totals = read_records(path) if (path := folder / "totals.csv").exists() else []
         for case in study.cases:
             means, rulings, said, plans = (
                 [row for row in table if row["scenario"] == case.name]

@@ -84,8 +84,9 @@ def _best_split(
     n_splits = 1 + sum(len(column.splits) for column in columns)
     best, most = None, 0 if is_first else 2 * noise * (math.log(n_splits) + len(effects))
     for column in columns:
-        if (explained := column.explained(effects, weights, least)).max() > most:
-            best, most = column.splits[explained.argmax()], explained.max()
+        explained = column.explained(effects, weights, least)
+        if (top := explained.max()) > most:
+            best, most = column.splits[np.argmax(explained >= (1 - 1e-9) * top)], top
     return best
 
 

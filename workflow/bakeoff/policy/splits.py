@@ -98,7 +98,7 @@ def _categories(name: str, column: pd.Series[Any], effects: Floats, n_bins: int)
         means = np.bincount(codes, effects.sum(axis=0))[1:] / np.bincount(codes)[1:]
         order = (1 + np.argsort(means, kind="stable")).tolist()
         ends = (own for size in bins[1:] for own in (order[:size], order[-size:]))
-        sets += [tuple(sorted(own)) for own in ends]
+        sets += [tuple(sorted(own)) for own in ends]  # Of equal splits, the first is taken.
     splits = [Split(name, "category", levels=tuple(levels[at - 1] for at in own)) for own in sets]
     left = np.array([[at in own for at in (0, *bins)] for own in sets], np.float64)
     return Binned(codes, splits, left)

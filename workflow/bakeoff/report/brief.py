@@ -3,14 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import jinja2
 import pandas as pd
 
 from bakeoff.policy.decision import Decision
-from bakeoff.policy.rule import Leaf, Tree, leaves
+from bakeoff.policy.rule import Leaf, Path, Tree, leaves
 from bakeoff.report.curve import curve
 from bakeoff.study.results import Case, Study, Tables
 from bakeoff.summary.brief import simple_rule
@@ -19,20 +18,19 @@ from bakeoff.summary.judging import recommendation_for
 from bakeoff.summary.segments import columns_of
 from bakeoff.tables.columns import Column
 from bakeoff.tables.numbers import TRUTH
-from bakeoff.verdict.conditions import condition
+from bakeoff.verdict.conditions import last_condition
 from bakeoff.verdict.wording import (
     SUSPECT,
     SUSPECT_NOTE,
     about,
     number,
     percent,
-    short,
     suspect,
     with_range,
 )
 
 MOST_OFFERS = 4
-LONGEST = 110
+LONGEST = 160
 ASKED = {
     "prediction": "Predicts the outcome",
     "individual_effects": "Knows each row's effect",
@@ -43,7 +41,7 @@ ASKED = {
 
 @dataclass(frozen=True)
 class Node:
-    """A box of the drawn rule. One without children has an action."""
+    """A line of the drawn rule. One without children has an action."""
 
     condition: str
     children: list[Node]
@@ -54,7 +52,7 @@ class Node:
 
 def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        loader=jinja2.PackageLoader("bakeoff.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -91,9 +89,13 @@ def _brief(case: Case, tables: Tables) -> dict[str, Any]:
         "limits": _limits(advice.decision, plan["population"]),
         "totals": total_cells(totals.to_dict("records"), case.design.outcome),
         "curve": curve(tables["spending"], plan, advice.targets),
-        "rule": rule and _drawn(rule[1], "Everyone", columns_of(case), case.design.offers),
+        "rule": rule and _drawn(rule[1], (), columns_of(case), case.design.offers),
         "segments": _segments(tables.get("segments", pd.DataFrame()), case),
     }
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= LONGEST else f"{text[:LONGEST]}…"
 
 
 def _subject(case: Case) -> str:
@@ -110,14 +112,14 @@ def _limits(decision: Decision, population: float) -> str:
     return " and ".join(limits)
 
 
-def _drawn(tree: Tree, text: str, columns: Mapping[str, Column], offers: tuple[str, ...]) -> Node:
+def _drawn(tree: Tree, path: Path, columns: Mapping[str, Column], offers: tuple[str, ...]) -> Node:
+    text = _cut(last_condition(path, columns)) if path else "Everyone"
     if isinstance(tree, Leaf):
         action = ["Don't treat", *(offers if len(offers) > 1 else ["Treat"])][tree.arm]
         return Node(text, [], action, tree.arm > 0, percent(tree.share))
-    sides = [(tree.left, True), (tree.right, False)]
+    sides = [(tree.left, (*path, (tree.split, True))), (tree.right, (*path, (tree.split, False)))]
     sides.sort(key=lambda side: -sum(leaf.share for _, leaf in leaves(side[0]) if leaf.arm))
-    named = ((side, short(condition(tree.split, left, columns), LONGEST)) for side, left in sides)
-    return Node(text, [_drawn(side, own, columns, offers) for side, own in named])
+    return Node(text, [_drawn(*side, columns, offers) for side in sides])
 
 
 def _segments(table: pd.DataFrame, case: Case) -> dict[str, Any] | None:
@@ -131,7 +133,7 @@ def _segments(table: pd.DataFrame, case: Case) -> dict[str, Any] | None:
             ("+" * bool(value > 0), *with_range(value, lower, upper), lower > 0 or upper < 0)
             for value, lower, upper in own[["effect", "lower", "upper"]].to_numpy() * 100**binary
         ]
-        rows.append((short(str(name), LONGEST), percent(own["share"].iloc[0]), cells))
+        rows.append((_cut(str(name)), percent(own["share"].iloc[0]), cells))
     return {
         "unit": f"Change in {case.design.outcome}"
         + (", in percentage points" if binary else ", for each"),

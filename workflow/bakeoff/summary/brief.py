@@ -44,7 +44,7 @@ def simple_rule(case: Case, advice: Recommendation) -> tuple[str, Tree] | None:
 def _case_tables(case: Case, advice: Recommendation, population: int) -> dict[str, list[Row]]:
     rule = simple_rule(case, advice)
     design = case.design
-    plain = Plain(advice, population, design.outcome, design.randomised, rule[0] if rule else None)
+    plain = Plain(advice, population, design.outcome, design.randomised, *rule or ())
     said, made = [("answer", plain.action()), ("confidence", plain.confidence())], {}
     if not advice.withheld:
         made["totals"] = list(_totals(plain))
@@ -59,7 +59,7 @@ def _totals(plain: Plain) -> Iterator[Row]:
     offers = range(1, len(decision.offers) + 1)
     best = max(offers, key=lambda arm: advice.baselines[arm].value.value)
     everyone = f"Give {decision.offers[best - 1]} to" if len(offers) > 1 else "Treat"
-    plans = {"Targeted": advice.targeted} if advice.targets else {}
+    plans = {"Targeted": plain.targeted()} if advice.targets else {}
     plans[plain.untargeted()] = advice.everyone
     plans.setdefault(f"{everyone} everyone", advice.baselines[best])
     plans |= {"As in the file": advice.baselines[AS_IN_FILE], "Treat no one": NO_ONE}

@@ -76,7 +76,7 @@ def _sensitivity(
 def _in_plain_words(targets: Mapping[str, Sensitivity], strengths: Mapping[str, Strength]) -> str:
     text = (
         "Hidden causes. Treatment isn't known to have been given at random, so something that the "
-        "file leaves out could explain the gain."
+        "file leaves out could explain the result."
     )
     if not strengths:
         return text

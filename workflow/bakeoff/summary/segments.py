@@ -57,6 +57,8 @@ def _sentence(found: Segments, offers: tuple[str, ...], columns: Mapping[str, Co
     for arm, path in found.responders.items():
         name = offers[arm - 1] if len(offers) > 1 else "Treatment"
         arms.setdefault(described(path, columns), []).append(name)
+    if len(offers) > 2 and [*arms.values()] == [[*offers]]:
+        arms = {next(iter(arms)): ["Every offer"]}
     said = (
         f"{listed(names)} {'has' if len(names) == 1 else 'have'} more effect where {where}."
         for where, names in arms.items()

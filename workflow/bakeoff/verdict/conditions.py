@@ -4,21 +4,21 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bakeoff.policy.rule import Path, Split, moment
+from bakeoff.policy.rule import Path, moment
 from bakeoff.tables.columns import Column
 
 
 def described(path: Path, columns: Mapping[str, Column]) -> str:
     """The rows at the end of this path. A bound that a later one tightens is left out."""
     said: dict[object, str] = {}
-    for split, left in path:
-        is_bound = split.kind == "number" and split.gaps_left != left
-        is_bound |= split.kind == "number" and not _has_gaps(split, columns)
-        said[(split.column, left) if is_bound else split] = condition(split, left, columns)
+    for depth, (split, left) in enumerate(path, 1):
+        key = (split.column, left) if split.kind == "number" else split
+        said[key] = last_condition(path[:depth], columns)
     return " and ".join(said.values())
 
 
-def condition(split: Split, left: bool, columns: Mapping[str, Column]) -> str:
+def last_condition(path: Path, columns: Mapping[str, Column]) -> str:
+    split, left = path[-1]
     name, column = split.column, columns.get(split.column)
     if split.kind == "gap":
         return f"{name} is {'known' if left else 'missing'}"
@@ -36,10 +36,5 @@ def condition(split: Split, left: bool, columns: Mapping[str, Column]) -> str:
         if abs(split.threshold) >= 10_000:  # A year has no separator.
             bound = f"{split.threshold:,}".removesuffix(".0")
         text = f"under {bound}" if left else f"{bound} or more"
-    return f"{name} is {text}" + " (or missing)" * (
-        _has_gaps(split, columns) and split.gaps_left == left
-    )
-
-
-def _has_gaps(split: Split, columns: Mapping[str, Column]) -> bool:
-    return split.column in columns and columns[split.column].has_gaps
+    gaps_arrive = all(own.gaps_left == side for own, side in path if own.column == name)
+    return f"{name} is {text}" + " (or missing)" * bool(gaps_arrive and column and column.has_gaps)

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bakeoff.core.mean import Mean
+from bakeoff.core.rows import Floats
+from bakeoff.policy.offers import LEAST_SHARE
 from bakeoff.policy.recommendation import Recommendation
+from bakeoff.policy.rule import Tree, leaves
 from bakeoff.policy.selection import Valued
-from bakeoff.verdict.wording import about, listed, percent, with_range
+from bakeoff.verdict.wording import about, counted, listed, percent, with_range
 
 NO_ONE = "treating no one"
 WITHHELD = {
@@ -26,8 +29,9 @@ class Plain:
     population: int
     outcome: str
     randomised: bool
-    rule: str | None
-    """The name of the model that is shown as the simple rule."""
+    rule: str | None = None
+    tree: Tree | None = None
+    """The model that is shown as the simple rule, and its fit on all rows."""
 
     def action(self) -> str:
         advice = self.advice
@@ -36,12 +40,34 @@ class Plain:
         if not advice.targets:
             return f"{self.untargeted() if advice.action == 'everyone' else 'Treat no one'}."
         picker = "the simple rule" if advice.model == self.rule else f"the model “{advice.model}”"
-        if not advice.policy.uses:
-            return f"Treat the {percent(advice.policy.share_treated)} that {picker} picks."
-        uses = zip(advice.decision.offers, advice.policy.uses, strict=True)
-        shares = sorted(((use.share, arm) for arm, use in uses if use.share), reverse=True)
-        given = listed(f"{arm} to {percent(share)}" for share, arm in shares)
-        return f"Give {given or 'the offers'}, as {picker} picks."
+        if len(shares := self._shares()) == 1:
+            return f"Treat the {percent(shares[0])} that {picker} picks."
+        largest_first = sorted(zip(shares, advice.decision.offers, strict=True), reverse=True)
+        given = [f"{arm} to {percent(own)}" for own, arm in largest_first if own >= LEAST_SHARE]
+        return f"Give {listed(given) or 'the offers'}, as {picker} picks."
+
+    def targeted(self) -> Valued:
+        """What the recommended model treats and spends, with the gain of the way it was chosen.
+
+        That gain is free of the luck of being picked, but some folds may have treated other rows.
+        """
+        chosen, decision, shares = self.advice.targeted, self.advice.decision, self._shares()
+        spend = self._model.spend if decision.by_row else float(np.sum(shares * decision.cost))
+        outcome = chosen.outcome + (spend - chosen.spend) / (np.mean(decision.value) or math.inf)
+        return replace(chosen, share_treated=shares.sum(), spend=spend, outcome=float(outcome))
+
+    def _shares(self) -> Floats:
+        """Of the rows that get each offer. A rule's are those that the page draws."""
+        if self.tree and self.rule == self.advice.model:
+            arms, shares = zip(*((end.arm, end.share) for _, end in leaves(self.tree)), strict=True)
+            return np.bincount(arms, shares, 1 + len(self.advice.constants))[1:].astype(float)
+        return np.array(
+            [use.share for use in self.advice.policy.uses] or [self._model.share_treated]
+        )
+
+    @property
+    def _model(self) -> Valued:
+        return self.advice.models[str(self.advice.model)]
 
     def untargeted(self, treat: str = "Treat", give: str = "Give") -> str:
         """The best plan that treats someone, and needs no model."""
@@ -117,8 +143,8 @@ class Plain:
             )
         if n_events is not None:
             yield (
-                f"Few events. One of the groups compared has only {n_events:,}, so a handful of "
-                "cases could change the answer."
+                "Few events. One of the groups compared shows the rarer outcome only "
+                f"{counted(n_events, 'time')}, so a handful of cases could change the answer."
             )
 
     def _rival(self, policy: Valued) -> str:
