@@ -110,7 +110,8 @@ def test_the_notebook_runs_in_a_kernel_and_shows_the_verdict(tmp_path):
     notebook = nbformat.read(ROOT / "docs/examples/policy.ipynb", 4)
     NotebookClient(notebook, timeout=600).execute(cwd=tmp_path)
     shown = [cell.outputs[-1].data for cell in notebook.cells if cell.get("outputs")]
-    assert "<img" in shown[0]["text/html"] and "Targeting pays" in shown[0]["text/plain"]
+    assert "<img" in shown[0]["text/html"] and "months_idle" in shown[0]["text/html"]
+    assert "Targeting pays" in shown[0]["text/plain"]
     assert [w for w in shown[1]["text/plain"].split() if w in ("control", "treat")] == [
         "control",
         "treat",
@@ -118,7 +119,8 @@ def test_the_notebook_runs_in_a_kernel_and_shows_the_verdict(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["policy.json"]
 
 
-def test_an_interrupt_stops_every_process_and_leaves_nothing(tmp_path):
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupt_stops_every_process_and_leaves_nothing(tmp_path, sent):
     code = (
         "import bakeoff, pandas as pd, time\n"
         "class Slow(bakeoff.Model):\n"
@@ -135,8 +137,8 @@ def test_an_interrupt_stops_every_process_and_leaves_nothing(tmp_path):
     )
     wait_until(lambda: any(tmp_path.glob("*/checking")))
     started = psutil.Process(script.pid).children(recursive=True)
-    script.send_signal(signal.SIGINT)
-    assert b"KeyboardInterrupt" in script.communicate()[1]
+    script.send_signal(sent)
+    assert (b"KeyboardInterrupt" in script.communicate()[1]) == (sent == signal.SIGINT)
     wait_until(lambda: not any(p.is_running() and p.status() != "zombie" for p in started))
     assert not any(tmp_path.iterdir())
 

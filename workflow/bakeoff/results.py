@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from bakeoff.policy.policy import Policy
 
 TOPICS = ("average_effect", "individual_effects", "prediction", "failures")
-FIGURES = ("policy_values", "uplift", "spending", "winners")
+FIGURES = ("policy_values", "uplift", "winners")
 """Those that a notebook shows. The report has them all."""
 
 
@@ -116,12 +116,15 @@ class Results:
         return "\n".join([*self._sentences(), f"Tables: {', '.join(self.tables)}."])
 
     def _repr_html_(self) -> str:
+        *sentences, tables = (f"<p>{html.escape(line)}</p>" for line in repr(self).splitlines())
         if "report.html" in self._names():
             report = self._read("report.html").decode()
-            return report.partition('<section id="brief">')[2].partition("</section>")[0]
-        page = [f"<p>{html.escape(line)}</p>" for line in repr(self).splitlines()]
-        for figure in FIGURES:
-            for name in (own for own in self._names() if own.startswith(f"figures/{figure}")):
-                source = f"data:image/png;base64,{base64.b64encode(self._read(name)).decode()}"
-                page.insert(-1, f'<img src="{source}" alt="{figure}" width="640">')
-        return "\n".join(page)
+            sentences = [report.partition('<section id="brief">')[2].partition("</section>")[0]]
+        images = (
+            f'<img src="data:image/png;base64,{base64.b64encode(self._read(name)).decode()}" '
+            f'alt="{figure}" width="640">'
+            for figure in FIGURES
+            for name in self._names()
+            if name.startswith(f"figures/{figure}")
+        )
+        return "\n".join([*sentences, *images, tables])

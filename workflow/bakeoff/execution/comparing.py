@@ -5,6 +5,7 @@ So the caller's working folder, threads and imports are never touched.
 
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,13 +18,14 @@ from types import FunctionType
 from typing import Any
 
 import cloudpickle
+import psutil
 
 from bakeoff.cache.layout import SUFFIX
 from bakeoff.cache.records import write_record
 from bakeoff.config.arguments import WHOLE, Arguments
 from bakeoff.errors import BakeoffError, machine_message, unknown
 from bakeoff.execution.running.progress import RELAYED
-from bakeoff.processes import THREAD_VARIABLES, die_with_parent, kill_tree, leave
+from bakeoff.processes import THREAD_VARIABLES, die_after, kill_tree, leave
 lazy from bakeoff.execution.deciding import file_case, policy_for, schema_of
 lazy from bakeoff.execution.running.session import run_study
 lazy from bakeoff.policy.policy import Policy
@@ -89,7 +91,7 @@ def _run_in(folder: Path, progress: bool) -> None:
             command,
             cwd=folder,
             env=os.environ | variables | {"TMPDIR": str(folder)},
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
             text=True,
@@ -99,7 +101,8 @@ def _run_in(folder: Path, progress: bool) -> None:
         assert process.stdout
         try:
             _show(process.stdout if progress else ())
-            process.communicate()
+            process.stdout.read()
+            process.wait()
         except BaseException:
             kill_tree(process.pid)
             raise
@@ -129,8 +132,16 @@ def _notebook_classes_kept() -> Iterator[None]:
                 setattr(own, name, method)
 
 
+def _tidy_if_abandoned() -> None:
+    """The caller has died if its pipe closes, and the folder holds its rows."""
+    os.read(0, 1)
+    for child in psutil.Process().children():
+        kill_tree(child.pid)
+    shutil.rmtree(Path.cwd(), ignore_errors=True)
+
+
 def main() -> None:
-    die_with_parent()
+    die_after(_tidy_if_abandoned)
     arguments, cores = pickle.loads(Path(ARGUMENTS).read_bytes())
     answer: Compared | str
     try:
