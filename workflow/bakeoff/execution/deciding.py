@@ -1,6 +1,7 @@
 """From a planned study to the policy that it recommends, running only the jobs that this needs."""
 
 import hashlib
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -18,12 +19,14 @@ from bakeoff.models.distilled.student import Student
 from bakeoff.models.lightgbm.inputs import FeatureLayout
 from bakeoff.policy.policy import Evidence, Policy, Support
 from bakeoff.policy.recommendation import Recommendation
+from bakeoff.policy.rule import RuleFit, leaves
 from bakeoff.scenarios.file.scenario import File
 from bakeoff.study.results import Case, Entry, Study
 from bakeoff.summary.judging import recommendation_for
 from bakeoff.tables.new_rows import Schema
 from bakeoff.tables.notation import Notation
 from bakeoff.verdict.advice import decision_sentence, rule_sentence
+from bakeoff.verdict.conditions import described
 from bakeoff.verdict.wording import with_interval
 
 REMEMBERED_ROWS = 50_000
@@ -94,7 +97,9 @@ def policy_for(
         else _intervals(plan, case, name, cores),
         offers=case.design.offers,
         largest_outcome=float(np.abs(rows.outcome).max()),
-        evidence=_evidence(case, rows, advice, model),
+        evidence=_evidence(
+            case, rows, advice, model, [*_in_words(fit, schema, case.design.offers)]
+        ),
     )
     some = slice(REMEMBERED_ROWS)  # The rows' order is random.
     numbers = FeatureLayout.of(rows.covariates).numbers(rows.covariates.iloc[some])
@@ -104,8 +109,17 @@ def policy_for(
     return policy.knowing(past), advice
 
 
-def _evidence(case: Case, rows: Rows, advice: Recommendation | None, model: str | None) -> Evidence:
-    rule = [rule_sentence(case.references.settings)]
+def _in_words(fit: Fit, schema: Schema, offers: tuple[str, ...]) -> Iterator[str]:
+    for path, leaf in leaves(fit.tree) if isinstance(fit, RuleFit) else ():
+        if leaf.arm:
+            offer = f" with {offers[leaf.arm - 1]}" * (len(offers) > 1)
+            yield f"Treat{offer} {f'where {described(path, schema.columns)}' if path else 'everyone'}."
+
+
+def _evidence(
+    case: Case, rows: Rows, advice: Recommendation | None, model: str | None, rule: list[str]
+) -> Evidence:
+    rule.append(rule_sentence(case.references.settings))
     valued = advice and (advice.models.get(model) if model else advice.policy)
     if valued and model:
         rule.append(f"On held-out rows it gains {with_interval(valued.value)} a row.")

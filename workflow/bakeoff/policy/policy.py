@@ -43,7 +43,7 @@ class Evidence:
     verdict: tuple[str, ...] = ()
     """In sentences."""
     rule: tuple[str, ...] = ()
-    """The costs and limits, and what this policy gains within them."""
+    """A rule's questions, the costs and limits, and what this policy gains within them."""
     net_gain: tuple[float, float, float] | None = None
     """A row, on held-out rows: the estimate, and the ends of its 95% interval."""
     n_rows: int = 0
