@@ -9,7 +9,7 @@ import pandas as pd
 from bakeoff.verdict.wording import about
 
 WIDTH, HEIGHT, RIGHT, TOP, BOTTOM = 400, 170, 28, 8, 20
-LETTER = 6.4
+LETTER = 7
 
 
 @dataclass(frozen=True)
