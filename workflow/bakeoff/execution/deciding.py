@@ -113,7 +113,8 @@ def _in_words(fit: Fit, schema: Schema, offers: tuple[str, ...]) -> Iterator[str
     for path, leaf in leaves(fit.tree) if isinstance(fit, RuleFit) else ():
         if leaf.arm:
             offer = f" with {offers[leaf.arm - 1]}" * (len(offers) > 1)
-            yield f"Treat{offer} {f'where {described(path, schema.columns)}' if path else 'everyone'}."
+            whom = f"where {described(path, schema.columns)}" if path else "everyone"
+            yield f"Treat{offer} {whom}."
 
 
 def _evidence(
