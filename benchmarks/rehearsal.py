@@ -1,17 +1,17 @@
 """What a rehearsal gets right
 
-One file is drawn from each known world, and rehearsed as `bakeoff init --like` writes it, but with
-15 seeds in place of 30. Every fifth world has two offers. All have 2,000 rows and at most 10
-columns, and are from the grammar in `benchmarks/grammar.py`. The generators were designed on worlds
-numbered below 100, and these are numbered from 2,000. The grammar and the generators share some
-shapes: lines, steps, bends and their products.
+One file is drawn from each known world, and rehearsed as `bakeoff init --like` writes it, but more
+cheaply: 15 seeds choose the model, and 9 seeds of `auto` alone name the sizes. Every fifth world
+has two offers. All have 2,000 rows and at most 10 columns, and are from the grammar in
+`benchmarks/grammar.py`. The generators were designed on worlds numbered below 100. They share some
+shapes with the grammar: lines, steps, bends and their products.
 
-A model's true regret is its mean over eight new files from the world, as a share of what the best
+A model's true regret is its mean over six new files from the world, as a share of what the best
 policy gains over a coin. Each way picks one of the four default models. The held-out ways use the
 file's five folds, and `constant` predicts no outcome. The rank correlation is Spearman's, between
 a way's order of the models and the true one.
 
-The true size is where the policies learnt from new files, of six sizes, would be shown to beat all
+The true size is where `auto`'s policies from new files, of six sizes, would be shown to beat all
 untargeted ones four times in five. As a check on that, Bakeoff itself is run on two new files of
 that size. The size that earns most is for a population of 50 times the file.
 """
@@ -34,6 +34,7 @@ from scipy.stats import norm
 from bakeoff import registry
 from bakeoff.cli.drafting import draft
 from bakeoff.cli.rehearsing import draft_rehearsal
+from bakeoff.config.document import Document
 from bakeoff.core.by_offer import as_table
 from bakeoff.core.rows import Rows
 from bakeoff.execution.planning.planner import make_plan
@@ -46,10 +47,10 @@ from bakeoff.summary.rehearsal import rehearsals
 MODELS = ["auto", "lightgbm", "t_learner", "constant"]
 WAYS = {"rehearsal": "regret", "prediction error": "pred_rmse", "R-loss": "r_loss"}
 WAYS |= {"DR loss": "dr_loss", "policy value": "policy_value"}
-MULTIPLES = {0.2: 5, 0.5: 5, 1: 8, 2.5: 4, 6: 3, 16: 2}
+MULTIPLES = {0.2: 4, 0.5: 4, 1: 6, 2.5: 3, 6: 2, 16: 1}
 """Sizes, as multiples of the file's, and how many new files are drawn at each."""
 POPULATION = 50
-ROWS, JUDGED_ROWS, SEEDS = 2_000, 10_000, 15
+ROWS, JUDGED_ROWS = 2_000, 10_000
 
 
 def known_world(number):
@@ -92,9 +93,11 @@ def by_bakeoff(campaign, n):
         study = computed(config, "score")
         found = {way: losses(study, study.cases[0], metric) for way, metric in WAYS.items()}
         (config := Path("rehearsal.yaml")).write_text(draft_rehearsal(Path("config.yaml")))
-        study = computed(config, "score", seeds=SEEDS)
-        (own,) = (case for case in study.cases if case.cell["n_train"] == n)
-        found["rehearsal"] = losses(study, own, "regret")
+        scenarios = Document.read(config).settings["scenarios"]
+        as_large = {name: {"like": own["like"]} for name, own in scenarios.items()}
+        study = computed(config, "score", seeds=15, scenarios=as_large)
+        found["rehearsal"] = losses(study, study.cases[0], "regret")
+        study = computed(config, "score", seeds=9, models={"auto": "auto"})
         (sized,) = (each.experiments for each in rehearsals(study.cases))
     sizes = {"named": sized.enough[1], "range": sized.enough}
     return found | sizes | {"richest": sized.richest(POPULATION * n)[0]}
@@ -116,7 +119,7 @@ def in_truth(campaign, n, rng):
     seen, gain = (as_table(rule.net_gain(own)) for own in (scores.effect(), campaign.effect))
     sizes, regrets, values, chances = n * np.array([*MULTIPLES]), [], [], []
     for size, repeats in zip(sizes, MULTIPLES.values(), strict=True):
-        names = MODELS if size == n else MODELS[:-1]
+        names = MODELS if size == n else MODELS[:1]
         value, lead = np.empty((repeats, len(names))), np.zeros((repeats, len(names), 2))
         for at in range(repeats):
             rows = as_rows(campaign, spare.sample(int(size), random_state=rng))
@@ -137,8 +140,8 @@ def in_truth(campaign, n, rng):
                     regrets.append((name, campaign.regret(new.squeeze())))
         # A file of size / 0.8 rows values a policy that is learnt from `size`.
         shown = norm.cdf(lead * np.sqrt(size / 0.8) - 1.96).prod(axis=2)
-        chances.append(shown.mean(axis=0).max())
-        values.append(value.mean(axis=0).max())
+        chances.append(shown[:, 0].mean())
+        values.append(value[:, 0].mean())
 
     between = np.geomspace(sizes[0], sizes[-1], 300)
     probits = np.interp(between**0.5, sizes**0.5, norm.ppf(np.clip(chances, 1e-6, 1 - 1e-6)))
@@ -213,7 +216,7 @@ def report(found):
     print_table([*header, "earns most", "named"], rows)
 
 
-def main(worlds=12, first=2_000):
+def main(worlds=12, first=2_003):
     report([one(number) for number in range(first, first + worlds)])
 
 
