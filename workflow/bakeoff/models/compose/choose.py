@@ -110,7 +110,7 @@ class Choose(Model):
             raise FitError(f"every candidate failed: {cause}")
         model = self.among[best := int(np.nanargmin(losses))]
         fit = context.shared(Model.train, model, _for(model, rows))
-        return ChosenFit(fit, best, len(self.among))
+        return ChosenFit(fit, best, len(self.among), self.predicts_outcomes)
 
     def _reference(self, rows: Rows, folds: list[Mask], context: Context) -> Reference:
         return Reference(
@@ -148,9 +148,12 @@ class ChosenFit(Fit):
     inner: Fit
     position: int
     n_candidates: int
+    gives_outcomes: bool
+    """Only if all candidates do, or else prediction would be scored on just some seeds."""
 
     def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
-        return self.inner.predict(covariates, treatment)
+        found = self.inner.predict(covariates, treatment)
+        return found if self.gives_outcomes else replace(found, outcome=None)
 
     def row_intervals(self, covariates: pd.DataFrame) -> Floats:
         return self.inner.row_intervals(covariates)
