@@ -44,7 +44,7 @@ def targeted(tmp_path_factory):
 def test_the_totals_are_those_of_the_rows_scaled_to_the_population(targeted):
     _, tables, _, past = targeted
     totals = tables["totals"].set_index("plan")
-    plans = ["Targeted", "Treat a random 60%", "Treat everyone", "As in the file", "Treat no one"]
+    plans = ["Targeted", "Treat 60% at random", "Treat everyone", "As in the file", "Treat no one"]
     assert totals.index.tolist() == plans and totals["recommended"]["Targeted"]
     assert totals.index[totals["over_limit"]].tolist() == ["Treat everyone"]
     shares = np.array([(past[IDLE] >= 6).mean(), 0.6, 1, past["z"].mean(), 0])
@@ -113,6 +113,7 @@ def test_a_simulated_study_opens_with_its_winner(tmp_path):
 
 def test_numbers_are_round_and_never_scientific():
     assert with_error(2.89e9, 422_405_516) == "2.89 ± 0.42 billion"
+    assert with_error(0.000124, 3.6e-05) == "0.000124 ± 0.000036"
     assert [about(-1.234e13), about(1.26e-7)] == ["−12,000,000,000,000", "0.00000013"]
     assert with_range(1217.3, -0.2, 2471) == ("1,200", "0 to 2,500")
     assert with_range(7.33, np.nan, np.nan) == ("7.3", "")

@@ -66,7 +66,7 @@ def _print_answer(console: Console, case: Case, findings: Records, plans: Record
     if plans:
         console.print(f"\nFor {int(plans[0]['population']):,} in all:")
         cells = total_cells(plans, case.design.outcome)
-        names = [short(row[0][0], 40) + " !" * ("limit" in row[0][1]) for row in cells]
+        names = [short(row[0][0], 60) + " !" * ("limit" in row[0][1]) for row in cells]
         rest = [[f"{a} ({b})" if b else a for a, b in row[1:]] for row in cells]
         _print_grid(console, [[name, *row] for name, row in zip(names, rest, strict=True)])
         over = " ! Over the limit." * any(plan["over_limit"] == "True" for plan in plans)

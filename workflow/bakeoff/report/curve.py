@@ -39,7 +39,7 @@ def curve(spending: pd.DataFrame, plan: pd.Series[float], targets: bool) -> Curv
     if low == high or not most:
         return None
     ys = _ticks(low, high, 5)
-    xs = _ticks(0, most, 5 if most < 1e6 else 3)
+    xs = _ticks(0, most, 5 if most < 1e6 else 4)
     left = 8 + LETTER * max(len(about(tick)) for tick in ys)
 
     def at(x: float, y: float) -> tuple[float, float]:

@@ -35,10 +35,12 @@ def total_cells(plans: Sequence[Mapping[Any, Any]], outcome: str) -> list[list[t
     for plan, own in zip(plans, amounts, strict=True):
         marks = {"recommended": "recommended", "over_limit": "over the limit"}
         aside = "".join(f"({text})" for key, text in marks.items() if str(plan[key]) == "True")
-        treated = round(own["treated"])
+        treated = about(round(own["treated"]), 3)
+        if treated == about(own["population"], 3):
+            treated = f"{own['population']:,.0f}"
         cells = {
             "plan": (plan["plan"], aside),
-            "treated": (about(treated, 15 if treated == own["population"] else 3), ""),
+            "treated": (treated, ""),
             "cost": (about(own["cost"], 3), ""),
             "outcome": (about(own["outcome"]), ""),
             "net_gain": with_range(own["net_gain"], own["lower"], own["upper"]),

@@ -75,14 +75,10 @@ class Plain:
         if decision.by_row and decision.pays(constants):
             return f"{treat} by value and cost alone"
         shares = zip(decision.offers, decision.best_lottery(constants), strict=True)
-        whom = {
-            arm: "everyone" if own == 1 else f"a random {percent(own)}"
-            for arm, own in shares
-            if own
-        }
-        if len(constants) == 1:
-            return f"{treat} {listed(whom.values())}"
-        return f"{give} {listed(f'{arm} to {own}' for arm, own in whom.items())}"
+        whom = {arm: "everyone" if own == 1 else percent(own) for arm, own in shares if own}
+        text = f"{give} {listed(f'{arm} to {own}' for arm, own in whom.items())}"
+        text = text if len(constants) > 1 else f"{treat} {listed(whom.values())}"
+        return text + " at random" * ("everyone" not in whom.values())
 
     def confidence(self) -> str:
         """Its first sentence is a label."""

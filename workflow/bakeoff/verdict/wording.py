@@ -27,6 +27,8 @@ def number(value: float, digits: int = 3) -> str:
         return "unknown"
     if 10**digits <= abs(value) * 1.001 < 1e15:
         return f"{float(f'{value:.{max(digits, 6)}g}'):,.0f}"
+    if 1e-7 <= abs(value) < 1e-4:
+        return f"{Decimal(f'{value:#.{digits}g}'):f}"
     return f"{value:#.{digits}g}".replace(".e", "e").rstrip(".") if value else "0"
 
 
