@@ -1,11 +1,13 @@
 """Covariates as standardised lines, curves and indicators, for additive models."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bakeoff.core.rows import Floats
+from bakeoff.core.rows import Floats, Mask
 from bakeoff.models.encoding import category_codes, levels_of
 from bakeoff.models.precision import weighted_sum
 
@@ -16,6 +18,7 @@ MAX_WIDTH = 300
 MAX_LEVELS = 40
 MAX_PRODUCTS = 16
 LINE, CURVE, PRODUCT = FAMILIES = range(3)
+VALUES_AT_ONCE = 30_000  # They stay in the processor's cache.
 KNOT_QUANTILES = (0, 0.08, 0.27, 0.5, 0.73, 0.92, 1)
 
 
@@ -50,9 +53,13 @@ class ColumnGroup:
 
 def _ramps(values: Floats, knots: Floats) -> Floats:
     """For each pair of neighbouring knots, how far each value is on the way from 0 to 1."""
-    ramps = values - knots[:-1, None]
-    ramps /= np.diff(knots)[:, None]
+    ramps = values[..., None, :] - knots[..., :-1, None]
+    ramps /= np.diff(knots)[..., None]
     return ramps.clip(0, 1, out=ramps)
+
+
+type Made = list[tuple[ColumnGroup, Floats]]
+"""One covariate's terms, each with its columns as rows."""
 
 
 def expand(
@@ -62,20 +69,31 @@ def expand(
 
     Past `width` columns, the terms nearest `target` stay. It may have several columns.
     """
-    levels, centred = levels_of(covariates), target - target.mean(axis=0)
-    found: list[tuple[float, ColumnGroup, Floats]] = []
-    for name in covariates.columns:
-        column = covariates[name]
-        for term in [_categories(column)] if name in levels else _numbers(column):
-            values = term.look_up(column, term.table)
+    centred, found, used = target - target.mean(axis=0), [], 0
+    for made in _each_covariate(covariates):
+        for term, values in made:
             if (spread := np.vdot(values, values)) > 1e-9:
-                found.append((float(np.sum((values @ centred) ** 2) / spread), term, values))
-        if sum(len(values) for _, _, values in found) > width:
-            found.sort(key=lambda entry: -entry[0])
-            widths = np.cumsum([len(values) for _, _, values in found])
-            del found[np.searchsorted(widths, width, "right") :]
+                pull = values @ centred
+                found.append((float(np.vdot(pull, pull) / spread), term, values))
+                used += len(values)
+        if used > width:
+            found.sort(key=itemgetter(0), reverse=True)
+            while used > width:
+                used -= len(found.pop()[2])
     columns = [values for _, _, values in found]
     return [term for _, term, _ in found], np.vstack([np.ones(len(target)), *columns])
+
+
+def _each_covariate(covariates: pd.DataFrame) -> Iterator[Made]:
+    levels, step = levels_of(covariates), max(1, VALUES_AT_ONCE // max(1, len(covariates)))
+    numeric = covariates.drop(columns=list(levels)) if levels else covariates
+    numbers = (
+        made
+        for start in range(0, numeric.shape[1], step)
+        for made in _numbers(numeric.iloc[:, start : start + step])
+    )
+    for name in covariates.columns:
+        yield [_categories(covariates[name])] if name in levels else next(numbers)
 
 
 def products(
@@ -104,38 +122,61 @@ def products(
     return [replace(factor(first), times=factor(second)) for first, second in pairs]
 
 
-def _categories(column: pd.Series[Any]) -> ColumnGroup:
+def _categories(column: pd.Series[Any]) -> tuple[ColumnGroup, Floats]:
     """An indicator for each common level. Gaps, rare and unseen levels share the last one."""
     levels = column.cat.categories
     counts = np.bincount(category_codes(column, levels) + 1, minlength=len(levels) + 1)[1:]
     common = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), MAX_LEVELS)]
     shares = np.append(counts[common], len(column) - counts[common].sum()) / len(column)
     table = (np.eye(len(shares)) - shares[:, None])[shares > 0]
-    return ColumnGroup(str(column.name), LINE, table * np.sqrt(2), levels=levels[common])
+    term = ColumnGroup(str(column.name), LINE, table * np.sqrt(2), levels=levels[common])
+    return term, term.look_up(column, term.table)
 
 
-def _numbers(column: pd.Series[Any]) -> list[ColumnGroup]:
-    name, values = str(column.name), column.to_numpy(np.float64)
-    known = np.sort(values[~np.isnan(values)])
-    if len(known) == 0:
-        return []
-    knots = np.unique(known[(np.array(KNOT_QUANTILES) * (len(known) - 1)).round().astype(int)])
-    terms = []
-    if len(knots) > 1:
-        mean, spread = known.mean(), known.std()
-        line = (knots - mean) / spread
-        terms.append(ColumnGroup(name, LINE, np.append(line, 0)[None], knots))
-    if len(knots) > 2:
-        # Ramps between neighbouring knots, less their straight part: penalised, a random walk.
-        ramps = np.triu(np.ones((len(knots) - 1, len(knots))), 1)
-        at_rows = _ramps(known, knots)
-        slopes = at_rows @ ((known - mean) / spread) / len(known)
-        bends = ramps - at_rows.mean(axis=1)[:, None] - slopes[:, None] * line
+def _numbers(table: pd.DataFrame) -> list[Made]:
+    """Columns with as many knots are worked on together, since most of the time is overhead."""
+    names, values = [*map(str, table.columns)], np.ascontiguousarray(table.to_numpy(np.float64).T)
+    known = ~np.isnan(values)
+    counts = known.sum(axis=1)
+    places = (np.outer(counts - 1, KNOT_QUANTILES)).round().astype(int)
+    marks = np.take_along_axis(np.sort(values), places, axis=1)
+    is_new = np.diff(marks, prepend=-np.inf) > 0
+    made: list[Made] = [[] for _ in names]
+    for n_knots in np.unique(sizes := is_new.sum(axis=1)).tolist():
+        alike = np.flatnonzero(sizes == n_knots)
+        knots = marks[alike][is_new[alike]].reshape(len(alike), n_knots)
+        if n_knots > 1:
+            shapes = zip(alike, knots, *_shapes(values[alike], known[alike], knots), strict=True)
+            for at, own, tables, columns in shapes:
+                parts = [(LINE, slice(1)), (CURVE, slice(1, None))][: n_knots - 1]
+                made[at] += [
+                    (ColumnGroup(names[at], f, tables[s], own), columns[s]) for f, s in parts
+                ]
+        for at, own in zip(alike, knots, strict=True):
+            if n_knots and (gaps := 1 - counts[at] / len(table)):
+                term = ColumnGroup(names[at], LINE, 2 * (np.append(0 * own, 1)[None] - gaps), own)
+                made[at].append((term, 2 * (~known[at : at + 1] - gaps)))
+    return made
+
+
+def _shapes(values: Floats, known: Mask, knots: Floats) -> tuple[Floats, Floats]:
+    """For each covariate, a line and then its curves: as a table, and at each row. A gap is 0."""
+    count, n_knots = known.sum(axis=1, keepdims=True), knots.shape[1]
+    filled = np.where(known, values, knots[:, :1])
+    mean = (filled * known).sum(axis=1, keepdims=True) / count
+    centred = (filled - mean) * known
+    spread = np.sqrt(np.vecdot(centred, centred)[:, None] / count)
+    tables = line = ((knots - mean) / spread)[:, None]
+    ramps = _ramps(filled, knots)
+    if n_knots > 2:
+        # The ramps, less their straight part: penalised, a random walk.
+        slopes = np.matvec(ramps, centred) / (spread * count)
+        bends = np.tri(n_knots - 1, n_knots) == 0
+        bends = bends - (ramps.sum(axis=2) / count)[..., None] - slopes[..., None] * line
         # One direction is the line itself, and the smallest others are not worth a column.
         _, sizes, directions = np.linalg.svd(bends, full_matrices=False)
-        kept = min(len(knots) - 2, 4)
-        table = sizes[:kept, None] * directions[:kept]
-        terms.append(ColumnGroup(name, CURVE, np.column_stack([table, np.zeros(kept)]), knots))
-    if gaps := 1 - len(known) / len(values):
-        terms.append(ColumnGroup(name, LINE, 2 * (np.append(0 * knots, 1)[None] - gaps), knots))
-    return terms
+        tables = np.hstack([line, (sizes[..., None] * directions)[:, : min(n_knots - 2, 4)]])
+    columns = np.diff(tables) @ ramps
+    columns += tables[..., :1]
+    columns *= known[:, None]
+    return np.pad(tables, ((0, 0), (0, 0), (0, 1))), columns
