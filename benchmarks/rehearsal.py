@@ -18,6 +18,7 @@ that size. The size that earns most is for a population of 50 times the file.
 
 import contextlib
 import json
+import os
 import sys
 import tempfile
 import warnings
@@ -27,8 +28,8 @@ import regret  # noqa: F401  (first, as it limits the threads)  # isort: skip
 
 import numpy as np
 import pandas as pd
-from grammar import offers_world, world
-from measuring import print_table
+from grammar import REAL, offers_world, world
+from measuring import BAKEOFF, cold_run, cost_of, default_study, print_table
 from scipy.stats import norm
 
 from bakeoff import registry
@@ -216,8 +217,23 @@ def report(found):
     print_table([*header, "earns most", "named"], rows)
 
 
+def timing():
+    """CPU time on one core, from an empty cache."""
+    roles = {"treatment": "segment", "control": "No E-Mail", "outcome": "spend", "randomised": True}
+    roles["covariates"] = REAL[name := "hillstrom/hillstrom.csv"].split()
+    file, run = Path(os.environ["BAKEOFF_REFERENCE_DATA"], name), [*BAKEOFF, "run", "--cores", "1"]
+    with tempfile.TemporaryDirectory() as folder:
+        (config := Path(folder, "config.yaml")).write_text(draft(file, roles, {}, asking=False)[0])
+        config.write_text(draft_rehearsal(config))
+        ours = cost_of(run, folder).cpu
+    theirs = cold_run(default_study(), run).cpu
+    row = ["CPU time", f"{ours:.0f} s", f"{theirs:.0f} s", f"{ours / theirs:.2f}"]
+    print_table(["", "a rehearsal of Hillstrom's file", "the default study", "ratio"], [row])
+
+
 def main(worlds=12, first=2_003):
     report([one(number) for number in range(first, first + worlds)])
+    timing()
 
 
 if __name__ == "__main__":
