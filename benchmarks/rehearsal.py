@@ -1,12 +1,12 @@
 """What a rehearsal gets right
 
 One file is drawn from each known world, and rehearsed as `bakeoff init --like` writes it, but more
-cheaply: 15 seeds choose the model, and 9 seeds of `auto` alone name the sizes. Every fifth world
-has two offers. All have 2,000 rows and at most 10 columns, and are from the grammar in
+cheaply: 12 seeds choose the model, and 6 seeds of `auto` alone name the sizes. Every fifth world
+has two offers. All have 2,000 rows and 5 to 9 columns, and are from the grammar in
 `benchmarks/grammar.py`. The generators were designed on worlds numbered below 100. They share some
 shapes with the grammar: lines, steps, bends and their products.
 
-A model's true regret is its mean over six new files from the world, as a share of what the best
+A model's true regret is its mean over five new files from the world, as a share of what the best
 policy gains over a coin. Each way picks one of the four default models. The held-out ways use the
 file's five folds, and `constant` predicts no outcome. The rank correlation is Spearman's, between
 a way's order of the models and the true one.
@@ -48,7 +48,7 @@ from bakeoff.summary.rehearsal import rehearsals
 MODELS = ["auto", "lightgbm", "t_learner", "constant"]
 WAYS = {"rehearsal": "regret", "prediction error": "pred_rmse", "R-loss": "r_loss"}
 WAYS |= {"DR loss": "dr_loss", "policy value": "policy_value"}
-MULTIPLES = {0.2: 4, 0.5: 4, 1: 6, 2.5: 3, 6: 2, 16: 1}
+MULTIPLES = {0.2: 3, 0.5: 3, 1: 5, 2.5: 3, 6: 2, 16: 1}
 """Sizes, as multiples of the file's, and how many new files are drawn at each."""
 POPULATION = 50
 ROWS, JUDGED_ROWS = 2_000, 10_000
@@ -57,8 +57,8 @@ ROWS, JUDGED_ROWS = 2_000, 10_000
 def known_world(number):
     """With spare rows for new files. Every fifth world has several offers."""
     if number % 5 == 2:
-        return ROWS, offers_world(number, 2, ROWS, 60 * ROWS, widths=(5, 10))
-    return ROWS, world(number, ROWS, 60 * ROWS, {5: 0.5, 10: 0.5})
+        return ROWS, offers_world(number, 2, ROWS, 60 * ROWS, widths=(5,))
+    return ROWS, world(number, ROWS, 60 * ROWS, {5: 1})
 
 
 @contextlib.contextmanager
@@ -96,9 +96,9 @@ def by_bakeoff(campaign, n):
         (config := Path("rehearsal.yaml")).write_text(draft_rehearsal(Path("config.yaml")))
         scenarios = Document.read(config).settings["scenarios"]
         as_large = {name: {"like": own["like"]} for name, own in scenarios.items()}
-        study = computed(config, "score", seeds=15, scenarios=as_large)
+        study = computed(config, "score", seeds=12, scenarios=as_large)
         found["rehearsal"] = losses(study, study.cases[0], "regret")
-        study = computed(config, "score", seeds=9, models={"auto": "auto"})
+        study = computed(config, "score", seeds=6, models={"auto": "auto"})
         (sized,) = (each.experiments for each in rehearsals(study.cases))
     sizes = {"named": sized.enough[1], "range": sized.enough}
     return found | sizes | {"richest": sized.richest(POPULATION * n)[0]}
