@@ -17,7 +17,7 @@ def experiments(per_root):
     """In each world, the lead over everyone is this many errors times the root of the size."""
     lead = np.outer(SIZES**0.5, per_root)
     values = np.tile(1 + np.log10(SIZES)[:, None] / 10, len(per_root))
-    return Experiments(SIZES, values, np.stack([100 + lead, lead], axis=-1), 1.5, 1, 0.5)
+    return Experiments(SIZES, values, np.stack([100 + lead, lead], axis=-1), 1.5, 1, 0.5, 1000)
 
 
 def test_a_lead_is_counted_in_the_errors_of_the_planned_size():
@@ -40,6 +40,7 @@ def test_the_size_that_earns_most_is_that_of_a_plain_search():
     size = np.arange(100, 25_600)
     total = 0.5 * size + (50_000 - size) * (1 + np.log10(size) / 10)
     found = experiments([0.05]).richest(50_000)
+    assert experiments([0.05]).without_testing == pytest.approx(1.3)
     assert found == pytest.approx((size[total.argmax()], total.max()), rel=0.03)
 
 

@@ -66,6 +66,16 @@ class Experiments:
     """Of the better of treating everyone and no one."""
     while_testing: float
     """Of giving each row an arm by chance."""
+    file_size: int
+
+    @property
+    def without_testing(self) -> float:
+        """The value of a policy from the file at hand. NaN if its size is outside `sizes`."""
+        is_inside = self.sizes[0] <= self.file_size <= self.sizes[-1]
+        return float(self._value_at(self.file_size)) if is_inside else np.nan
+
+    def _value_at(self, sizes: Floats | int) -> Floats:
+        return np.asarray(np.interp(np.log(sizes), np.log(self.sizes), self.values.mean(axis=1)))
 
     @property
     def captured(self) -> Floats:
@@ -101,8 +111,7 @@ class Experiments:
 
     def totals(self, population: int, sizes: Floats) -> Floats:
         """The experiment's rows come out of the population, and the rest follow its policy."""
-        after = np.interp(np.log(sizes), np.log(self.sizes), self.values.mean(axis=1))
-        total = sizes * self.while_testing + (population - sizes) * after
+        total = sizes * self.while_testing + (population - sizes) * self._value_at(sizes)
         return np.where(sizes <= population, total, np.nan)
 
     def richest(self, population: int) -> tuple[float, float]:

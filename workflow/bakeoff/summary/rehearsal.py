@@ -81,7 +81,7 @@ def rehearsals(cases: list[Case]) -> Iterator[Rehearsal]:
         # A model that treats all alike may earn most, but it can show nothing about targeting.
         surest = shown.min(axis=3).clip(0).mean(axis=2).argmax(axis=1)
         truth, by_chance, *untargeted = each[-1][0].mean(axis=0)
-        plain = truth, max(0, *untargeted), by_chance
+        plain = truth, max(0, *untargeted), by_chance, _file_size(cells[sizes[0]])
         found = Experiments(
             np.array(sizes, np.float64), values[at, best], shown[at, surest], *plain
         )
@@ -92,12 +92,15 @@ def _n_train(case: Case) -> int:
     return case.design.n_rows - (case.design.n_test or 0)
 
 
+def _file_size(case: Case) -> int:
+    return int(Record(case.samples.setup_path)["setup"].state.n_training)
+
+
 def _is_as_found(case: Case) -> bool:
     """Whether it has the file's own size and heterogeneity, and nothing else varies."""
     assert isinstance(case.scenario, Like)
-    n_rows = Record(case.samples.setup_path)["setup"].state.n_training
     is_plain = case.cell.keys() <= {"n_train", "heterogeneity"}
-    return is_plain and (_n_train(case), case.scenario.heterogeneity) == (n_rows, 1)
+    return is_plain and (_n_train(case), case.scenario.heterogeneity) == (_file_size(case), 1)
 
 
 def _played(case: Case) -> tuple[Floats, dict[str, Floats]]:
@@ -119,13 +122,9 @@ def _played(case: Case) -> tuple[Floats, dict[str, Floats]]:
         fixed.append([scores.mean(over_offers(own * gain)).value for own in each])
         for entry in case.entries:
             if (found := entry.predictions(seed)) and found.effect is not None:
-                own = (
-                    decision.policy(found.effect, weights) if found.policy is None else found.policy
-                )
-                value = scores.mean(over_offers(own * gain)).value
-                models[entry.name][at] = (
-                    value,
-                    *leads(own, rivals, gain, scores, decision, _n_train(case)),
-                )
+                if (own := found.policy) is None:
+                    own = decision.policy(found.effect, weights)
+                shown = leads(own, rivals, gain, scores, decision, _n_train(case))
+                models[entry.name][at] = scores.mean(over_offers(own * gain)).value, *shown
                 answered.add(entry.name)
     return np.array(fixed), {name: own for name, own in models.items() if name in answered}

@@ -41,7 +41,9 @@ def on_sizes(found: Experiments, models: Sequence[str], population: int | None) 
     yield f"{opening} {listed(each, 8)}."
     yield _on_proof(found)
     if population is not None and population > found.sizes[0]:
-        yield _on_earnings(found, population)
+        total = population * found.without_testing
+        at_hand = f" With no new experiment, a model of the file would earn about {figure(total)}."
+        yield _on_earnings(found, population) + at_hand * (not math.isnan(total))
 
 
 def _on_proof(found: Experiments) -> str:
