@@ -7,8 +7,8 @@ has two offers. All have 2,000 rows and 5 to 9 columns, and are from the grammar
 shapes with the grammar: lines, steps, bends and their products.
 
 A model's true regret is its mean over five new files from the world, as a share of what the best
-policy gains over a coin. Each way picks one of the four default models. The held-out ways use the
-file's five folds, and `constant` predicts no outcome. The rank correlation is Spearman's, between
+policy gains over a coin. Each way picks one of the five default models. The held-out ways use the
+file's five folds, and neither `rule` nor `constant` predicts an outcome. The rank correlation is Spearman's, between
 a way's order of the models and the true one.
 
 The true size is where `auto`'s policies from new files, of six sizes, would be shown to beat all
@@ -22,6 +22,7 @@ import os
 import sys
 import tempfile
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import regret  # noqa: F401  (first, as it limits the threads)  # isort: skip
@@ -36,6 +37,7 @@ from bakeoff import registry
 from bakeoff.cli.drafting import draft
 from bakeoff.cli.rehearsing import draft_rehearsal
 from bakeoff.config.document import Document
+from bakeoff.config.starting import starting_models
 from bakeoff.core.by_offer import as_table
 from bakeoff.core.rows import Rows
 from bakeoff.execution.planning.planner import make_plan
@@ -45,7 +47,7 @@ from bakeoff.models.nuisance import Nuisance
 from bakeoff.summary.judging import collect, recommendation_for
 from bakeoff.summary.rehearsal import rehearsals
 
-MODELS = ["auto", "lightgbm", "t_learner", "constant"]
+MODELS = {name: own["kind"] for name, own in starting_models()["models"].items()}
 WAYS = {"rehearsal": "regret", "prediction error": "pred_rmse", "R-loss": "r_loss"}
 WAYS |= {"DR loss": "dr_loss", "policy value": "policy_value"}
 MULTIPLES = {0.2: 3, 0.5: 3, 1: 5, 2.5: 3, 6: 2, 16: 1}
@@ -113,36 +115,56 @@ def as_rows(campaign, table):
     return Rows(*given, chances=chances, arm_names=names)
 
 
+def new_files(campaign, n, rng):
+    """Those of each size."""
+    spare = campaign.past[n + JUDGED_ROWS :]
+    return {
+        n * multiple: [
+            as_rows(campaign, spare.sample(int(n * multiple), random_state=rng))
+            for _ in range(count)
+        ]
+        for multiple, count in MULTIPLES.items()
+    }
+
+
+def policies(campaign, name, files, *tables):
+    """For each file, what the model that is learnt from it does on each table."""
+    model, rule = registry.load(registry.MODELS[MODELS[name]])(), campaign.decision
+    for seed, rows in enumerate(files):
+        fit = model.train(replace(rows, decision=rule), Context(seed))
+        yield [
+            as_table(rule.policy(own.effect) if own.policy is None else own.policy)
+            for own in map(fit.predict, tables)
+        ]
+
+
+def true_regret(campaign, name, files):
+    each = policies(campaign, name, files, campaign.new)
+    return np.mean([campaign.regret(own.squeeze()) for (own,) in each])
+
+
 def in_truth(campaign, n, rng):
-    rule, spare = campaign.decision, campaign.past[n + JUDGED_ROWS :]
-    judged = as_rows(campaign, campaign.past[n : n + JUDGED_ROWS])
-    scores = Nuisance().fit(as_rows(campaign, spare[:JUDGED_ROWS]), Context(0)).scores(judged)
+    rule, files = campaign.decision, new_files(campaign, n, rng)
+    judged, spare = (
+        as_rows(campaign, campaign.past[at:][:JUDGED_ROWS]) for at in (n, n + JUDGED_ROWS)
+    )
+    scores = Nuisance().fit(spare, Context(0)).scores(judged)
     seen, gain = (as_table(rule.net_gain(own)) for own in (scores.effect(), campaign.effect))
-    sizes, regrets, values, chances = n * np.array([*MULTIPLES]), [], [], []
-    for size, repeats in zip(sizes, MULTIPLES.values(), strict=True):
-        names = MODELS if size == n else MODELS[:1]
-        value, lead = np.empty((repeats, len(names))), np.zeros((repeats, len(names), 2))
-        for at in range(repeats):
-            rows = as_rows(campaign, spare.sample(int(size), random_state=rng))
-            for i, name in enumerate(names):
-                fit = registry.load(registry.MODELS[name])().train(rows, Context(at))
-                new, old = (
-                    as_table(rule.policy(fit.predict(own).effect))
-                    for own in (campaign.new, judged.covariates)
-                )
-                value[at, i] = (new * gain).sum(axis=1).mean()
-                each = [
-                    ((new - rival) * gain).sum(axis=1).mean()
-                    / max(((old - rival) * seen).sum(axis=1).std(), 1e-9)
-                    for rival in (0, *rule.lotteries())
-                ]
-                lead[at, i] = each[0], min(each[1:])
-                if size == n:
-                    regrets.append((name, campaign.regret(new.squeeze())))
-        # A file of size / 0.8 rows values a policy that is learnt from `size`.
-        shown = norm.cdf(lead * np.sqrt(size / 0.8) - 1.96).prod(axis=2)
-        chances.append(shown[:, 0].mean())
-        values.append(value[:, 0].mean())
+    sizes, values, chances = np.array([*files]), [], []
+    for size, own in files.items():
+        value, shown = [], []
+        for new, old in policies(campaign, "auto", own, campaign.new, judged.covariates):
+            value.append((new * gain).sum(axis=1).mean())
+            over_no_one, *others = (
+                ((new - rival) * gain).sum(axis=1).mean()
+                / max(((old - rival) * seen).sum(axis=1).std(), 1e-9)
+                for rival in (0, *rule.lotteries())
+            )
+            # A file of size / 0.8 rows values a policy that is learnt from `size`.
+            leads = np.array([over_no_one, min(others)]) * np.sqrt(size / 0.8)
+            shown.append(norm.cdf(leads - 1.96).prod())
+        chances.append(np.mean(shown))
+        values.append(np.mean(value))
 
     between = np.geomspace(sizes[0], sizes[-1], 300)
     probits = np.interp(between**0.5, sizes**0.5, norm.ppf(np.clip(chances, 1e-6, 1 - 1e-6)))
@@ -151,7 +173,7 @@ def in_truth(campaign, n, rng):
     after = np.interp(np.log(between), np.log(sizes), values)
     totals = between * testing + (POPULATION * n - between) * after
     return {
-        "true": pd.DataFrame(regrets).groupby(0)[1].mean().to_dict(),
+        "true": {name: true_regret(campaign, name, files[n]) for name in MODELS},
         "true size": float(np.append(between / 0.8, np.inf)[n_short]),
         "totals": dict(zip(between[::6], totals[::6], strict=True)),
     }
