@@ -9,11 +9,12 @@ shapes with the grammar: lines, steps, bends and their products.
 A model's true regret is its mean over five new files from the world, as a share of what the best
 policy gains over a coin. Each way picks one of the five default models. The held-out ways use the
 file's five folds, and neither `rule` nor `constant` predicts an outcome. The rank correlation is Spearman's, between
-a way's order of the models and the true one.
+a way's order of the models and the true one. That of prediction error is over its three models.
 
 The true size is where `auto`'s policies from new files, of six sizes, would be shown to beat all
-untargeted ones four times in five. As a check on that, Bakeoff itself is run on two new files of
-that size. The size that earns most is for a population of 50 times the file.
+untargeted ones four times in five, by a normal approximation. Sizes run from 500 rows to about
+32,000, and "over" is past that. The size that earns most is for a population of 50 times the file,
+and 0 is no experiment.
 """
 
 import contextlib
@@ -44,7 +45,7 @@ from bakeoff.execution.planning.planner import make_plan
 from bakeoff.execution.running.inline import run_inline
 from bakeoff.models.base import Context
 from bakeoff.models.nuisance import Nuisance
-from bakeoff.summary.judging import collect, recommendation_for
+from bakeoff.summary.judging import collect
 from bakeoff.summary.rehearsal import rehearsals
 
 MODELS = {name: own["kind"] for name, own in starting_models()["models"].items()}
@@ -80,9 +81,9 @@ def project(campaign, table):
         yield Path("config.yaml")
 
 
-def computed(config, rule, **overrides):
+def computed(config, **overrides):
     plan = make_plan(config, overrides)
-    run_inline(plan, [job.output for job in plan.jobs.by_output.values() if job.rule == rule])
+    run_inline(plan, [job.output for job in plan.jobs.by_output.values() if job.rule == "score"])
     return plan.study
 
 
@@ -93,14 +94,14 @@ def losses(study, case, metric):
 
 def by_bakeoff(campaign, n):
     with project(campaign, campaign.past[:n]) as config:
-        study = computed(config, "score")
+        study = computed(config)
         found = {way: losses(study, study.cases[0], metric) for way, metric in WAYS.items()}
         (config := Path("rehearsal.yaml")).write_text(draft_rehearsal(Path("config.yaml")))
         scenarios = Document.read(config).settings["scenarios"]
         as_large = {name: {"like": own["like"]} for name, own in scenarios.items()}
-        study = computed(config, "score", seeds=12, scenarios=as_large)
+        study = computed(config, seeds=12, scenarios=as_large)
         found["rehearsal"] = losses(study, study.cases[0], "regret")
-        study = computed(config, "score", seeds=6, models={"auto": "auto"})
+        study = computed(config, seeds=6, models={"auto": "auto"})
         (sized,) = (each.experiments for each in rehearsals(study.cases))
     sizes = {"named": sized.enough[1], "range": sized.enough}
     return found | sizes | {"richest": sized.richest(POPULATION * n)[0]}
@@ -179,21 +180,11 @@ def in_truth(campaign, n, rng):
     }
 
 
-def claims(number, size):
-    """Whether Bakeoff says that targeting pays, on each of two new files of this size."""
-    (n, campaign), found = known_world(number), []
-    for seed in range(2 if size < np.inf else 0):
-        with project(campaign, campaign.past[n:].sample(int(size), random_state=seed)) as config:
-            case = computed(config, "select").cases[0]
-            found.append(recommendation_for(case).action == "target")
-    return found
-
-
 def one(number):
     warnings.simplefilter("ignore")
     (n, campaign), rng = known_world(number), np.random.default_rng(number)
     found = {"world": number, "band": campaign.band, "rows": n} | in_truth(campaign, n, rng)
-    found |= by_bakeoff(campaign, n) | {"claims": claims(number, found["true size"])}
+    found |= by_bakeoff(campaign, n)
     print(json.dumps(found), file=sys.stderr, flush=True)
     return found
 
@@ -231,11 +222,10 @@ def report(found):
         low, _, high = own["range"]
         totals = {float(size): total for size, total in own["totals"].items()}
         sizes = map(shown, (own["true size"], own["named"]))
-        claimed = f"{sum(own['claims'])} of {len(own['claims'])}" if own["claims"] else ""
         richest = map(shown, (max(totals, key=totals.get), own["richest"]))
         span = f"{shown(low)} to {shown(high)}"
-        rows.append([own["world"], own["band"], *sizes, span, claimed, *richest])
-    header = ["world", "band", "true size", "named", "range", "shown to pay at the true size"]
+        rows.append([own["world"], own["band"], *sizes, span, *richest])
+    header = ["world", "band", "true size", "named", "range"]
     print_table([*header, "earns most", "named"], rows)
 
 
@@ -253,7 +243,7 @@ def timing():
     print_table(["", "a rehearsal of Hillstrom's file", "the default study", "ratio"], [row])
 
 
-def main(worlds=12, first=2_003):
+def main(worlds=16, first=2_003):
     report([one(number) for number in range(first, first + worlds)])
     timing()
 
