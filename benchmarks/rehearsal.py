@@ -8,8 +8,9 @@ shapes with the grammar: lines, steps, bends and their products.
 
 A model's true regret is its mean over five new files from the world, as a share of what the best
 policy gains over a coin. Each way picks one of the five default models. The held-out ways use the
-file's five folds, and neither `rule` nor `constant` predicts an outcome. The rank correlation is Spearman's, between
-a way's order of the models and the true one. That of prediction error is over its three models.
+file's five folds, and neither `rule` nor `constant` predicts an outcome. The rank correlation is
+Spearman's, between a way's order of the models and the true one. That of prediction error is over
+its three models.
 
 The true size is where `auto`'s policies from new files, of six sizes, would be shown to beat all
 untargeted ones four times in five, by a normal approximation. Sizes run from 500 rows to about

@@ -13,7 +13,7 @@ from bakeoff.limits import MAX_VALUES
 from bakeoff.scenarios.file.scenario import File
 from bakeoff.scenarios.fitted.scenario import Like
 
-SEEDS, FEWER_SEEDS = 30, 21
+SEEDS, FEWER_SEEDS = 30, 15
 """The second is for a grid of more than `MANY_ROWS` in all."""
 FEWEST_ROWS, MANY_ROWS = 400, 300_000
 """Sizes that are drafted stay between these, but the file's own is always among them."""
