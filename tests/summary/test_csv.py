@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bakeoff.summary.csv import csv_bytes, for_excel, read_csv, read_records
+from bakeoff.summary.csv import csv_bytes, read_csv, read_records
 
 
 def test_text_is_guarded_and_numbers_are_not():
@@ -32,14 +32,13 @@ def test_any_table_reads_back_as_it_was(seed, tmp_path):
     assert [row[words[0]] for row in read_records(tmp_path / "t.csv")] == words
 
 
-def test_only_a_file_for_excel_with_text_beyond_ascii_gets_a_mark(tmp_path):
+def test_text_is_quoted_and_is_read_back_past_a_byte_order_mark(tmp_path):
     frame = pd.DataFrame({"id": ["007", "", None], "x": [0.5, np.nan, 2], "ok": True})
-    assert for_excel(csv_bytes(frame)) == b'id,x,ok\n"007",0.5,True\n,,True\n,2.0,True\n'
+    assert csv_bytes(frame) == b'id,x,ok\n"007",0.5,True\n,,True\n,2.0,True\n'
     path = tmp_path / "t.csv"
     path.write_bytes(csv_bytes(pd.DataFrame({"id": ["東京"]})))
     assert read_records(path) == [{"id": "東京"}]
-    path.write_bytes(for_excel(path.read_bytes()))
-    assert path.read_bytes() == codecs.BOM_UTF8 + 'id\n"東京"\n'.encode()
+    path.write_bytes(codecs.BOM_UTF8 + path.read_bytes())
     assert read_csv(path).to_dict("records") == [{"id": "東京"}]
 
 

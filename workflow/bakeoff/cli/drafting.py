@@ -9,13 +9,13 @@ from typing import Any
 
 import pandas as pd
 import typer
-from pydantic import ValidationError
 from ruamel.yaml import YAML
 
+from bakeoff.config.starting import STARTING
 from bakeoff.core.rows import Rows, arm_names
 from bakeoff.errors import BakeoffError, SettingError, unknown
 from bakeoff.limits import MAX_ARMS
-from bakeoff.parts import Part
+from bakeoff.parts import checked
 from bakeoff.policy.settings import DecisionSettings
 from bakeoff.scenarios.file import assignment
 from bakeoff.scenarios.file.arms import UnclearArms, meaning
@@ -41,14 +41,7 @@ scenarios:
   {name}:
 {scenario}
 
-models:
-  auto: {{kind: auto}}                   # a Bayesian average that grows into trees
-  lightgbm: {{kind: lightgbm}}           # one model of the outcome, with treatment as a feature
-  t_learner: {{kind: t_learner}}         # one model for each arm
-  rule: {{kind: policy_tree, depth: 2}}  # a rule of two questions, which a person can read
-  constant: {{kind: constant}}           # the same effect for everyone: the one to beat
-
-metrics: [policy_value, dr_loss, r_loss, qini]
+{starting}
 
 # Treat a row where value x effect > cost, best first, up to a share `budget` of the rows.
 decision: {decision}
@@ -59,7 +52,7 @@ def draft(data: Path, given: Settings, decision: Settings, asking: bool) -> tupl
     """The config's text, and what to tell the user. What is still open is left as a comment."""
     settings = {"file": data.as_posix(), **given}
     try:
-        stated = _checked(DecisionSettings, decision)
+        stated = checked(DecisionSettings, decision)
         decision = {key: getattr(stated, key) for key in decision}
         open_lines, messages = _complete(settings, decision, asking)
     except BakeoffError as error:
@@ -83,6 +76,7 @@ def draft(data: Path, given: Settings, decision: Settings, asking: bool) -> tupl
     text = _TEMPLATE.format(
         name=_yaml(name),
         scenario="\n".join(f"    {line}" for line in lines),
+        starting=STARTING,
         decision=_yaml(money),
     )
     return text, messages
@@ -90,18 +84,18 @@ def draft(data: Path, given: Settings, decision: Settings, asking: bool) -> tupl
 
 def _complete(settings: Settings, decision: Settings, asking: bool) -> tuple[list[str], list[str]]:
     """Fill in the settings by asking. Give comment lines for what stays open, and messages."""
-    file, lines, tasks = _checked(File, settings), [], []
+    file, lines, tasks = checked(File, settings), [], []
     if file.assignment_probability is not None:  # a number is then written as one
         settings["assignment_probability"] = file.assignment_probability
     table = read_table(file.file, Request((*file.roles, *(file.covariates or ())), None), file)
     _name_offers(settings, table)
-    file, units = _checked(File, settings), None
+    file, units = checked(File, settings), None
     try:
         units = units_of(table, file)
     except UnclearArms as unclear:
         if asking:
             _ask_for_arms(settings, unclear.arms)
-            file = _checked(File, settings)
+            file = checked(File, settings)
             units = units_of(table, file)
         else:
             keys = [key for key in ("treated", "control") if key not in settings]
@@ -112,8 +106,8 @@ def _complete(settings: Settings, decision: Settings, asking: bool) -> tuple[lis
             tasks.append(f"set {' and '.join(keys)}; the arms are: {', '.join(unclear.arms)}")
     if asking and units and len(units.arms) > 2 and "cost" not in decision:
         costs = {arm: typer.prompt(f"What does {arm} cost a row?", "0") for arm in units.arms[1:]}
-        decision["cost"] = _checked(DecisionSettings, {"cost": costs}).cost
-    money = _checked(DecisionSettings, decision)
+        decision["cost"] = checked(DecisionSettings, {"cost": costs}).cost
+    money = checked(DecisionSettings, decision)
     if units:
         money.check_arms(units.arms[1:])
         money = money.for_offers(units.arms[1:])
@@ -131,7 +125,7 @@ def _complete(settings: Settings, decision: Settings, asking: bool) -> tuple[lis
             tasks.append(f"confirm the covariates; the candidates are: {listed}")
     if tasks:
         return lines, ["\n  - ".join(["Before `bakeoff run`, edit it to:", *tasks])]
-    setup = (file := _checked(File, settings)).prepare()
+    setup = (file := checked(File, settings)).prepare()
     if money.columns:
         file.amounts(money.columns, setup)
     return lines, [*setup.design.notes, "Next: bakeoff run"]
@@ -158,15 +152,6 @@ def _ask_for_arms(settings: Settings, arms: list[str]) -> None:
     if "control" not in settings:
         left = [arm for arm in arms if arm not in treated]
         settings["control"] = _pick_one("Which is the control arm?", left)
-
-
-def _checked[P: Part](part: type[P], settings: Settings) -> P:
-    try:
-        return part.model_validate(settings)
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = first.get("ctx", {}).get("error")
-        raise BakeoffError(str(cause or f"`{first['loc'][0]}`: {first['msg']}")) from None
 
 
 def _candidates(file: File, table: Table, units: Units | None) -> tuple[list[str], list[str]]:

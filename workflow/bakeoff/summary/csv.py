@@ -1,6 +1,5 @@
 """Tables as CSV files in which text stays text, and back again."""
 
-import codecs
 import csv
 import io
 import re
@@ -42,11 +41,6 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
     rows = zip(*(_cells(column) for _, column in frame.items()), strict=True)
     csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
     return out.getvalue().encode()
-
-
-def for_excel(content: bytes) -> bytes:
-    """Excel garbles all but ASCII without a byte-order mark, though some programs trip on one."""
-    return content if content.isascii() else codecs.BOM_UTF8 + content
 
 
 def read_csv(file: Path | str | bytes) -> pd.DataFrame:
