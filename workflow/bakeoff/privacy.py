@@ -7,6 +7,8 @@ from pathlib import Path
 from bakeoff import usercode
 from bakeoff.errors import FitError, MachineError
 
+LEAST_NAMED = 10
+"""A category with fewer rows is never named, since that could single one out."""
 _FOLDERS = re.compile(r"(?<![\w.)/])(?:/[^\s/'\"]+)+/")
 
 

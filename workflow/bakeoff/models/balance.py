@@ -8,8 +8,7 @@ import numpy as np
 lazy import pandas as pd
 
 from bakeoff.core.rows import Floats, Rows, weights_of
-
-RARE = 10
+from bakeoff.privacy import LEAST_NAMED
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def _moments(
         totals = (np.bincount(codes, each, len(levels) + 1)[1:] for each in (None, *shares))
         for level, size, *means in zip(levels, *totals, strict=True):
             # This is published, and a rare category may be one person's.
-            label = f"{name} (a rare category)" if size < RARE else f"{name}={level}"
+            label = f"{name} (a rare category)" if size < LEAST_NAMED else f"{name}={level}"
             yield label, np.array(means), np.array(means)
         return
     values = column.to_numpy(np.float64)

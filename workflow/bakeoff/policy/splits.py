@@ -11,12 +11,11 @@ lazy import pandas as pd
 
 from bakeoff.core.rows import Floats, Mask
 from bakeoff.policy.rule import Split
+from bakeoff.privacy import LEAST_NAMED
 lazy from bakeoff.tables.columns import POOLED
 
 FEW_LEVELS = 6
 """Every set of this many categories is tried."""
-LEAST_NAMED = 10
-"""A rarer category is never named, so a published rule can't single out a row."""
 
 
 @dataclass(frozen=True)
