@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,9 @@ from project import Project
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Tests fork fits from this process. CmdStanPy reads with Polars if it can, which hangs in a fork
+# once the parent has used it. So only the processes that tests start may import it.
+sys.modules["polars"] = None
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,6 @@ import sys
 import nbformat
 import numpy as np
 import pandas as pd
-import polars as pl
 import psutil
 import pytest
 from econml.metalearners import TLearner
@@ -44,14 +43,18 @@ class Hunch(bakeoff.Model):
 """
 SCRIPT = """
 import pickle, sys
+import polars as pl
 from sklearn.linear_model import Ridge
 
-frame, settings = pickle.loads(sys.stdin.buffer.read())
+past, settings = pickle.loads(sys.stdin.buffer.read())
+frame = pl.DataFrame(past.to_dict("list")).fill_nan(None).cast({"plan": pl.Categorical})
+frame.write_parquet("past.parquet")
 settings["models"] |= {"hunch": Hunch(), "ridge": {"kind": "t_learner", "base": Ridge(alpha=3)}}
 results = bakeoff.compare(frame, **settings)
 results.save("saved")
 results.policy("line").save("compared.json")
-assert results.policy("hunch").decide(frame).effect_1.tolist() == (0.1 * frame["age"] - 3).to_list()
+assert results.policy("line").decide(frame).equals(results.policy("line").decide(past))
+assert results.policy("hunch").decide(frame).effect_1.tolist() == (0.1 * past.age - 3).tolist()
 SLOPE = 0
 assert set(Guess().predict(frame).effect) == {-3}
 """
@@ -87,9 +90,8 @@ def test_with_two_arms_the_command_and_compare_agree(project, tmp_path, monkeypa
     same_lists(project, results.policy(), customers(100, seed=1))
 
 
-def test_with_several_arms_and_a_scripts_own_models_they_agree_too(project):
-    past = pl.DataFrame(customers(600, n_offers=2).to_dict("list"))
-    past.write_parquet(project.folder / "past.parquet")
+def test_with_several_arms_polars_and_a_scripts_own_models_they_agree_too(project):
+    past = customers(600, n_offers=2)
     scenario = ROLES | {"id": "id", "randomised": True, "control": 0, "treated": [1, 2]}
     study = {"decision": {"cost": {"1": "price", "2": 0.5}, "spend": 0.3}, "report": False}
     arguments = pickle.dumps((past, scenario | study | {"models": {"line": LINE}}))

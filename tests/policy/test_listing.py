@@ -3,9 +3,9 @@
 import warnings
 from dataclasses import replace
 
+import duckdb
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 
 from bakeoff import BakeoffError, BakeoffWarning, Context
@@ -100,10 +100,9 @@ def test_any_kind_of_frame_gives_the_list_on_its_own_index(policy):
         typed.set_axis(["same"] * 200),
         new.set_index("id").rename(columns=str.upper),
         new.astype(object).replace(np.nan, None),
-        pl.DataFrame(new.to_dict("list")).fill_nan(None).cast({"plan": pl.Categorical}),
     ):
         found = policy.decide(frame)
-        assert found.index.equals(getattr(frame, "index", expected.index))
+        assert found.index.equals(frame.index)
         pd.testing.assert_frame_equal(found.reset_index(drop=True), expected)
 
 
@@ -128,8 +127,9 @@ def test_an_error_names_the_argument_or_the_column(policy, rows, options, messag
 def test_a_streamed_file_gives_the_list_of_the_whole(policy, tmp_path, monkeypatch, name):
     is_ascii = name == "new.csv"
     new = NEW.assign(id=[*NEW.id[:-1], "e" if is_ascii else "é"])
-    frame = pl.DataFrame(new.to_dict("list"))
-    (frame.write_csv if name == "new.csv" else frame.write_parquet)(tmp_path / name)
+    with duckdb.connect() as db:
+        stored = db.from_df(new)
+        (stored.write_csv if is_ascii else stored.write_parquet)(str(tmp_path / name))
     policy.save(tmp_path / "policy.json")
     monkeypatch.setattr(command, "BATCH_VALUES", 14 * 2000)
     assert len([*policy.schema.batches(tmp_path / name, 2000)]) == 3

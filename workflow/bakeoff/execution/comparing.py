@@ -29,6 +29,7 @@ from bakeoff.processes import THREAD_VARIABLES, die_after, kill_tree, leave
 lazy from bakeoff.execution.deciding import file_case, policy_for, schema_of
 lazy from bakeoff.execution.running.session import run_study
 lazy from bakeoff.policy.policy import Policy
+lazy from bakeoff.tables.frames import as_pandas
 
 ARGUMENTS, ANSWER, LOG = "arguments", "answer", "log"
 
@@ -62,7 +63,7 @@ def compare_apart(
         paths = {key: folder / f"{argument}{SUFFIX}" for key, (argument, _) in frames.items()}
         try:
             for key, (_, frame) in frames.items():
-                write_record(paths[key], {"frame": frame})
+                write_record(paths[key], {"frame": as_pandas(frame)})
             arguments = Arguments.of(settings, {**scenario, **paths})
             (folder / ARGUMENTS).write_bytes(cloudpickle.dumps((arguments, cores)))
         except (pickle.PicklingError, TypeError) as error:

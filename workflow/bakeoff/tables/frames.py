@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bakeoff.errors import BakeoffError
 from bakeoff.tables.notation import Notation
@@ -23,6 +24,13 @@ def categorical_columns(frame: Frame) -> list[str]:
     """Those whose type says so, whatever their values look like."""
     types = zip(frame.columns, map(str, frame.dtypes), strict=True)
     return [str(name) for name, own in types if own.startswith(("category", "Categorical", "Enum"))]
+
+
+def as_pandas(frame: Frame) -> pd.DataFrame:
+    """For a process that forks, since Polars hangs in a fork once the parent has used it."""
+    if isinstance(frame, pd.DataFrame):
+        return frame
+    return pd.DataFrame({name: frame[name].to_numpy() for name in frame.columns}, copy=False)
 
 
 def read_frame(frame: Frame, source: str, request: Request, notation: Notation) -> Table:
