@@ -8,9 +8,19 @@ from project import Project
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-# Tests fork fits from this process. CmdStanPy reads with Polars if it can, which hangs in a fork
-# once the parent has used it. So only the processes that tests start may import it.
-sys.modules["polars"] = None
+
+
+class WithoutPolars:
+    """Tests fork fits from this process. CmdStanPy reads with Polars if it can, which hangs in a
+    fork once the parent has used it. So only the processes that tests start may import it."""
+
+    @staticmethod
+    def find_spec(name, path=None, target=None):
+        if name == "polars":
+            raise ModuleNotFoundError(name)
+
+
+sys.meta_path.insert(0, WithoutPolars)
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ from bakeoff.errors import BakeoffError
 from bakeoff.locations import ROOT
 from bakeoff.models.base import Context
 from bakeoff.models.distilled.lacking import learn_lacking
+from bakeoff.models.distilled.lookup import Lookup
 from harness import compute, tables_of
 
 LINEAR = {"kind": "linear", "formula": "z * x"}
@@ -137,7 +138,7 @@ def test_new_rows_in_a_region_that_was_always_treated_are_marked(tmp_path):
     case = study.cases[0]
     fits, overlap = case.references.nuisance.read(1, "fits"), case.selections()[1].overlap
     student = learn_lacking(fits, overlap, case.samples.rows(1).covariates, Context(1))
-    lacking = student.scores({"x": np.array([-2, 0, 1.2, 1.7, 3])}) > 0
+    lacking = Lookup([student]).scores({"x": np.array([-2, 0, 1.2, 1.7, 3])})[0] > 0
     assert lacking.tolist() == [False, False, False, True, True]
 
 
