@@ -84,7 +84,8 @@ def _adjustments(case: Case, estimates: pd.DataFrame, arm: str) -> Iterator[dict
             with np.errstate(over="ignore", invalid="ignore"):
                 row["estimate"] = own["estimate"].mean()
                 row["mc_se"] = own["estimate"].sem() if case.design.fresh_rows else np.nan
-            row["estimand"], row["truth"] = own["estimand"].iloc[0], own["truth"].mean()
+            row["estimand"], first = own["estimand"].iloc[0], own["truth"].iloc[0]
+            row["truth"] = first + (own["truth"] - first).mean()  # exact, if all seeds share it
             row["truth_error"] = population.error if population else np.nan
         yield row
 
