@@ -18,13 +18,16 @@ from timeit import repeat
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import numpy as np
 import pandas as pd
+from auto import ihdp
 from econml.dml import CausalForestDML
 from grammar import world
 from lightgbm import LGBMRegressor
 from measuring import BAKEOFF, cost_of, print_table
 
 import bakeoff
+from bakeoff.models.auto import Auto
 
 WORLDS = [1002, 1007, 1009, 1014]
 MILLION = 1_000_000
@@ -93,6 +96,27 @@ def streaming(campaign, path):
                 yield f"{(part + 1) * MILLION:,}", f"{cost.cpu:.0f} s", f"{cost.peak_mb:.0f} MB"
 
 
+def losses():
+    """One fit of `auto` on each world of the regret benchmark, and on each IHDP set."""
+
+    def effects(rows, new):
+        fit = Auto().fit(rows, bakeoff.Context(1))
+        student = fit.distilled(rows, np.random.default_rng(0), intervals=False)
+        return (own.predict(new).effect for own in (fit, student))
+
+    regrets, errors = [], []
+    for campaign in map(world, range(1000, 1072)):
+        y, z = campaign.past["y"].to_numpy(float), campaign.past["z"].to_numpy(np.int8)
+        chances = np.tile([1 - z.mean(), z.mean()], (len(z), 1)) if campaign.randomised else None
+        table, binary = campaign.past[list(campaign.new)], campaign.outcome == "binary"
+        found = effects(bakeoff.Rows(table, y, binary, z, chances=chances), campaign.new)
+        regrets.append([campaign.regret(campaign.decision.policy(own)) for own in found])
+    for _, rows, new, truth in ihdp():
+        errors.append([np.sqrt(np.mean((own - truth) ** 2)) for own in effects(rows, new)])
+    for name, found in (("regret, 72 worlds", regrets), ("effect RMSE, IHDP", errors)):
+        yield [name, *(f"{mean:.3f}" for mean in np.mean(found, axis=0))]
+
+
 def main():
     warnings.simplefilter("ignore")
     large, small = [], []
@@ -114,6 +138,7 @@ def main():
         print_table(
             ["rows streamed by `bakeoff decide --cutoff fixed`", "time", "peak memory"], [*rows]
         )
+    print_table(["", "`auto`", "its student"], losses())
 
 
 if __name__ == "__main__":

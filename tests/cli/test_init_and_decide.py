@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import lightgbm  # noqa: F401  Fits fork from this process, and so need not each import it.
 import numpy as np
 import pandas as pd
@@ -67,6 +68,9 @@ def test_the_tutorial_runs_as_written(tmp_path):
     assert (decisions["upper"] - decisions["lower"]).median() < 8
     assert decisions["customer"][0] == "004000"
     assert ((decisions["action"] == "treat") == (new["months_idle"] > 6)).mean() > 0.95
+    rule = re.search(r"^CASE$.*^END$", done.stdout, re.M | re.S)[0]
+    by_rule = duckdb.connect().from_df(new).project(rule).fetchall()
+    assert (decisions["action"] == [action for (action,) in by_rule]).mean() > 0.95
     offers = read_csv(tmp_path / "offers/decisions.csv")
     assert 1196 < offers["cost"].sum() <= 1200
     assert new["months_idle"][offers["action"] == "coupon"].min() > 6

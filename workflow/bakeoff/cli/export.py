@@ -30,7 +30,7 @@ def export(
     scenario: Scenario = None,
     cores: Cores = None,
 ) -> None:
-    """Save the recommended policy, for `bakeoff decide --policy` or for Python."""
+    """Save the recommended policy as data, or a rule as SQL."""
     plan = make_plan(config or DEFAULT_CONFIG)
     case = file_case(plan.study, scenario)
     policy = policy_for(plan, case, schema_of(case), model, cores)[0]

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from bakeoff.policy.rule import RuleFit, leaves
 from bakeoff.scenarios.file.scenario import File
 from bakeoff.study.results import Case, Entry, Study
 from bakeoff.summary.judging import recommendation_for
-from bakeoff.tables.new_rows import Schema
+from bakeoff.tables.new_rows import NewRows, Schema
 from bakeoff.tables.notation import Notation
 from bakeoff.verdict.advice import decision_sentence, rule_sentence
 from bakeoff.verdict.conditions import described
@@ -78,12 +79,12 @@ def policy_for(
         raise BakeoffError(f"{reason} To go ahead anyway, name a model with --model.")
     else:
         fit, refits = SameEffect(advice.constants), [*map(SameEffect, advice.refitted_constants)]
-    # With a test file, the study has valued only one of these, and so distilled only that.
-    rng, seen = (
-        Context(seed).rng("distilling"),
-        rows.with_columns(case.entry(name).columns if name else ()),
-    )
-    refits = [refit.distilled(seen, rng, intervals=False) for refit in refits]
+    # With a test file, the refits are inner ones, which the study had no need to distil.
+    seen = rows.with_columns(case.entry(name).columns if name else ())
+    refits = [
+        own.distilled(seen, Context(seed).rng("distilling"), intervals=False) for own in refits
+    ]
+    has_own = name and case.entry(name).model.gives_row_intervals
     policy = Policy(
         schema,
         fit,
@@ -92,37 +93,36 @@ def policy_for(
         seed,
         name,
         support=_support(plan, case, advice, is_recommended=model is None) if advice else None,
-        intervals=fit
-        if name and case.entry(name).model.gives_row_intervals
-        else _intervals(plan, case, name, cores),
+        intervals=fit if has_own else _intervals(plan, case, name, cores),
         offers=case.design.offers,
         largest_outcome=float(np.abs(rows.outcome).max()),
-        evidence=_evidence(
-            case, rows, advice, model, [*_in_words(fit, schema, case.design.offers)]
-        ),
     )
+    policy = replace(policy, evidence=_evidence(policy, rows, advice, is_named=bool(model)))
+    return policy.knowing(_remembered(case, rows, schema)), advice
+
+
+def _remembered(case: Case, rows: Rows, schema: Schema) -> NewRows:
     some = slice(REMEMBERED_ROWS)  # The rows' order is random.
     numbers = FeatureLayout.of(rows.covariates).numbers(rows.covariates.iloc[some])
     stored = Record(path)["amounts"] if (path := case.references.amounts) else {}
     amounts = {name: own[some] for name, own in stored.items()}
-    past = schema.of_numbers(numbers, amounts, None if rows.weights is None else rows.weights[some])
-    return policy.knowing(past), advice
+    return schema.of_numbers(numbers, amounts, None if rows.weights is None else rows.weights[some])
 
 
-def _in_words(fit: Fit, schema: Schema, offers: tuple[str, ...]) -> Iterator[str]:
-    for path, leaf in leaves(fit.tree) if isinstance(fit, RuleFit) else ():
+def _in_words(policy: Policy) -> Iterator[str]:
+    for path, leaf in leaves(policy.fit.tree) if isinstance(policy.fit, RuleFit) else ():
         if leaf.arm:
-            offer = f" with {offers[leaf.arm - 1]}" * (len(offers) > 1)
-            whom = f"where {described(path, schema.columns)}" if path else "everyone"
+            offer = f" with {policy.offers[leaf.arm - 1]}" * (len(policy.offers) > 1)
+            whom = f"where {described(path, policy.schema.columns)}" if path else "everyone"
             yield f"Treat{offer} {whom}."
 
 
 def _evidence(
-    case: Case, rows: Rows, advice: Recommendation | None, model: str | None, rule: list[str]
+    policy: Policy, rows: Rows, advice: Recommendation | None, is_named: bool
 ) -> Evidence:
-    rule.append(rule_sentence(case.references.settings))
-    valued = advice and (advice.models.get(model) if model else advice.policy)
-    if valued and model:
+    rule = [*_in_words(policy), rule_sentence(policy.settings)]
+    valued = advice and (advice.models.get(policy.source) if is_named else advice.policy)
+    if valued and is_named:
         rule.append(f"On held-out rows it gains {with_interval(valued.value)} a row.")
     return Evidence(
         (decision_sentence(advice),) if advice else (),
@@ -134,12 +134,12 @@ def _evidence(
 
 
 def _intervals(plan: Plan, case: Case, name: str | None, cores: int | None) -> Fit | None:
-    """The named model's if it gives any, or else those of the first that sees the same columns."""
+    """Those of the first model that gives any, and sees the same columns as this one."""
     columns = case.entry(name).columns if name else case.design.default_covariates
     able = [e for e in case.entries if e.model.gives_row_intervals and e.columns == columns]
     if not able:
         return None
-    fit = _fit_on_all_rows(plan, case, next((e for e in able if e.name == name), able[0]), cores)
+    fit = _fit_on_all_rows(plan, case, able[0], cores)
     return None if isinstance(fit, str) else fit
 
 

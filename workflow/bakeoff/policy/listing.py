@@ -81,7 +81,10 @@ class Listing:
         chosen = self._arms(asked, decision, effect, rule, 0)
         if holdout and not asked.alone:
             chosen = self._making_room(asked, decision, effect, rule, holdout, chosen)
-        self._take_note(asked, decision, effect, chosen)
+        if decision.is_limited and not (asked.alone or chosen.any()):
+            wanted = decision.best_arms(effect) if rule is None else rule
+            self._notes |= dict.fromkeys([ROUNDED_DOWN] if wanted.any() else [])
+        self._count(new)
         arms = holdout.arms(chosen) if holdout else chosen
         several, (lower, upper) = len(policy.offers) > 1, asked.bounds(effect)
 
@@ -89,14 +92,13 @@ class Listing:
             """With one offer, a control row shows what that offer would do."""
             return np.where(arms, of_arm(values, arms), of_control) if several else values
 
+        actions = ["control", *(policy.offers if several else ["treat"])]
         cautions = new.cautions.copy()
         cautions[asked.lacking] = with_caution(cautions[asked.lacking], NO_OVERLAP)
         columns: dict[str, Any] = {
             "effect": shown(effect),
             "net_gain": shown(decision.net_gain(effect)),
-            "action": np.array(["control", *(policy.offers if several else ["treat"])], object)[
-                arms
-            ],
+            "action": np.array(actions, object)[arms],
             "stability": self._stability(asked, decision, chosen),
             "caution": cautions,
             "lower": shown(lower, np.nan),
@@ -173,15 +175,8 @@ class Listing:
                 agreeing += np.where(arms, of_arm(own, arms), 1 - over_offers(own))
         return agreeing / (len(self.policy.refits) or np.nan)
 
-    def _take_note(self, asked: Asked, decision: Decision, effect: Floats, arms: Arms) -> None:
-        new = asked.new
+    def _count(self, new: NewRows) -> None:
         self._notes |= dict.fromkeys(new.notes)
-        if (
-            decision.is_limited
-            and not (asked.alone or arms.any())
-            and decision.best_arms(effect).any()
-        ):
-            self._notes[ROUNDED_DOWN] = None
         if len(new) > TOO_FEW_TO_DRIFT:
             self._n_rows += len(new)
             values = {**new.amounts, **new.numbers}
