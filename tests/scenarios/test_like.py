@@ -9,8 +9,9 @@ from bakeoff.config.loading import load_config
 from bakeoff.core.crossfit import fold_labels
 from bakeoff.core.rows import Rows
 from bakeoff.errors import BakeoffError
-from bakeoff.execution.stages.world import fit_world, likeness
 from bakeoff.models.base import Context
+from bakeoff.rehearsal.fitting import fit_world
+from bakeoff.rehearsal.likeness import likeness
 from bakeoff.scenarios.fitted.outcomes import Amounts, Grades
 from harness import compute, plan_of, tables_of, write_config
 

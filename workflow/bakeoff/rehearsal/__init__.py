@@ -1,0 +1,1 @@
+"""What a scenario that is like a file needs the models for."""
