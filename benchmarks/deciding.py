@@ -4,10 +4,11 @@ Each world is from `benchmarks/grammar.py`, and none had a part in the design of
 Its policy is that of `auto`, saved and loaded again, and gives the whole list: effects, actions,
 intervals, cautions, and the stability over five refits. The peers give effects alone, unless it is
 said. The T-learner is two default LightGBM models, and the forest is EconML's `CausalForestDML`
-with its defaults. All times are CPU time, but for the forest on all cores.
+with its defaults. All times are CPU time.
 """
 
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -20,11 +21,12 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
 import pandas as pd
+import psutil
 from auto import ihdp
 from econml.dml import CausalForestDML
 from grammar import world
 from lightgbm import LGBMRegressor
-from measuring import BAKEOFF, cost_of, print_table
+from measuring import BAKEOFF, print_table
 
 import bakeoff
 from bakeoff.models.auto import Auto
@@ -33,8 +35,8 @@ WORLDS = [1002, 1007, 1009, 1014]
 MILLION = 1_000_000
 
 
-def cpu(call, times=1, timer=time.process_time):
-    return min(repeat(call, number=times, repeat=3, timer=timer)) / times
+def cpu(call, times=1):
+    return min(repeat(call, number=times, repeat=3, timer=time.process_time)) / times
 
 
 def saved_policy(campaign, path):
@@ -67,9 +69,9 @@ def one_row(campaign, policy):
     x = pd.get_dummies(campaign.past[list(campaign.new)], drop_first=True).to_numpy(float)[:5000]
     y, z = (campaign.past[name][:5000] for name in "yz")
     frame, peers = campaign.new[:1].assign(id=1), []
-    for jobs, timer in ((-1, time.perf_counter), (1, time.process_time)):
+    for jobs in (-1, 1):
         forest = CausalForestDML(discrete_treatment=True, n_jobs=jobs).fit(y, z, X=x)
-        peers.append(cpu(lambda own=forest: own.effect(x[:1]), 20, timer))
+        peers.append(cpu(lambda own=forest: own.effect(x[:1]), 20))
     peers.append(peers[1] + cpu(lambda: forest.effect_interval(x[:1]), 20))
     (row,) = frame.to_dict("records")
     ours = (
@@ -82,6 +84,16 @@ def one_row(campaign, policy):
     ]
 
 
+def watched(command, folder):
+    """The system's own peak for a child would count this process's memory, from before the exec."""
+    process, peak = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        peak, seconds = max(peak, process.memory_info().rss), sum(process.cpu_times()[:2])
+        time.sleep(0.02)
+    assert process.returncode == 0
+    return f"{seconds:.0f} s", f"{peak / 1e6:.0f} MB"
+
+
 def streaming(campaign, path):
     with (new := path.with_name("new.csv")).open("w") as file:
         for part in range(10):
@@ -92,8 +104,10 @@ def streaming(campaign, path):
             if part in (0, 9):
                 file.flush()
                 options = ["--policy", path, "--cutoff", "fixed"]
-                cost = cost_of([*BAKEOFF, "decide", new, *options], path.parent)
-                yield f"{(part + 1) * MILLION:,}", f"{cost.cpu:.0f} s", f"{cost.peak_mb:.0f} MB"
+                yield (
+                    f"{(part + 1) * MILLION:,}",
+                    *watched([*BAKEOFF, "decide", new, *options], path.parent),
+                )
 
 
 def losses():
