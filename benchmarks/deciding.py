@@ -4,7 +4,10 @@ Each world is from `benchmarks/grammar.py`, and none had a part in the design of
 Its policy is that of `auto`, saved and loaded again, and gives the whole list: effects, actions,
 intervals, cautions, and the stability over five refits. The peers give effects alone, unless it is
 said. The T-learner is two default LightGBM models, and the forest is EconML's `CausalForestDML`
-with its defaults. All times are CPU time.
+with its defaults. All times are CPU time, and the ratios are to the peer's.
+
+The last table sets one fit of `auto` beside its student, on new rows of the worlds of the default
+list's benchmark and of IHDP.
 """
 
 import os
