@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from bakeoff.cache.records import Record
 from bakeoff.core.fit import Fit, SameEffect
 from bakeoff.core.rows import Rows
 from bakeoff.errors import BakeoffError, unknown
@@ -104,8 +103,7 @@ def policy_for(
 def _remembered(case: Case, rows: Rows, schema: Schema) -> NewRows:
     some = slice(REMEMBERED_ROWS)  # The rows' order is random.
     numbers = FeatureLayout.of(rows.covariates).numbers(rows.covariates.iloc[some])
-    stored = Record(path)["amounts"] if (path := case.references.amounts) else {}
-    amounts = {name: own[some] for name, own in stored.items()}
+    amounts = {name: own[some] for name, own in case.references.columns(case.seeds[0]).items()}
     return schema.of_numbers(numbers, amounts, None if rows.weights is None else rows.weights[some])
 
 

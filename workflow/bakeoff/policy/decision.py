@@ -200,6 +200,11 @@ def of_best_offer(expected: Floats, values: Floats) -> Floats:
     return values[np.arange(len(values)), expected.argmax(axis=1)]
 
 
+def action_names(offers: Sequence[str]) -> list[str]:
+    """What a decision list calls each arm."""
+    return ["control", *(offers if len(offers) > 1 else ["treat"])]
+
+
 def best_of(gain: Floats, least: float = 0.0) -> Arms:
     """Each row's offer with the largest gain or, unless that is above `least`, the control."""
     if gain.ndim == 1:

@@ -13,7 +13,7 @@ from bakeoff.core.rows import Arms, Floats
 from bakeoff.errors import BakeoffError, unknown
 from bakeoff.policy.asking import Asked
 from bakeoff.policy.cutoff import lottery
-from bakeoff.policy.decision import Decision, best_of, of_arm
+from bakeoff.policy.decision import Decision, action_names, best_of, of_arm
 from bakeoff.policy.holdout import Holdout
 from bakeoff.tables.new_rows import NewRows, with_caution
 
@@ -83,7 +83,8 @@ class Listing:
             chosen = self._making_room(asked, decision, effect, rule, holdout, chosen)
         if decision.is_limited and not (asked.alone or chosen.any()):
             wanted = decision.best_arms(effect) if rule is None else rule
-            self._notes |= dict.fromkeys([ROUNDED_DOWN] if wanted.any() else [])
+            if wanted.any():
+                self._notes[ROUNDED_DOWN] = None
         self._count(new)
         arms = holdout.arms(chosen) if holdout else chosen
         several, (lower, upper) = len(policy.offers) > 1, asked.bounds(effect)
@@ -92,13 +93,12 @@ class Listing:
             """With one offer, a control row shows what that offer would do."""
             return np.where(arms, of_arm(values, arms), of_control) if several else values
 
-        actions = ["control", *(policy.offers if several else ["treat"])]
         cautions = new.cautions.copy()
         cautions[asked.lacking] = with_caution(cautions[asked.lacking], NO_OVERLAP)
         columns: dict[str, Any] = {
             "effect": shown(effect),
             "net_gain": shown(decision.net_gain(effect)),
-            "action": np.array(actions, object)[arms],
+            "action": np.array(action_names(policy.offers), object)[arms],
             "stability": self._stability(asked, decision, chosen),
             "caution": cautions,
             "lower": shown(lower, np.nan),

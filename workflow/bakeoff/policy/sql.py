@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from bakeoff.policy.decision import action_names
 from bakeoff.policy.rule import Leaf, Split, Tree, moment
 from bakeoff.tables.columns import Labels, Quantity, any_spelling
 from bakeoff.tables.new_rows import Schema
@@ -11,7 +12,7 @@ from bakeoff.tables.parsing import NUMERIC_GAPS
 
 def case_expression(tree: Tree, schema: Schema, offers: Sequence[str]) -> str:
     """Its value is the decision list's `action`. Numbers and dates must be stored as such."""
-    actions = ["control", *(offers if len(offers) > 1 else ["treat"])]
+    actions = action_names(offers)
 
     def written(node: Tree, indent: str) -> str:
         if isinstance(node, Leaf):

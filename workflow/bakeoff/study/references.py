@@ -11,6 +11,7 @@ from bakeoff.cache.blocks import Blocks
 from bakeoff.cache.layout import WHOLE
 from bakeoff.cache.records import Record
 from bakeoff.core.design import Population
+from bakeoff.core.rows import Floats
 from bakeoff.metrics.base import Reference
 from bakeoff.policy.decision import Decision
 from bakeoff.policy.settings import DecisionSettings
@@ -30,12 +31,16 @@ class References:
 
     def decision(self, seed: int) -> Decision:
         """For all rows."""
+        return self.settings.rule(self.offers, self.columns(seed))
+
+    def columns(self, seed: int) -> dict[str, Floats]:
+        """Those of values and costs, for all rows."""
         found = Record(self.amounts)["amounts"] if self.amounts else {}
         if found and (known := self.samples.known(seed)):
             found = {name: values[known.file_rows] for name, values in found.items()}
         for name in self.settings.columns.keys() - found.keys():
             found[name] = self.samples.rows(seed).covariates[name].to_numpy(np.float64)
-        return self.settings.rule(self.offers, found)
+        return found
 
     @cached_property
     def population(self) -> Population | None:
