@@ -16,7 +16,7 @@ lazy from bakeoff.results import Results
 lazy from bakeoff.scenarios.base import Scenario
 lazy from bakeoff.scenarios.simulated.simulation import Simulation
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "SNAKEFILE",
