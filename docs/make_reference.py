@@ -20,6 +20,8 @@ INTRODUCTION = """\
 
 A study is one YAML 1.2 file. Paths in it are relative to it. `bakeoff check` validates it without
 running anything. Wherever a setting holds a model, `lightgbm` is short for `{kind: lightgbm}`.
+A replication is one model on one seed. For whole examples, and the other terms, see the
+[tutorial](your-data.md) and [simulation](simulation.md); for the methods, [models](models.md).
 """
 LIMITS = {
     "Seeds": limits.MAX_SEEDS,
