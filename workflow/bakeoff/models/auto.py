@@ -18,6 +18,7 @@ from bakeoff.models.learners.nuisances import average_effects, clip_for, every_a
 from bakeoff.models.learners.overlap import refuse_any_separation
 from bakeoff.models.precision import weighted_sum
 from bakeoff.models.regularised.fold_ensemble import FoldEnsemble, convex_weights, fit_ensemble
+from bakeoff.models.regularised.screening import screened
 
 SURE = 1e-4
 """No predicted chance comes nearer to 0 or 1."""
@@ -38,12 +39,13 @@ class Auto(Model):
         refuse_any_separation(chances, treatment)
 
         # The outcome learners take all offers as one, and so learn from every row what they share.
-        outcomes, means = fit_ensemble(rows.pooled(), folds, context)
+        pooled = screened(rows.pooled(), context.rng("screening"))
+        outcomes, means = fit_ensemble(pooled, folds, context)
         sides = treatment == 0, treatment > 0
         mix = np.column_stack([_mix(means[:, at], rows, side) for at, side in enumerate(sides)])
         mixed = _mixed(mix, means)
         scores = Scores(rows.observed, _with_offsets(rows, mixed), chances, clip_for(rows))
-        blends = fit_blends(rows, scores, means, mixed, folds, context)
+        blends = fit_blends(rows, scores, means, mixed, folds, [*pooled.covariates], context)
         if len(blends) > 1:
             table = blends[0].level.added_to(rows.covariates, mixed)
             offers = [mixed[0] + blend.average.mean(table) for blend in blends]

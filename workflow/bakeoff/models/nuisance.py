@@ -13,6 +13,7 @@ from bakeoff.core.scores import Scores
 from bakeoff.models.base import Context, Model
 from bakeoff.models.learners.nuisances import clip_for, every_arm
 from bakeoff.models.regularised.boosted_additive import BoostedAdditive, fit_boosted_additive
+from bakeoff.models.regularised.screening import screened
 from bakeoff.models.regularised.summaries import Summaries, fit_summaries
 
 
@@ -52,7 +53,8 @@ def _fit_pair(rows: Rows, context: Context) -> PairModels:
     assignment: BoostedAdditive | float = float(rows.observed.arm_shares[1])
     if rows.chances is None or Overlap.of(rows.chances, rows.observed).lacking:
         assignment = fit_boosted_additive(rows.propensity_task(), context)
-    return PairModels(summaries, fit_boosted_additive(rows, context), assignment)
+    outcome = fit_boosted_additive(screened(rows, context.rng("screening")), context)
+    return PairModels(summaries, outcome, assignment)
 
 
 @dataclass(frozen=True)

@@ -94,6 +94,7 @@ def fit_blends(
     means: Floats,
     mixed: Floats,
     folds: Sequence[Mask],
+    for_trees: list[str],
     context: Context,
 ) -> list[Blend]:
     """One for each offer. `scores`, `means` and `mixed` are out of fold."""
@@ -119,7 +120,7 @@ def fit_blends(
 
     def blend(offer: int) -> Blend:
         """The flexible learners see this offer's rows and the controls."""
-        own, pair = in_pair(arm, offer), rows.pair(offer)
+        own, pair = in_pair(arm, offer), rows.with_columns([*for_trees, LEVEL]).pair(offer)
         treated = pair.observed.arm - pair_chances(chances[own], offer)[:, 1]
         simple, own_folds = effects[own, offer - 1], [fold[own] for fold in folds]
         left = whole.outcome[own] - (explained[own] - treated * simple)

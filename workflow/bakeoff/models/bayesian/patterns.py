@@ -9,6 +9,7 @@ from bakeoff.models.regularised.basis import CURVE, LINE, PRODUCT, ColumnGroup
 LEVEL = "(expected outcome)"
 # The prior chance of each kind of pattern.
 BY_LEVEL, BY_ALL, BY_ONE, BY_PAIR = 0.15, 0.08, 0.77, 0.3
+NEARLY_ALL = 0.9
 CURVED = 0.4
 """The chance that a pattern in one number bends, and the bend's share of its variance."""
 
@@ -38,7 +39,9 @@ def patterns_of(terms: list[ColumnGroup], basis: Floats, level: Floats, p: int) 
         chances[terms[at].name] = known + BY_ONE / 2 * roles[at] / (roles.sum() or 1)
 
     line_of = {term.name: at for at, term in [*enumerate(terms)][::-1] if term.family == LINE}
-    found = [pattern(dict.fromkeys(lines, 1 / len(lines)), BY_ALL)] if lines else []
+    # Lines that were picked from many for following the effect would seem to, together.
+    by_all = lines and len({terms[at].name for at in lines}) >= NEARLY_ALL * p
+    found = [pattern(dict.fromkeys(lines, 1 / len(lines)), BY_ALL)] if by_all else []
     for at, term in enumerate(terms):
         chance = chances.get(term.name, BY_ONE / 2 / max(p, 1))
         if term.family == PRODUCT:

@@ -16,6 +16,7 @@ from bakeoff.models.lightgbm.booster import StoredBooster
 from bakeoff.models.lightgbm.inputs import REPRODUCIBLE, FeatureLayout
 from bakeoff.models.regularised.additive import Additive, fit_additive
 from bakeoff.models.regularised.boosting import Trees
+from bakeoff.models.regularised.screening import WIDE
 
 LESSON_ROWS = 10_000
 SWAPPED = 0.3
@@ -58,16 +59,18 @@ class Student(Scorer):
         additive = fit_additive(Rows(lesson, answers), rng, learn_link=True)
         terms = zip(additive.terms, additive.tables, strict=True)
         sizes = np.array([term.evaluate(lesson, table).var() for term, table in terms])
-        kept = sizes > NEGLIGIBLE * sizes.sum()
+        kept, names = sizes > NEGLIGIBLE * sizes.sum(), [term.name for term in additive.terms]
         tables = [*compress(additive.tables, kept)]
         additive = replace(additive, terms=[*compress(additive.terms, kept)], tables=tables)
 
         layout, unit = FeatureLayout.of(lesson), float(answers.std())
         left, stored = answers - additive.scores(lesson)[0], None
         if left.var() > NEGLIGIBLE * unit**2 and unit > 1e-9 * np.abs(answers).max():
-            table = lightgbm.Dataset(
-                layout.matrix(lesson), left / unit, categorical_feature=layout.categorical
-            )
+            features = layout.matrix(lesson)
+            if len(layout.columns) > WIDE:
+                largest = [names[at] for at in np.argsort(-sizes, kind="stable")[: WIDE // 2]]
+                features[:, ~np.isin(layout.columns, largest)] = 0  # LightGBM skips a constant.
+            table = lightgbm.Dataset(features, left / unit, categorical_feature=layout.categorical)
             booster = lightgbm.train(
                 REPRODUCIBLE | GREEDY, table, N_TREES, keep_training_booster=True
             )

@@ -113,7 +113,7 @@ def _rows(
     outcome = np.concatenate([part.outcome for part in parts])
     arms = [part.treatment for part in parts if part.treatment is not None]
     rows = Rows(
-        pd.DataFrame(values, copy=False),
+        pd.DataFrame(values),
         outcome,
         binary_outcome=bool(np.isin(outcome, (0, 1)).all()),
         treatment=np.concatenate(arms) if arms else None,
