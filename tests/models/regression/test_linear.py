@@ -12,7 +12,7 @@ from bakeoff.models.base import Context
 from bakeoff.models.regression.formula import FormulaicTerms, Products, parse, terms_for
 from bakeoff.models.regression.linear import Linear
 from compiled import context_with
-from harness import plan_of
+from harness import compute, plan_of
 from small_study import WORLD, small_study
 
 
@@ -162,3 +162,16 @@ def test_inside_another_model_its_own_target_counts(outcome, kind, key, settings
     world = WORLD | {"variables": WORLD["variables"] | {"y": outcome}}
     model = {"kind": kind, key: {"kind": "linear", **settings}}
     assert plan_of(small_study(scenarios={"w": world}, models={"m": model}), tmp_path).pending()
+
+
+def test_coefficients_are_cached_in_place_of_the_predictions_that_they_give_back(tmp_path):
+    formulas = {"products": "x * z", "transformed": "I(x + 0) * z"}
+    models = {name: {"kind": "linear", "formula": own} for name, own in formulas.items()}
+    scenarios = {"world": WORLD | {"n_test": 20_000}}
+    (case,) = compute(small_study(seeds=1, scenarios=scenarios, models=models), tmp_path).cases
+    quick, stored = (case.entry(name) for name in formulas)
+    for part in ("outcome", "effect"):
+        found, wanted = (getattr(entry.predictions(1), part) for entry in (quick, stored))
+        np.testing.assert_allclose(found, wanted, atol=1e-10)
+    sizes = [sum(f.stat().st_size for f in e.fit_blocks.folder.iterdir()) for e in (quick, stored)]
+    assert sizes[0] < sizes[1] / 20

@@ -86,6 +86,11 @@ class FitReport:
 class Fit:
     """A trained model. It must pickle, and must pick its own columns from wider tables."""
 
+    @property
+    def is_quick_to_ask(self) -> bool:
+        """True if predicting again takes no longer than reading stored predictions."""
+        return False
+
     def predict(self, covariates: pd.DataFrame, treatment: Arms | None = None) -> Predictions:
         """After training with a treatment: effects, and outcomes too if `treatment` is given.
 

@@ -37,6 +37,7 @@ class Entry:
     columns: tuple[str, ...]
     adjustment: str
     """The graph's view of `columns`: see `graph.adjustment.mark`."""
+    samples: Samples
     fit_blocks: Blocks
     score_blocks: tuple[Blocks, ...]
     inner_blocks: Blocks | None = None
@@ -54,8 +55,7 @@ class Entry:
 
     def predictions(self, seed: int) -> Predictions | None:
         """Held-out predictions in row order, or None if the fit failed."""
-        found: Predictions | None = self.fit_blocks.read(seed, "predictions")
-        return found
+        return self.samples.predictions(self.fit_blocks, seed)
 
     def fits(self, seed: int) -> dict[LeftOut, Fit]:
         """Each fit, by the folds that it left out (see `Folds.main`). Empty if it failed.

@@ -13,6 +13,7 @@ from bakeoff.cache.blocks import Blocks
 from bakeoff.cache.records import Record
 from bakeoff.core.crossfit import Folds
 from bakeoff.core.design import Known, Sample, Setup
+from bakeoff.core.fit import Fit, Predictions
 from bakeoff.core.rows import Floats, Observed, Rows
 
 
@@ -81,6 +82,16 @@ class Samples:
 
     def rows(self, seed: int) -> Rows:
         return Rows(self._read(seed, "covariates"), **self.fields(seed))
+
+    def predictions(self, fits: Blocks, seed: int) -> Predictions | None:
+        """For the held-out rows, or None if the fit failed. A quick fit may stand for them."""
+        found: Predictions | Fit | None = fits.read(seed, "predictions")
+        if not isinstance(found, Fit):
+            return found
+        test = self.folds(seed).test
+        treatment = self.fields(seed)["treatment"]
+        covariates = self._read(seed, "covariates")[test]
+        return found.predict(covariates, None if treatment is None else treatment[test])
 
     def true_effect(self, seed: int) -> Floats | None:
         truth: Floats | None = self._read(seed, "truth")

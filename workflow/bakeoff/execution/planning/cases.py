@@ -179,7 +179,7 @@ class CasePlanner:
         # A constant ranks no one, so it is never the choice inside a fold.
         can_target = is_candidate and name != BASELINE
         inner = self.fit(name, model, columns, "inner") if can_target else None
-        entry = Entry(name, model, columns, adjustment, fits, scores, inner)
+        entry = Entry(name, model, columns, adjustment, self.samples, fits, scores, inner)
         # The page must draw the rule that `decide` follows, which may learn from a test file too.
         if model.uses_decision and can_target and self.design.n_test:
             entry = replace(entry, final_blocks=self.fit(name, model, columns, "none"))

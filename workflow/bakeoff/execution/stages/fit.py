@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from bakeoff.cache.blocks import RETRY
 from bakeoff.cache.records import Record
-from bakeoff.core.fit import FitReport
+from bakeoff.core.fit import Fit, FitReport
 from bakeoff.execution.stages import replication
 from bakeoff.execution.stages.fitting import Toolchain, base_context, memo_for
 from bakeoff.execution.stages.isolation import Failure, isolated
@@ -62,7 +62,11 @@ class FitTask:
         context = replace(context, memo=Lending(memo, self.lenders, self.samples))
 
         def compute(seed: int) -> dict[str, Any]:
-            return self.replicate(replace(context, seed=seed))
+            parts = self.replicate(replace(context, seed=seed))
+            fit, *others = parts["fits"].values() if self.splits == "outer" else [Fit()]
+            if fit.is_quick_to_ask and not others:
+                parts["predictions"] = fit  # See `Samples.predictions`.
+            return parts
 
         def failed(failure: Failure) -> dict[str, Any]:
             design = Record(self.samples.setup_path)["design"]

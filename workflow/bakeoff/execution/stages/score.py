@@ -1,4 +1,4 @@
-"""The `score` rule: metrics from cached predictions. It never loads a model."""
+"""The `score` rule: metrics from cached predictions. It never fits a model."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +22,7 @@ class ScoreTask:
 
     def _score(self, seed: int) -> dict[str, Any]:
         report: FitReport = self.fits.read(seed, "report")
-        predictions = self.fits.read(seed, "predictions") or Predictions()
+        predictions = self.references.samples.predictions(self.fits, seed) or Predictions()
         answers = Answers(
             predictions.outcome, predictions.effect, report.estimates, predictions.policy
         )

@@ -28,10 +28,12 @@ class SelectTask:
     def _select(self, seed: int) -> dict[str, Any]:
         references, samples = self.references, self.references.samples
         assert references.nuisance is not None
-        nuisance = _predictions(references.nuisance, self.inner_nuisance, seed)
+        nuisance = self._predictions(references.nuisance, self.inner_nuisance, seed)
         if None in nuisance:
             return {"failure": "the nuisance model failed"}
-        models = {name: _predictions(*fits, seed) for name, fits in sorted(self.candidates.items())}
+        models = {
+            name: self._predictions(*fits, seed) for name, fits in sorted(self.candidates.items())
+        }
         observed, folds = samples.observed(seed), samples.folds(seed)
         decision = references.decision(seed)
         found = {"selection": select(observed, folds, nuisance, models, decision, for_report=True)}
@@ -43,6 +45,6 @@ class SelectTask:
         gaps = balance(rows, weights_of(rows) * inverse_chance)
         return found | {"balance": gaps, "strengths": strengths}
 
-
-def _predictions(outer: Blocks, inner: Blocks | None, seed: int) -> tuple[Any, Any]:
-    return outer.read(seed, "predictions"), inner and inner.read(seed, "predictions")
+    def _predictions(self, outer: Blocks, inner: Blocks | None, seed: int) -> tuple[Any, Any]:
+        found = self.references.samples.predictions(outer, seed)
+        return found, inner and inner.read(seed, "predictions")

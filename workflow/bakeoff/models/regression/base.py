@@ -15,7 +15,7 @@ from bakeoff.errors import FitError, Place, SettingError
 from bakeoff.limits import MAX_SEED
 from bakeoff.models.base import Context, Model, check_covariates
 from bakeoff.models.precision import weighted_sum
-from bakeoff.models.regression.formula import Terms, has_transforms, parse, terms_for
+from bakeoff.models.regression.formula import Products, Terms, has_transforms, parse, terms_for
 from bakeoff.models.regression.posterior import Posterior
 from bakeoff.numerics import expit
 
@@ -79,6 +79,10 @@ class RegressionFit(OutcomeFit):
     coefficients: Posterior
     logistic: bool
     has_treatment: bool
+
+    @property
+    def is_quick_to_ask(self) -> bool:
+        return isinstance(self.terms, Products)
 
     def _expected(self, matrix: Floats) -> Floats:
         predictor = weighted_sum(self.coefficients.mean, matrix.T)
