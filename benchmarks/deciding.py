@@ -11,7 +11,6 @@ list's benchmark and of IHDP.
 """
 
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -24,12 +23,11 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
 import pandas as pd
-import psutil
 from auto import ihdp
 from econml.dml import CausalForestDML
-from grammar import world
+from grammar import as_rows, world
 from lightgbm import LGBMRegressor
-from measuring import BAKEOFF, print_table
+from measuring import BAKEOFF, cost_of, print_table
 
 import bakeoff
 from bakeoff.models.auto import Auto
@@ -87,16 +85,6 @@ def one_row(campaign, policy):
     ]
 
 
-def watched(command, folder):
-    """The system's own peak for a child would count this process's memory, from before the exec."""
-    process, peak = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL), 0
-    while process.poll() is None:
-        peak, seconds = max(peak, process.memory_info().rss), sum(process.cpu_times()[:2])
-        time.sleep(0.02)
-    assert process.returncode == 0
-    return f"{seconds:.0f} s", f"{peak / 1e6:.0f} MB"
-
-
 def streaming(campaign, path):
     with (new := path.with_name("new.csv")).open("w") as file:
         for part in range(10):
@@ -107,10 +95,8 @@ def streaming(campaign, path):
             if part in (0, 9):
                 file.flush()
                 options = ["--policy", path, "--cutoff", "fixed"]
-                yield (
-                    f"{(part + 1) * MILLION:,}",
-                    *watched([*BAKEOFF, "decide", new, *options], path.parent),
-                )
+                cost = cost_of([*BAKEOFF, "decide", new, *options], path.parent)
+                yield f"{(part + 1) * MILLION:,}", f"{cost.cpu:.0f} s", f"{cost.peak_mb:.0f} MB"
 
 
 def losses():
@@ -123,10 +109,7 @@ def losses():
 
     regrets, errors = [], []
     for campaign in map(world, range(1000, 1072)):
-        y, z = campaign.past["y"].to_numpy(float), campaign.past["z"].to_numpy(np.int8)
-        chances = np.tile([1 - z.mean(), z.mean()], (len(z), 1)) if campaign.randomised else None
-        table, binary = campaign.past[list(campaign.new)], campaign.outcome == "binary"
-        found = effects(bakeoff.Rows(table, y, binary, z, chances=chances), campaign.new)
+        found = effects(as_rows(campaign, campaign.past), campaign.new)
         regrets.append([campaign.regret(campaign.decision.policy(own)) for own in found])
     for _, rows, new, truth in ihdp():
         errors.append([np.sqrt(np.mean((own - truth) ** 2)) for own in effects(rows, new)])

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from bakeoff.core.rows import Rows
 from bakeoff.policy.decision import Decision
 
 NEW_ROWS = 10_000
@@ -162,6 +163,15 @@ def offers_world(number, n_offers=None, n=None, spare=0, widths=(5, 10, 20)):
     past = table[:n].assign(z=z[:n], y=np.choose(z, outcomes)[:n])
     new = table[n:].reset_index(drop=True)
     return OffersWorld(band, outcome, randomised, past, new, effect[n:], decision)
+
+
+def as_rows(campaign, table):
+    arm, names = table["z"].to_numpy(np.int8), ("0", *campaign.decision.offers)
+    shares = np.bincount(campaign.past["z"]) / len(campaign.past)
+    chances = np.tile(shares, (len(arm), 1)) if campaign.randomised else None
+    covariates, binary = table[campaign.new.columns], campaign.outcome == "binary"
+    given = covariates.reset_index(drop=True), table["y"].to_numpy(float), binary, arm, "z"
+    return Rows(*given, chances=chances, arm_names=names)
 
 
 def pick(chances, rng):

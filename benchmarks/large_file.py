@@ -29,7 +29,6 @@ models:
 
 
 def write_file(path, n_rows):
-    """With DuckDB, which streams: a child's peak memory can't be below this process's."""
     numbers = ", ".join(f"round(random(), 6) AS {name}" for name in NUMBERS)
     with duckdb.connect(config={"threads": 1}) as db:
         db.sql("SELECT setseed(0.5)").fetchall()

@@ -1,10 +1,8 @@
 """What the benchmarks share: timing a command, and printing a table."""
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,16 +28,26 @@ class Cost:
     """Of the largest single process."""
 
 
+# A child's peak starts from its parent's memory, so a small process stands between them.
+LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, used = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+print("\\n", time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024e-6)
+sys.exit(status != 0)
+"""
+
+
 def cost_of(command, folder, env=None):
     with tempfile.TemporaryFile("w+") as output:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, env=env, stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        wall, process.returncode = time.perf_counter() - started, status
-        if status:
-            output.seek(0)
+        launch = [sys.executable, "-ISc", LAUNCHER, *command]
+        done = subprocess.run(
+            launch, cwd=folder, env=env, stdout=output, stderr=output, check=False
+        )
+        output.seek(0)
+        if done.returncode:
             sys.exit(output.read())
-    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+        return Cost(*map(float, output.read().split()[-3:]))
 
 
 def median_wall(command, folder, times=5):

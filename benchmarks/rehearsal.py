@@ -31,7 +31,7 @@ import regret  # noqa: F401  (first, as it limits the threads)  # isort: skip
 
 import numpy as np
 import pandas as pd
-from grammar import REAL, offers_world, world
+from grammar import REAL, as_rows, offers_world, world
 from measuring import BAKEOFF, cold_run, cost_of, default_study, print_table
 from scipy.stats import norm
 
@@ -41,7 +41,6 @@ from bakeoff.cli.rehearsing import draft_rehearsal
 from bakeoff.config.document import Document
 from bakeoff.config.starting import starting_models
 from bakeoff.core.by_offer import as_table
-from bakeoff.core.rows import Rows
 from bakeoff.execution.planning.planner import make_plan
 from bakeoff.execution.running.inline import run_inline
 from bakeoff.models.base import Context
@@ -106,15 +105,6 @@ def by_bakeoff(campaign, n):
         (sized,) = (each.experiments for each in rehearsals(study.cases))
     sizes = {"named": sized.enough[1], "range": sized.enough}
     return found | sizes | {"richest": sized.richest(POPULATION * n)[0]}
-
-
-def as_rows(campaign, table):
-    arm, names = table["z"].to_numpy(np.int8), ("0", *campaign.decision.offers)
-    shares = np.bincount(campaign.past["z"]) / len(campaign.past)
-    chances = np.tile(shares, (len(arm), 1)) if campaign.randomised else None
-    covariates, binary = table[campaign.new.columns], campaign.outcome == "binary"
-    given = covariates.reset_index(drop=True), table["y"].to_numpy(float), binary, arm, "z"
-    return Rows(*given, chances=chances, arm_names=names)
 
 
 def new_files(campaign, n, rng):
