@@ -7,6 +7,7 @@ import pandas as pd
 
 from bakeoff.explain.importance import ModelExplanations
 from bakeoff.study.results import Study
+from bakeoff.summary.assembling import more_findings
 
 IMPORTANCE = ["scenario", "model", "method", "feature", "importance", "lower", "upper"]
 IMPORTANCE += ["best_rank", "worst_rank", "output", "error"]
@@ -19,7 +20,7 @@ def tables(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFr
     for case, entry in asked:
         explained = ModelExplanations.load(case, entry)
         text = _sentences(explained) if explained.fits else _why_not(explained)
-        sentences.append({"scenario": case.name, "topic": "explanation", "text": text})
+        sentences.append((case.name, "explanation", text))
         if not explained.fits:
             continue
         names = {"scenario": case.name, "model": entry.name}
@@ -34,10 +35,7 @@ def tables(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFr
             importance.append(explained.importance(method).assign(**names, method=method, **about))
             methods.append({**names, "method": method, **about, **_how(explained, method)})
 
-    found = {"importance": pd.DataFrame(columns=IMPORTANCE)}
-    if sentences:
-        earlier = [tables["findings"]] if "findings" in tables else []
-        found["findings"] = pd.concat([*earlier, pd.DataFrame(sentences)], ignore_index=True)
+    found = {"importance": pd.DataFrame(columns=IMPORTANCE)} | more_findings(tables, sentences)
     if importance:
         found["importance"] = pd.concat(importance, ignore_index=True)[IMPORTANCE]
         found["explanations"] = pd.DataFrame(methods)

@@ -9,12 +9,12 @@ from matplotlib.patches import Patch
 from bakeoff.core.rows import Floats
 from bakeoff.graph.describe import names_or_nothing
 from bakeoff.models.balance import Balance
-from bakeoff.models.estimators.base import SCORE_BINS, EstimatorFit, score_histogram
+from bakeoff.models.estimators.base import SCORE_BINS, score_histogram
 from bakeoff.report.figure import Figure
 from bakeoff.report.panels import set_margins, text_width
 from bakeoff.report.style import FAINT, INK, MUTED, model_colours, model_labels, short
-from bakeoff.study.results import Case, Entry, Study
-from bakeoff.summary.confounding import SCORES, balances
+from bakeoff.study.results import Case, Study
+from bakeoff.summary.confounding import SCORES, balances, estimator_fits
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,16 +26,6 @@ ARM_COLOURS = ("#999999", "#332288")
 WELL_BALANCED = 0.1
 
 
-def _estimator_fits(case: Case) -> list[tuple[Entry, EstimatorFit]]:
-    return [
-        (entry, fit)
-        for entry in case.entries
-        if not entry.model.predicts
-        for fit in entry.fits(case.seeds[0]).values()
-        if isinstance(fit, EstimatorFit)
-    ]
-
-
 def _panels(sheet: Sheet, count: int) -> list[Axes]:
     columns = min(count, 3)
     return [sheet.add_subplot(-(-count // columns), columns, i + 1) for i in range(count)]
@@ -43,7 +33,7 @@ def _panels(sheet: Sheet, count: int) -> list[Axes]:
 
 def overlap_figure(case: Case) -> Figure | None:
     same_scores: dict[bytes, tuple[list[str], Floats]] = {}
-    for entry, fit in _estimator_fits(case):
+    for entry, fit in estimator_fits(case):
         if fit.overlap is not None:
             same_scores.setdefault(fit.overlap.tobytes(), ([], fit.overlap))[0].append(entry.name)
     shown = list(same_scores.values())[:MOST_PANELS]

@@ -1,36 +1,32 @@
 """The tables and sentences behind the brief that opens a file's report."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bakeoff.core.mean import Mean
 from bakeoff.policy.recommendation import Recommendation
 from bakeoff.policy.rule import RuleFit, Tree
 from bakeoff.policy.selection import AS_IN_FILE, Valued
 from bakeoff.study.results import Case, Study, Tables
+from bakeoff.summary.assembling import Row, by_scenario, more_findings
 from bakeoff.summary.segments import who_responds
 from bakeoff.verdict.plain import Plain
+from bakeoff.verdict.sentences import Finding
 from bakeoff.verdict.verdict import Verdict
 
-Row = dict[str, Any]
 FEW_EVENTS = 50
 NO_ONE = Valued(0.0, Mean(0, 0), Mean(0, 0), Mean(0, 0), (0, 0))
 
 
 def tables(study: Study, verdicts: Mapping[str, Verdict], tables: Tables) -> Tables:
-    rows: dict[str, list[Row]] = {}
+    made, said = {}, []
     for case in study.cases:
         if advice := verdicts[case.name].recommendation:
             population = study.decision.population or case.design.n_rows
-            for name, found in _case_tables(case, advice, population).items():
-                rows.setdefault(name, []).extend({"scenario": case.name, **row} for row in found)
-    made = {name: pd.DataFrame(found) for name, found in rows.items() if found}
-    if made:
-        made["findings"] = pd.concat([tables["findings"], made["findings"]], ignore_index=True)
-    return made
+            made[case.name], own = _of_case(case, advice, population)
+            said += [(case.name, *finding) for finding in own]
+    return by_scenario(made) | more_findings(tables, said)
 
 
 def simple_rule(case: Case, advice: Recommendation) -> tuple[str, Tree] | None:
@@ -41,7 +37,9 @@ def simple_rule(case: Case, advice: Recommendation) -> tuple[str, Tree] | None:
     return next(((name, fit.tree) for name, fit in fits if isinstance(fit, RuleFit)), None)
 
 
-def _case_tables(case: Case, advice: Recommendation, population: int) -> dict[str, list[Row]]:
+def _of_case(
+    case: Case, advice: Recommendation, population: int
+) -> tuple[dict[str, list[Row]], list[Finding]]:
     rule = simple_rule(case, advice)
     design = case.design
     plain = Plain(advice, population, design.outcome, design.randomised, *rule or ())
@@ -51,7 +49,7 @@ def _case_tables(case: Case, advice: Recommendation, population: int) -> dict[st
         made["segments"], made["calibration"], on_segments = who_responds(case, advice.model)
         said += [("rule", plain.rule_worth())] if rule else []
         said += [("segments", on_segments), *(("risk", t) for t in plain.risks(_few_events(case)))]
-    return made | {"findings": [{"topic": topic, "text": text} for topic, text in said]}
+    return made, said
 
 
 def _totals(plain: Plain) -> Iterator[Row]:

@@ -9,6 +9,7 @@ import pandas as pd
 from bakeoff.graph.adjustment import CausalQuery
 from bakeoff.graph.describe import names_or_nothing, variable_roles, why_unidentified
 from bakeoff.study.results import Case, Study, Tables
+from bakeoff.summary.assembling import more_findings
 from bakeoff.verdict.verdict import Verdict
 from bakeoff.verdict.wording import listed, number, suspect
 
@@ -56,9 +57,7 @@ def tables(study: Study, verdicts: Mapping[str, Verdict], tables: Tables) -> Tab
         "roles": pd.DataFrame(roles, columns=ROLE_COLUMNS),
         "adjustments": pd.DataFrame(adjustments, columns=ADJUSTMENT_COLUMNS),
     }
-    if said:
-        added = pd.DataFrame(said, columns=["scenario", "topic", "text"])
-        made["findings"] = pd.concat([tables["findings"], added], ignore_index=True)
+    made |= more_findings(tables, said)
     return {name: table for name, table in made.items() if len(table)}
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 from bakeoff.core.sensitivity import Sensitivity, Strength
 from bakeoff.models.balance import Balance
 from bakeoff.models.estimators.base import EstimatorFit
-from bakeoff.study.results import Case, Study, Tables
+from bakeoff.study.results import Case, Entry, Study, Tables
+from bakeoff.summary.assembling import more_findings
 from bakeoff.verdict.verdict import Verdict
 from bakeoff.verdict.wording import short
 
@@ -29,18 +30,25 @@ def tables(study: Study, verdicts: Mapping[str, Verdict], tables: Tables) -> Tab
             said.append((case.name, "sensitivity", _sentence(advice.sensitivities, strengths)))
             said.append((case.name, "risk", _in_plain_words(advice.sensitivities, strengths)))
     made = {"balance": pd.DataFrame(balance), "sensitivity": pd.DataFrame(sensitivity)}
-    if said:
-        added = pd.DataFrame(said, columns=["scenario", "topic", "text"])
-        made["findings"] = pd.concat([tables["findings"], added], ignore_index=True)
+    made |= more_findings(tables, said)
     return {name: table for name, table in made.items() if len(table)}
+
+
+def estimator_fits(case: Case) -> list[tuple[Entry, EstimatorFit]]:
+    """Those of the first seed."""
+    return [
+        (entry, fit)
+        for entry in case.entries
+        if not entry.model.predicts
+        for fit in entry.fits(case.seeds[0]).values()
+        if isinstance(fit, EstimatorFit)
+    ]
 
 
 def balances(case: Case) -> dict[str, tuple[Balance, ...]]:
     """In the first seed: under the weights of the doubly robust scores, and of each estimator."""
     found = {SCORES: _first(case, "balance")}
-    for entry in (entry for entry in case.entries if not entry.model.predicts):
-        for fit in entry.fits(case.seeds[0]).values():
-            found[entry.name] = fit.balance if isinstance(fit, EstimatorFit) else ()
+    found |= {entry.name: fit.balance for entry, fit in estimator_fits(case)}
     return {name: gaps for name, gaps in found.items() if gaps}
 
 

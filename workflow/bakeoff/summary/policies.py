@@ -1,7 +1,6 @@
 """The tables behind a recommendation: each policy's value, each fold's choice, and curves."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,28 +12,31 @@ from bakeoff.policy.selection import Selection
 from bakeoff.policy.spending import ALL_OFFERS, FLAT, Point, counts_rows
 from bakeoff.policy.uplift import SHARES
 from bakeoff.study.results import Study
+from bakeoff.summary.assembling import Row, by_scenario
 from bakeoff.verdict.advice import NO_ONE, everyone
 from bakeoff.verdict.verdict import Verdict
 
-Row = dict[str, Any]
 TARGETED, UNTARGETED = "targeted", "untargeted"
 
 
 def tables(study: Study, verdicts: Mapping[str, Verdict]) -> dict[str, pd.DataFrame]:
-    rows: dict[str, list[Row]] = {}
+    made = {}
     for case in study.cases:
         if advice := verdicts[case.name].recommendation:
             selections = case.selections()
-            made = {
+            made[case.name] = {
                 "policies": _policies(advice, study.model_names),
                 "choices": _choices(selections, advice.decision),
                 "uplift": _uplift(list(selections.values()), study.model_names),
                 "offers": _offers(advice),
                 "spending": _spending(advice),
             }
-            for name, found in made.items():
-                rows.setdefault(name, []).extend([{"scenario": case.name, **row} for row in found])
-    return {name: pd.DataFrame(found) for name, found in rows.items() if found}
+    return by_scenario(made)
+
+
+def _cells(mean: Mean, name: str, prefix: str = "") -> Row:
+    spread = {"se": mean.se, "lower": mean.lower, "upper": mean.upper}
+    return {name: mean.value} | {prefix + key: own for key, own in spread.items()}
 
 
 def _policies(advice: Recommendation, models: list[str]) -> Iterator[Row]:
@@ -45,20 +47,13 @@ def _policies(advice: Recommendation, models: list[str]) -> Iterator[Row]:
         *((name, "model", advice.models[name]) for name in models if name in advice.models),
     ]
     for name, kind, policy in policies:
-        gain = policy.from_targeting
         yield {
             "policy": name,
             "kind": kind,
             "recommended": policy is advice.policy and not advice.withheld,
             "share_treated": policy.share_treated,
-            "value": policy.value.value,
-            "se": policy.value.se,
-            "lower": policy.value.lower,
-            "upper": policy.value.upper,
-            "gain": gain.value,
-            "gain_se": gain.se,
-            "gain_lower": gain.lower,
-            "gain_upper": gain.upper,
+            **_cells(policy.value, "value"),
+            **_cells(policy.from_targeting, "gain", "gain_"),
         }
 
 
@@ -85,10 +80,7 @@ def _offers(advice: Recommendation) -> Iterator[Row]:
             "call": "" if advice.withheld else use.call,
             "share": use.share,
             "spend": use.spend,
-            "effect": effect.value,
-            "se": effect.se,
-            "lower": effect.lower,
-            "upper": effect.upper,
+            **_cells(effect, "effect"),
             "adds": use.adds.value,
             "adds_lower": use.adds.lower,
             "adds_upper": use.adds.upper,
@@ -109,10 +101,7 @@ def _spending(advice: Recommendation) -> Iterator[Row]:
                 "policy": policy,
                 "arm": arm,
                 "spend": point.spend,
-                "value": point.value.value,
-                "se": point.value.se,
-                "lower": point.value.lower,
-                "upper": point.value.upper,
+                **_cells(point.value, "value"),
                 "enough": point is enough,
                 "share_treated": point.share_treated,
             }

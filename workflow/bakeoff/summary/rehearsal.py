@@ -14,6 +14,7 @@ from bakeoff.core.scores import Scores
 from bakeoff.policy.experiment import NO_LEAD, Experiments, leads, untargeted_policies
 from bakeoff.scenarios.fitted.scenario import Like
 from bakeoff.study.results import Case, Study, Tables
+from bakeoff.summary.assembling import as_findings
 from bakeoff.verdict.rehearsal import on_likeness, on_models, on_sizes
 
 
@@ -59,7 +60,7 @@ def tables(study: Study, tables: Tables) -> Tables:
         table = Record(case.references.truth.path(WHOLE))["likeness"]
         said.append((family, "likeness", on_likeness(table["worlds"].iloc[-1])))
         likeness.append(pd.DataFrame({"scenario": family, **table}))
-    findings = [pd.DataFrame(said, columns=["scenario", "topic", "text"]), tables["findings"]]
+    findings = [as_findings(said), tables["findings"]]
     made = {"findings": findings, "likeness": likeness, "sizes": sizes}
     return {name: pd.concat(own, ignore_index=True) for name, own in made.items() if own}
 
@@ -93,7 +94,7 @@ def _n_train(case: Case) -> int:
 
 
 def _file_size(case: Case) -> int:
-    return int(Record(case.samples.setup_path)["setup"].state.n_training)
+    return int(case.samples.state().n_training)
 
 
 def _is_as_found(case: Case) -> bool:

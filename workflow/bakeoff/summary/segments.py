@@ -1,18 +1,16 @@
 """The tables of who responds. They come from the first seed's scores."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from bakeoff.core.by_offer import as_table
 from bakeoff.core.mean import Mean
 from bakeoff.policy.segments import Segments, fifths, segments
 from bakeoff.randomness import stream
 from bakeoff.study.results import Case
+from bakeoff.summary.assembling import Row
 from bakeoff.tables.columns import Column
 from bakeoff.verdict.conditions import described
 from bakeoff.verdict.wording import listed
-
-Row = dict[str, Any]
 
 
 def columns_of(case: Case) -> Mapping[str, Column]:
