@@ -62,12 +62,12 @@ class Rows:
             self,
             covariates=self.covariates.take(index).reset_index(drop=True),
             outcome=self.outcome[index],
-            treatment=_taken(self.treatment, index),
-            weights=_taken(self.weights, index),
-            chances=_taken(self.chances, index),
-            places=_taken(self.places, index),
-            clusters=_taken(self.clusters, index),
-            origins=_taken(self.origins, index),
+            treatment=taken(self.treatment, index),
+            weights=taken(self.weights, index),
+            chances=taken(self.chances, index),
+            places=taken(self.places, index),
+            clusters=taken(self.clusters, index),
+            origins=taken(self.origins, index),
             decision=self.decision and self.decision.take(index),
         )
 
@@ -139,8 +139,8 @@ class Observed:
     chances: Floats | None = None
 
     def take(self, which: Mask) -> Observed:
-        weights, clusters = _taken(self.weights, which), _taken(self.clusters, which)
-        design = weights, clusters, self.n_arms, _taken(self.chances, which)
+        weights, clusters = taken(self.weights, which), taken(self.clusters, which)
+        design = weights, clusters, self.n_arms, taken(self.chances, which)
         return Observed(self.arm[which], self.outcome[which], *design)
 
     def counting(self, which: Mask) -> Observed:
@@ -187,5 +187,7 @@ def chances_from_pairs(propensities: Sequence[Floats]) -> Floats:
     return np.asarray((odds / odds.sum(axis=0)).T)
 
 
-def _taken[T: np.generic](values: NDArray[T] | None, index: NDArray[Any]) -> NDArray[T] | None:
+def taken[T: np.generic](
+    values: NDArray[T] | None, index: NDArray[Any] | slice
+) -> NDArray[T] | None:
     return None if values is None else values[index]

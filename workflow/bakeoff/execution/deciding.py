@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from bakeoff.core.fit import Fit, SameEffect
-from bakeoff.core.rows import Rows
+from bakeoff.core.rows import Rows, taken
 from bakeoff.errors import BakeoffError, unknown
 from bakeoff.execution.planning.plan import Plan
 from bakeoff.execution.planning.vetting import once
@@ -104,7 +104,7 @@ def _remembered(case: Case, rows: Rows, schema: Schema) -> NewRows:
     some = slice(REMEMBERED_ROWS)  # The rows' order is random.
     numbers = FeatureLayout.of(rows.covariates).numbers(rows.covariates.iloc[some])
     amounts = {name: own[some] for name, own in case.references.columns(case.seeds[0]).items()}
-    return schema.of_numbers(numbers, amounts, None if rows.weights is None else rows.weights[some])
+    return schema.of_numbers(numbers, amounts, taken(rows.weights, some))
 
 
 def _in_words(policy: Policy) -> Iterator[str]:

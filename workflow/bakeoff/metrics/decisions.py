@@ -9,7 +9,7 @@ import numpy as np
 
 from bakeoff.core.by_offer import as_table, over_offers
 from bakeoff.core.ranking import Ranking
-from bakeoff.core.rows import Floats
+from bakeoff.core.rows import Floats, taken
 from bakeoff.metrics.averages import average, mean, sum_of_products
 from bakeoff.metrics.base import Answers, Metric, Reference, Score
 from bakeoff.policy.decision import of_best_offer
@@ -44,7 +44,7 @@ def _uplift_area(answers: Answers, reference: Reference) -> Score:
     contributions = np.zeros(len(expected)) if reference.needs_rows else None
     for rows in reference.folds:
         gain, ranking = gains[rows], Ranking(expected[rows], reference.decision.rounding)
-        own_weights = None if weights is None else weights[rows]
+        own_weights = taken(weights, rows)
         weighted = gain if own_weights is None else gain * own_weights
         edges = ranking.weighted_edges(own_weights)
         if not (size := edges[-1]):

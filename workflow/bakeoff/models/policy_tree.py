@@ -69,7 +69,7 @@ class PolicyTree(Model):
         """For rows whose effects have these scores."""
         decision, weights = rows.decision or Decision(), weights_of(rows) / weights_of(rows).sum()
         effects, gains = as_table(effect).T, weights * as_table(decision.net_gain(effect)).T
-        costs = weights * as_table(np.broadcast_to(decision.cost, effect.shape)).T
+        costs = weights * decision.cost_table(effect).T
         uses = [np.broadcast_to(weights / decision.budget, gains.shape)] * (decision.budget < 1)
         uses += [costs / decision.spend] * (decision.spend < math.inf)
         affordable = 1 / max([1, *(own.sum(axis=1).max() for own in uses)])

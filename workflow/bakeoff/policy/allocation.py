@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bakeoff.core.by_offer import over_offers
-from bakeoff.core.rows import Arms, Floats, Mask
+from bakeoff.core.rows import Arms, Floats, Mask, taken
 
 MOST_PRICES = 200
 MANY_ROWS, STRIDE = 20_000, 16
@@ -92,8 +92,7 @@ class _Menu:
     weights: Floats | None
 
     def take(self, rows: NDArray[np.intp]) -> _Menu:
-        weights = None if self.weights is None else self.weights[rows]
-        return _Menu(self.gain[rows], self.cost[rows], weights)
+        return _Menu(self.gain[rows], self.cost[rows], taken(self.weights, rows))
 
     def order(self, price: float, room: float, ties: Ties) -> _Order:
         n_rows = len(self.gain)

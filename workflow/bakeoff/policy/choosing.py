@@ -10,7 +10,7 @@ from bakeoff.core.by_offer import as_table, over_offers, repeated, side_by_side
 from bakeoff.core.crossfit import Folds, LeftOut, in_row_order
 from bakeoff.core.fit import Predictions
 from bakeoff.core.mean import Mean
-from bakeoff.core.rows import Floats, Mask, Observed, weights_of
+from bakeoff.core.rows import Floats, Mask, Observed, taken, weights_of
 from bakeoff.core.scores import Scores
 from bakeoff.policy.decision import OF_EFFECT, Constants, Decision
 from bakeoff.policy.uncertainty import unseen_outcomes_variance
@@ -75,7 +75,7 @@ class Validation:
     def constants(self, without: Mask | None = None) -> Constants:
         """Each offer's average effect."""
         kept = slice(None) if without is None else ~without
-        weights = None if self.weights is None else self.weights[kept]
+        weights = taken(self.weights, kept)
         return tuple(Mean.of(own[kept], weights).value for own in as_table(self.scores.effect()).T)
 
     def untargeted(self, constants: Constants) -> Floats:

@@ -52,4 +52,4 @@ class Cutoff:
 def _gains_and_costs(decision: Decision, effect: Floats, tickets: Floats) -> tuple[Floats, Floats]:
     """A low ticket adds a little to a gain, so that a cut-off can fall among rows that are tied."""
     gain = as_table(decision.net_gain(effect)) * (1 + HEAD_START * (1 - tickets[:, None]))
-    return gain, as_table(decision.cost + np.zeros(effect.shape))
+    return gain, decision.cost_table(effect)

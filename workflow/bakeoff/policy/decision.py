@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bakeoff.core.by_offer import as_table, over_offers, repeated, squeezed
-from bakeoff.core.rows import Arms, Floats, Mask
+from bakeoff.core.rows import Arms, Floats, Mask, taken
 from bakeoff.policy.allocation import NO_TIES, Ties, allocate
 
 # Rounding may move an effect by this share of itself and, since it is often the difference of
@@ -92,12 +92,11 @@ class Decision:
         """Each fold has its own budget: a fit would be ranked against the others' luck."""
         policy = np.empty(effect.shape, order="F")
         for fold in folds:
-            own = None if weights is None else weights[fold]
-            policy[fold] = self.take(fold).policy(effect[fold], own)
+            policy[fold] = self.take(fold).policy(effect[fold], taken(weights, fold))
         return policy
 
     def _allocated(self, gain: Floats, weights: Floats | None, room: float, ties: Ties) -> Floats:
-        cost = as_table(np.broadcast_to(self.cost, gain.shape))
+        cost = self.cost_table(gain)
         money = self.spend * (_size(gain, weights) or 1)
         room = room if self.budget < 1 else math.inf
         return squeezed(allocate(as_table(gain), cost, weights, room, money, ties))
@@ -110,6 +109,19 @@ class Decision:
         """With that share of each limit."""
         budget = self.budget * share if self.budget < 1 else 1.0
         return replace(self, budget=budget, spend=self.spend * share)
+
+    @property
+    def counts_money(self) -> bool:
+        """Whether money may have to be counted apart from rows."""
+        return len(self.offers) > 1 or self.by_row or self.spend < math.inf
+
+    def cost_table(self, effect: Floats) -> Floats:
+        """Rows by offers, for the rows that have these effects."""
+        return as_table(np.broadcast_to(self.cost, effect.shape))
+
+    def average_costs(self, weights: Floats | None) -> Floats:
+        """Of each offer."""
+        return np.broadcast_to(self.on_average(weights).cost, len(self.offers))
 
     def costs(self, arms: Arms) -> Floats:
         """Of each row's arm."""
@@ -150,7 +162,7 @@ class Decision:
         room = math.floor(room + 1e-6) if weights is None else room
         gain = (self.net_gain(effect).T * boost).T
         table = as_table(self._allocated(gain, weights, room, NO_TIES))
-        cost = as_table(np.broadcast_to(self.cost, effect.shape))
+        cost = self.cost_table(effect)
         cheapest = np.where(table > 1e-8, cost, np.inf).argmin(axis=1)
         return np.asarray((over_offers(table) > 1 - 1e-8) * (1 + cheapest), np.int8)
 
@@ -170,7 +182,7 @@ class Decision:
         Whatever the effects, the best lottery is one of these, or else to treat no one.
         """
         alone = np.eye(len(self.offers))
-        cost = np.broadcast_to(self.on_average(weights).cost, len(alone))
+        cost = self.average_costs(weights)
         dear = cost * self.budget > self.spend
         shares = np.full(len(cost), self.budget, np.float64)
         shares[dear] = self.spend / cost[dear]
@@ -186,9 +198,13 @@ class Decision:
         lotteries = self.lotteries(weights)
         return np.asarray(lotteries[np.argmax(lotteries @ gain)])
 
+    def goes_by_amounts(self, constants: Constants) -> bool:
+        """Whether `everyone` picks rows by their own values and costs, and not by lot."""
+        return self.by_row and self.pays(constants)
+
     def everyone(self, constants: Constants, n_rows: int, weights: Floats | None) -> Floats:
         """The best untargeted policy that treats someone."""
-        if self.by_row and self.pays(constants):
+        if self.goes_by_amounts(constants):
             return self.untargeted(constants, n_rows, weights)
         return repeated(self.best_lottery(constants, weights), n_rows)
 

@@ -104,7 +104,7 @@ class Listing:
             "lower": shown(lower, np.nan),
             "upper": shown(upper, np.nan),
         }
-        if several or decision.by_row or decision.spend < math.inf:
+        if decision.counts_money:
             columns["cost"] = decision.costs(arms)
         if several:
             columns |= {

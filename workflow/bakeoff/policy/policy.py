@@ -102,7 +102,7 @@ class Policy:
         for fit in (self.fit, *self.refits) if decision.is_limited else ():
             effect = asked.predictions(fit)[0]
             cutoffs.append(Cutoff.learn(decision, effect, tickets, past.weights))
-        costs = np.broadcast_to(decision.on_average(past.weights).cost, len(self.offers))
+        costs = decision.average_costs(past.weights)
         labels = [name for name, own in self.schema.columns.items() if own.kind == "category"]
         spreads = {
             name: Spread.of(values, past.weights, name in labels)

@@ -10,7 +10,7 @@ from bakeoff.core.crossfit import Folds
 from bakeoff.core.fit import Predictions
 from bakeoff.core.mean import Mean
 from bakeoff.core.overlap import Overlap
-from bakeoff.core.rows import Floats, Mask, Observed, weights_of
+from bakeoff.core.rows import Floats, Mask, Observed, taken, weights_of
 from bakeoff.core.sensitivity import Sensitivity
 from bakeoff.policy.choosing import Choice, Inner, Validation, validation_inside
 from bakeoff.policy.decision import Constants, Decision
@@ -196,8 +196,7 @@ class _Followed:
         return refitting_variance(self.noise, self.outside.scores, len(self.outside.folds))
 
     def _of(self, fold: Mask) -> tuple[Decision, Floats | None]:
-        weights = self.outside.weights
-        return self.outside.decision.take(fold), None if weights is None else weights[fold]
+        return self.outside.decision.take(fold), taken(self.outside.weights, fold)
 
     def _keep(self, fold: Mask, effect: Floats, policies: list[Floats]) -> None:
         self.effect[fold], self.policy[fold] = effect, policies[0]

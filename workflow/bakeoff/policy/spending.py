@@ -36,8 +36,7 @@ class Point:
 
 def counts_rows(decision: Decision) -> bool:
     """Whether the number treated says all: nothing costs money, or all rows cost the same."""
-    differs = len(decision.offers) > 1 or decision.by_row or decision.spend < math.inf
-    return bool(not differs or np.max(decision.cost) <= 0)
+    return bool(not decision.counts_money or np.max(decision.cost) <= 0)
 
 
 def spending_curves(outside: Validation, ranked: Floats, flat: Floats) -> dict[int, list[Point]]:

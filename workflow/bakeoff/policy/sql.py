@@ -8,6 +8,7 @@ from bakeoff.policy.rule import Leaf, Split, Tree, moment
 from bakeoff.tables.columns import Labels, Quantity, any_spelling
 from bakeoff.tables.new_rows import Schema
 from bakeoff.tables.parsing import NUMERIC_GAPS
+from bakeoff.tables.table import number_text
 
 
 def case_expression(tree: Tree, schema: Schema, offers: Sequence[str]) -> str:
@@ -73,7 +74,7 @@ def _zero_or_one(cell: str, gaps: Sequence[str]) -> str:
 
 def _value(number: float, column: Quantity) -> str:
     if column.kind == "number":
-        return repr(number).removesuffix(".0")
+        return number_text(number)
     return f"TIMESTAMP '{moment(number)}'" if number % 1 else f"DATE '{moment(number).date()}'"
 
 

@@ -5,7 +5,7 @@ lazy import pandas as pd
 lazy from sklearn.metrics import roc_auc_score
 
 from bakeoff.core.crossfit import out_of_fold, random_folds
-from bakeoff.core.rows import Floats, Rows
+from bakeoff.core.rows import Floats, Rows, weights_of
 from bakeoff.models.base import Context
 from bakeoff.rehearsal.fitting import alike, same_rows
 from bakeoff.scenarios.fitted.world import World, units_of
@@ -23,7 +23,7 @@ def likeness(world: World, rows: Rows, context: Context) -> pd.DataFrame:
         found, outcome, arm = {}, own.outcome, own.observed.arm
         for at, name in enumerate(own.arm_names):
             found[f"share of rows, {name}"] = np.average(arm == at, weights=own.weights)
-            weights = (arm == at) * (1 if own.weights is None else own.weights)
+            weights = (arm == at) * weights_of(own)
             found[f"mean outcome, {name}"] = weights @ outcome / (weights.sum() or np.nan)
         found |= {"SD of the outcome": outcome.std(), "share of zeros": np.mean(outcome == 0)}
         found["SD of the outcome about its expected value"] = np.std(outcome - level)

@@ -30,7 +30,7 @@ def everyone(decision: Decision, constants: Constants) -> str:
 
 
 def _whom(decision: Decision, constants: Constants, with_shares: bool = True) -> str:
-    if decision.by_row and decision.pays(constants):
+    if decision.goes_by_amounts(constants):
         return "by value and cost alone"
     shares = zip(decision.offers, decision.best_lottery(constants), strict=True)
     given = {f" with {arm}" * (len(constants) > 1): share for arm, share in shares if share > 0}

@@ -72,7 +72,7 @@ class Plain:
     def untargeted(self, treat: str = "Treat", give: str = "Give") -> str:
         """The best plan that treats someone, and needs no model."""
         decision, constants = self.advice.decision, self.advice.constants
-        if decision.by_row and decision.pays(constants):
+        if decision.goes_by_amounts(constants):
             return f"{treat} by value and cost alone"
         shares = zip(decision.offers, decision.best_lottery(constants), strict=True)
         whom = {arm: "everyone" if own == 1 else percent(own) for arm, own in shares if own}
