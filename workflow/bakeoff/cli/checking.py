@@ -7,6 +7,7 @@ from bakeoff.execution.planning.plan import Plan
 from bakeoff.execution.planning.sizes import disk_needed, readable, require_disk
 from bakeoff.graph.describe import describe
 from bakeoff.study.results import Case
+from bakeoff.verdict.wording import counted
 
 
 def print_plan(plan: Plan) -> None:
@@ -31,7 +32,7 @@ def _print_scenario(cells: list[Case]) -> None:
     first = cells[0]
     sizes = sorted({case.design.n_rows for case in cells})
     rows = f"{sizes[0]:,}" + (f" to {sizes[-1]:,}" if len(sizes) > 1 else "")
-    seeds = f"{len(first.seeds):,} seed{'s' * (len(first.seeds) > 1)}"
+    seeds = counted(len(first.seeds), "seed")
     grid = f", {len(cells)} grid cells" if first.cell else ""
     print(f"\nScenario {first.family}: {rows} rows, {seeds}{grid}")
     for line in dict.fromkeys([*first.design.notes, *describe(first.design)]):

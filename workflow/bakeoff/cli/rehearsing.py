@@ -12,6 +12,7 @@ from bakeoff.errors import BakeoffError
 from bakeoff.limits import MAX_VALUES
 from bakeoff.scenarios.file.scenario import File
 from bakeoff.scenarios.fitted.scenario import Like
+from bakeoff.verdict.wording import round_count
 
 SEEDS, FEWER_SEEDS = 30, 15
 """The second is for a grid of more than `MANY_ROWS` in all."""
@@ -31,7 +32,7 @@ def draft_rehearsal(path: Path) -> str:
         if isinstance(file := first.scenario, File) and file.treatment and not others:
             with blaming(document, "scenarios", name):
                 design = Like(like=file).prepare().design
-            sizes = _sizes(design.n_rows - (design.n_test or 0), len(design.covariates))
+            sizes = _sizes(design.n_train, len(design.covariates))
             n_rows += sum(sizes)
             given = document.settings["scenarios"][name]
             scenarios[name] = {"like": _on_lines(given), "vary": {"n_train": sizes}}
@@ -53,7 +54,7 @@ def draft_rehearsal(path: Path) -> str:
 
 def _sizes(n_rows: int, n_columns: int) -> list[int]:
     most = min(MANY_ROWS, MAX_VALUES // (2 * n_columns))
-    others = (int(float(f"{n_rows * 4.0**power:.2g}")) for power in (-2, -1, 1, 2))
+    others = (round_count(n_rows * 4.0**power) for power in (-2, -1, 1, 2))
     sizes = sorted([n_rows, *(size for size in others if FEWEST_ROWS <= size <= most)])
     return sizes[1:] if len(sizes) > 3 and sizes[0] < n_rows / 8 else sizes
 

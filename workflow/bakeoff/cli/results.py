@@ -11,8 +11,8 @@ from bakeoff.summary.csv import read_records
 from bakeoff.summary.headlines import FIRST_TOPICS, REHEARSAL_TOPICS, headline_metrics, total_cells
 from bakeoff.verdict.wording import (
     QUESTION_NAMES,
-    SUSPECT,
     SUSPECT_NOTE,
+    marked,
     mean_cell,
     short,
     suspect,
@@ -96,7 +96,7 @@ def _print_means(
     }
     grid = [["", *map(short, metrics)]]
     for entry in case.entries:
-        label = short(entry.name) + f" {SUSPECT}" * suspect(entry.adjustment)
+        label = marked(short(entry.name), entry.adjustment)
         grid.append([label, *(cells[entry.name, metric] for metric in metrics)])
     if len(metrics) > len(case.entries):
         grid = [list(column) for column in zip(*grid, strict=True)]
@@ -111,8 +111,7 @@ def _print_means(
 def _print_winners(console: Console, verdict: Records) -> None:
     called: dict[str, dict[str, str]] = {}
     for row in verdict:
-        mark = f" {SUSPECT}" * suspect(row["adjustment"])
-        answer = short(row["winner"]) + mark if row["winner"] else "?"
+        answer = marked(short(row["winner"]), row["adjustment"]) if row["winner"] else "?"
         called.setdefault(row["scenario"], {})[row["question"]] = answer
     questions = list(dict.fromkeys(row["question"] for row in verdict))
     grid = [["", *(question.split("_")[0] for question in questions)]]
@@ -123,8 +122,8 @@ def _print_winners(console: Console, verdict: Records) -> None:
     key = "The winner of each question; ? where there is none."
     if len(called) > MOST_VERDICT_ROWS:
         key += f" verdict.csv has all {len(called)} scenarios."
-    marked = any(row["winner"] and suspect(row["adjustment"]) for row in verdict)
-    console.print(key + f" {SUSPECT_NOTE}" * marked, style="dim")
+    any_marked = any(row["winner"] and suspect(row["adjustment"]) for row in verdict)
+    console.print(key + f" {SUSPECT_NOTE}" * any_marked, style="dim")
 
 
 def _print_grid(console: Console, grid: list[list[str]]) -> None:

@@ -48,6 +48,11 @@ class Design:
     """The rows are the user's own, so nothing that is published may show a single one."""
 
     @property
+    def n_train(self) -> int:
+        """The rows that aren't kept for testing alone."""
+        return self.n_rows - (self.n_test or 0)
+
+    @property
     def needs_evidence(self) -> bool:
         """Effects can be judged only against cross-fitted pseudo-outcomes."""
         return self.treatment is not None and not self.truth_known

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 lazy from scipy.special import ndtri, stdtrit
 
-from bakeoff.core.rows import Clusters, Floats, Observed
+from bakeoff.core.rows import Clusters, Floats, Mask, Observed
 
 Z95 = 1.959963984540054
 """A normal variable lies within this many SDs of its mean 95% of the time."""
@@ -114,10 +114,13 @@ def cluster_totals(values: Floats, clusters: Clusters | None) -> Floats:
     return np.bincount(clusters, values)[np.bincount(clusters) > 0]
 
 
-def too_few_events(observed: Observed) -> bool:
+def events_of(observed: Observed) -> Mask:
     """An event is an outcome other than the one that most rows have, if most have the same."""
-    n_rows = len(observed.outcome)
-    events = np.count_nonzero(observed.outcome != np.median(observed.outcome))
+    return np.asarray(observed.outcome != np.median(observed.outcome))
+
+
+def too_few_events(observed: Observed) -> bool:
+    n_rows, events = len(observed.outcome), np.count_nonzero(events_of(observed))
     smallest_arm = np.bincount(observed.arm, minlength=observed.n_arms).min()
     return bool(events < n_rows / 2 and events * smallest_arm < LEAST_EVENTS * n_rows)
 

@@ -20,9 +20,9 @@ from bakeoff.tables.columns import Column
 from bakeoff.tables.numbers import TRUTH
 from bakeoff.verdict.conditions import last_condition
 from bakeoff.verdict.wording import (
-    SUSPECT,
     SUSPECT_NOTE,
     about,
+    marked,
     number,
     percent,
     suspect,
@@ -154,7 +154,7 @@ def _grid(standings: pd.DataFrame, n_cells: int) -> dict[str, Any]:
         else:
             kind = "best" if 2 * wins > n_cells else "tied" if wins else "behind"
             cell = {"word": f"wins {wins}", "detail": f"of {n_cells}", "kind": kind}
-        label = first["model"] + f" {SUSPECT}" * any(map(suspect, own["adjustment"]))
+        label = marked(first["model"], *own["adjustment"])
         rows.setdefault(label, {})[first["question"]] = cell
     metrics = standings.groupby("question")["metric"].first()
     return {

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from bakeoff.verdict.wording import (
-    SUSPECT,
     SUSPECT_NOTE,
+    marked,
     mean_cell,
     number,
     percent,
@@ -58,14 +58,12 @@ def crossed(frame: pd.DataFrame, rows: list[str], columns: str, cells: list[str]
 
 def means(summary: pd.DataFrame, by: list[str]) -> Listing:
     rows = summary[["mean", "se", "n_failed"]].itertuples(index=False)
-    marks = [f" {SUSPECT}" * suspect(adjustment) for adjustment in summary["adjustment"]]
     down, across = sorted(("model", "metric"), key=lambda column: -summary[column].nunique())
-    marked = summary.assign(
-        model=[m + mark for m, mark in zip(summary["model"], marks, strict=True)]
-    )
-    table = crossed(marked, [*by, down], across, [mean_cell(*row) for row in rows])
+    names = [*map(marked, summary["model"], summary["adjustment"], strict=True)]
+    table = crossed(summary.assign(model=names), [*by, down], across, [mean_cell(*r) for r in rows])
     note = "Mean ± standard error, over the fits that succeeded. From summary.csv."
-    return listing("Every metric", table, note + f" {SUSPECT_NOTE}" * any(marks))
+    note += f" {SUSPECT_NOTE}" * any(map(suspect, summary["adjustment"]))
+    return listing("Every metric", table, note)
 
 
 def policies(found: pd.DataFrame, by: list[str]) -> Listing:

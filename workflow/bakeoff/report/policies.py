@@ -1,13 +1,13 @@
 """Figures on whether targeting pays."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
 from bakeoff.report.figure import Figure
 from bakeoff.report.style import INK, MUTED, model_colours, short
-from bakeoff.study.results import Study
+from bakeoff.study.results import Study, Tables
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -18,72 +18,54 @@ _ABOVE_RANDOM = ". A useful ranking rises above the straight line of treating at
 _BEST_OFFER = ", each with the offer that the model prefers for it."
 
 
-def figures(study: Study, tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
-    if "policies" not in tables:
-        return []
-    colours, found = model_colours(study), []
-    for scenario, policies in tables["policies"].groupby("scenario", sort=False):
-        warning = "" if policies["recommended"].any() else _UNRELIABLE
-        references = study.case(str(scenario)).references
-        settings, several = references.settings, len(references.offers) > 1
-        found.append(
-            Figure(
-                "policy_values",
-                "targeting",
-                "What each policy is worth",
-                "Net gain per row on held-out rows, with 95% intervals. 'Targeted' picks its "
-                "model, and 'untargeted' picks one plan for all, without the rows that value "
-                "it. Only those two are free of the luck of being picked." + warning,
-                partial(_policy_values, policies, colours),
-                (8.0, 1.4 + 0.35 * len(policies)),
-                str(scenario),
-            )
+def figures(study: Study, tables: Tables) -> Iterator[Figure]:
+    for scenario in tables["policies"]["scenario"].unique() if "policies" in tables else ():
+        names = tables.keys() & {"policies", "uplift", "spending", "calibration"}
+        own = {name: tables[name][tables[name]["scenario"] == scenario] for name in names}
+        yield from _of_case(study, str(scenario), {n: t for n, t in own.items() if len(t)})
+
+
+def _of_case(study: Study, scenario: str, own: Tables) -> Iterator[Figure]:
+    colours, policies = model_colours(study), own["policies"]
+    warning = "" if policies["recommended"].any() else _UNRELIABLE
+    references = study.case(scenario).references
+    settings, several = references.settings, len(references.offers) > 1
+    figure = partial(Figure, section="targeting", scenario=scenario)
+    yield figure(
+        name="policy_values",
+        title="What each policy is worth",
+        caption="Net gain per row on held-out rows, with 95% intervals. 'Targeted' picks its "
+        "model, and 'untargeted' picks one plan for all, without the rows that value "
+        "it. Only those two are free of the luck of being picked." + warning,
+        draw=partial(_policy_values, policies, colours),
+        size=(8.0, 1.4 + 0.35 * len(policies)),
+    )
+    if "uplift" in own:
+        yield figure(
+            name="uplift",
+            title="Uplift curves",
+            caption="Net gain per row from treating those that a model ranks highest"
+            + (_BEST_OFFER if several else _ABOVE_RANDOM)
+            + warning,
+            draw=partial(_uplift, own["uplift"], colours, settings.budget, several),
         )
-        uplift = tables.get("uplift")
-        if uplift is not None and (own := uplift["scenario"] == scenario).any():
-            found.append(
-                Figure(
-                    "uplift",
-                    "targeting",
-                    "Uplift curves",
-                    "Net gain per row from treating those that a model ranks highest"
-                    + (_BEST_OFFER if several else _ABOVE_RANDOM)
-                    + warning,
-                    partial(_uplift, uplift[own], colours, settings.budget, several),
-                    scenario=str(scenario),
-                )
-            )
-        spending = tables.get("spending")
-        if (
-            spending is not None
-            and spending["spend"][own := spending["scenario"] == scenario].max() > 0
-        ):
-            found.append(
-                Figure(
-                    "spending",
-                    "targeting",
-                    "Gain against spend",
-                    "Net gain per row on held-out rows, with 95% bands, when each amount is spent "
-                    "where the chosen model expects most from it. Each diamond is where that "
-                    "model says to stop." + warning,
-                    partial(_spending, spending[own], settings.spend),
-                    scenario=str(scenario),
-                )
-            )
-        calibration = tables.get("calibration")
-        if calibration is not None and (own := calibration["scenario"] == scenario).any():
-            found.append(
-                Figure(
-                    "calibration",
-                    "targeting",
-                    f"Calibration of {short(calibration['model'][own].iloc[0])}",
-                    "Held-out rows in fifths, by their predicted effect, with the measured effect "
-                    "and its 95% interval. A model whose effects are right lies on the diagonal.",
-                    partial(_calibration, calibration[own]),
-                    scenario=str(scenario),
-                )
-            )
-    return found
+    if "spending" in own and own["spending"]["spend"].max() > 0:
+        yield figure(
+            name="spending",
+            title="Gain against spend",
+            caption="Net gain per row on held-out rows, with 95% bands, when each amount is spent "
+            "where the chosen model expects most from it. Each diamond is where that "
+            "model says to stop." + warning,
+            draw=partial(_spending, own["spending"], settings.spend),
+        )
+    if "calibration" in own:
+        yield figure(
+            name="calibration",
+            title=f"Calibration of {short(own['calibration']['model'].iloc[0])}",
+            caption="Held-out rows in fifths, by their predicted effect, with the measured effect "
+            "and its 95% interval. A model whose effects are right lies on the diagonal.",
+            draw=partial(_calibration, own["calibration"]),
+        )
 
 
 def _calibration(table: pd.DataFrame, figure: matplotlib.figure.Figure) -> None:

@@ -12,7 +12,7 @@ lazy import matplotlib_fontja
 lazy from matplotlib.font_manager import fontManager
 
 from bakeoff.study.results import Case, Study
-from bakeoff.verdict.wording import SUSPECT, suspect
+from bakeoff.verdict.wording import marked
 from bakeoff.verdict.wording import short as short
 
 INK = "#222222"
@@ -61,7 +61,7 @@ def model_labels(case: Case) -> dict[str, str]:
     labels = {entry.name: short(entry.name) for entry in case.entries}
     if len(set(labels.values())) < len(labels):
         labels = {name: f"{i}. {label}" for i, (name, label) in enumerate(labels.items(), 1)}
-    return {e.name: labels[e.name] + f" {SUSPECT}" * suspect(e.adjustment) for e in case.entries}
+    return {e.name: marked(labels[e.name], e.adjustment) for e in case.entries}
 
 
 @cache

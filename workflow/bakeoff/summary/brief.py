@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from bakeoff.core.mean import Mean
+from bakeoff.core.mean import Mean, events_of
 from bakeoff.policy.recommendation import Recommendation
 from bakeoff.policy.rule import RuleFit, Tree
 from bakeoff.policy.selection import AS_IN_FILE, Valued
@@ -84,6 +84,6 @@ def _totals(plain: Plain) -> Iterator[Row]:
 def _few_events(case: Case) -> int | None:
     seed = case.seeds[0]
     observed = case.samples.observed(seed).take(case.samples.folds(seed).test)
-    rare = observed.outcome != np.median(observed.outcome)
+    rare = events_of(observed)
     fewest = int(np.bincount(observed.arm[rare], minlength=observed.n_arms).min())
     return fewest if rare.mean() < 0.5 and fewest < FEW_EVENTS else None

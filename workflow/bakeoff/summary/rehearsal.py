@@ -69,7 +69,7 @@ def rehearsals(cases: list[Case]) -> Iterator[Rehearsal]:
     groups: dict[tuple[str, str], dict[int, Case]] = {}
     for case in cases:
         label = ", ".join(f"{key}={own}" for key, own in case.cell.items() if key != "n_train")
-        groups.setdefault((case.family, label), {})[_n_train(case)] = case
+        groups.setdefault((case.family, label), {})[case.design.n_train] = case
     for (family, label), cells in groups.items():
         sizes = sorted(cells)
         each = [_played(cells[size]) for size in sizes]
@@ -89,10 +89,6 @@ def rehearsals(cases: list[Case]) -> Iterator[Rehearsal]:
         yield Rehearsal(family, label, [names[i] for i in best], found)
 
 
-def _n_train(case: Case) -> int:
-    return case.design.n_rows - (case.design.n_test or 0)
-
-
 def _file_size(case: Case) -> int:
     return int(case.samples.state().n_training)
 
@@ -101,7 +97,7 @@ def _is_as_found(case: Case) -> bool:
     """Whether it has the file's own size and heterogeneity, and nothing else varies."""
     assert isinstance(case.scenario, Like)
     is_plain = case.cell.keys() <= {"n_train", "heterogeneity"}
-    return is_plain and (_n_train(case), case.scenario.heterogeneity) == (_file_size(case), 1)
+    return is_plain and (case.design.n_train, case.scenario.heterogeneity) == (_file_size(case), 1)
 
 
 def _played(case: Case) -> tuple[Floats, dict[str, Floats]]:
@@ -125,7 +121,7 @@ def _played(case: Case) -> tuple[Floats, dict[str, Floats]]:
             if (found := entry.predictions(seed)) and found.effect is not None:
                 if (own := found.policy) is None:
                     own = decision.policy(found.effect, weights)
-                shown = leads(own, rivals, gain, scores, decision, _n_train(case))
+                shown = leads(own, rivals, gain, scores, decision, case.design.n_train)
                 models[entry.name][at] = scores.mean(over_offers(own * gain)).value, *shown
                 answered.add(entry.name)
     return np.array(fixed), {name: own for name, own in models.items() if name in answered}

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bakeoff.policy.experiment import Experiments
-from bakeoff.verdict.wording import figure, listed, percent
+from bakeoff.verdict.wording import figure, listed, percent, round_count
 
 EASILY = 0.6
 """The AUC from which a classifier is said to tell worlds from their file."""
@@ -75,8 +75,8 @@ def _on_earnings(found: Experiments, population: int) -> str:
         return f"{opening} no size tried earns back its cost: one action for all earns more."
     edge = {found.sizes[0]: ", the fewest tried,", found.sizes[-1]: ", the most tried,"}
     return (
-        f"{opening} {_rounded(size):,} rows{edge.get(size, '')} earn most: {figure(total)} in all, "
-        f"against {figure(population * found.untargeted)} from one action for all."
+        f"{opening} {round_count(size):,} rows{edge.get(size, '')} earn most: {figure(total)} in "
+        f"all, against {figure(population * found.untargeted)} from one action for all."
     )
 
 
@@ -88,9 +88,7 @@ def _rows(size: float, found: Experiments) -> str:
     if math.isinf(size):
         return f"over {found.sizes[-1]:,.0f} rows"
     return (
-        f"{size:,.0f} rows or fewer" if size == found.sizes[0] else f"about {_rounded(size):,} rows"
+        f"{size:,.0f} rows or fewer"
+        if size == found.sizes[0]
+        else f"about {round_count(size):,} rows"
     )
-
-
-def _rounded(size: float) -> int:
-    return int(float(f"{size:.2g}"))

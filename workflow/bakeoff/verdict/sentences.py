@@ -21,7 +21,16 @@ from bakeoff.verdict.advice import (
 from bakeoff.verdict.contest import Contest
 from bakeoff.verdict.pairs import paired_p_value
 from bakeoff.verdict.verdict import Verdict
-from bakeoff.verdict.wording import QUESTION_NAMES, apart, counted, listed, number, percent, suspect
+from bakeoff.verdict.wording import (
+    QUESTION_NAMES,
+    apart,
+    counted,
+    listed,
+    number,
+    percent,
+    round_count,
+    suspect,
+)
 
 Finding = tuple[str, str]
 """A topic and its text."""
@@ -143,9 +152,8 @@ def _outlook(contest: Contest) -> str:
         return "Their scores are identical."
     if not needed <= (MAX_SEEDS if fresh else MAX_ROWS):
         return f"No practical number of {'seeds' if fresh else 'rows'} would settle it."
-    rounded = int(float(f"{needed:.2g}"))
     unit = "seeds" if fresh else "held-out rows"
-    return f"If the gap is real, about {rounded:,} {unit} would settle it."
+    return f"If the gap is real, about {round_count(needed):,} {unit} would settle it."
 
 
 def reversals(questions: Mapping[Question, Contest], others: list[Contest]) -> Iterator[Finding]:

@@ -49,8 +49,9 @@ def quantile(values: Floats, share: float) -> tuple[float, float]:
 
 
 @lru_cache(maxsize=64)
-def critical_t(df: float, level: float = 0.05) -> float:
-    return float(special.stdtrit(df, 1 - level / 2))
+def critical_t(df: float) -> float:
+    """For a 95% interval."""
+    return float(special.stdtrit(df, 0.975))
 
 
 def p_value(t: float, df: float) -> float:

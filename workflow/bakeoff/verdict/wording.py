@@ -50,6 +50,11 @@ def with_error(value: float, se: float) -> str:
     return f"{number(value / unit, min(max(digits, 1), 6))} ± {number(se / unit, 2)}{name}"
 
 
+def round_count(count: float) -> int:
+    """To two significant digits."""
+    return int(float(f"{count:.2g}"))
+
+
 def about(value: float, digits: int = 2) -> str:
     """A round number, written out in full."""
     return f"{Decimal(f'{value + 0.0:.{digits}g}'):,f}".replace("-", "−")
@@ -117,3 +122,8 @@ def listed(words: Iterable[str], limit: int = 6) -> str:
 def suspect(adjustment: str) -> bool:
     """Whether the graph says that a model's covariates don't identify the effect."""
     return adjustment.startswith(("invalid", "unidentified"))
+
+
+def marked(name: str, *adjustments: str) -> str:
+    """A model's name, with a mark if any of its adjustments is suspect."""
+    return name + f" {SUSPECT}" * any(map(suspect, adjustments))

@@ -70,7 +70,7 @@ class Like(Scenario):
     def draw(self, seed: int, setup: Setup) -> Sample:
         if not isinstance(setup.state, World):  # A trial fit comes before the world is fitted.
             return self.like.draw(seed, setup)
-        sizes = setup.design.n_rows - self.n_test, self.n_test
+        sizes = setup.design.n_train, self.n_test
         return setup.state.sample(self.rows_of(setup), seed, self.heterogeneity, sizes)
 
     def amounts(self, columns: Mapping[str, str], setup: Setup) -> dict[str, Floats]:
