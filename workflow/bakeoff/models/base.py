@@ -99,8 +99,7 @@ class Model(Part):
 
     def train(self, rows: Rows, context: Context) -> Fit:
         """`fit` on this model's own covariates. Call this on a model inside another."""
-        own = rows if self.covariates is None else rows.with_columns(self.covariates)
-        return self.fit_any_arms(own, context)
+        return self.fit_any_arms(seen_by(self, rows), context)
 
     def fit_any_arms(self, rows: Rows, context: Context) -> Fit:
         if rows.n_arms > 2 and not self.takes_several_offers:
@@ -166,6 +165,16 @@ class Model(Part):
     def stan_programs(self, may_be_binary: bool) -> tuple[str, ...]:
         """The source of each Stan program that `fit` may run, given what its outcome may be."""
         return ()
+
+
+def models_in(model: Model) -> list[Model]:
+    """Itself, and every model inside it."""
+    return [part for part in model.walk() if isinstance(part, Model)]
+
+
+def seen_by(model: Model, rows: Rows) -> Rows:
+    """With only its own covariates, if it names any."""
+    return rows if model.covariates is None else rows.with_columns(model.covariates)
 
 
 @contextmanager

@@ -3,18 +3,17 @@
 from bakeoff.core.design import Design
 from bakeoff.errors import SettingError
 from bakeoff.graph.adjustment import mark
-from bakeoff.models.base import Model, Target, check_covariates
+from bakeoff.models.base import Model, Target, check_covariates, models_in
 from bakeoff.models.compose.selection import FeatureSelection
 
 
 def check_model(model: Model, design: Design) -> None:
     """Raise `SettingError` if this model, or one inside it, can't work in this scenario."""
-    for part in model.walk():
-        if isinstance(part, Model):
-            if part.needs_treatment and design.treatment is None:
-                raise SettingError("this kind needs a scenario with a treatment.", "kind")
-            check_covariates(part.covariates or (), design, "covariates")
-            part.check(design)
+    for part in models_in(model):
+        if part.needs_treatment and design.treatment is None:
+            raise SettingError("this kind needs a scenario with a treatment.", "kind")
+        check_covariates(part.covariates or (), design, "covariates")
+        part.check(design)
     treated = design.treatment is not None
     model.check_target(
         Target(f"'{design.outcome}'", design.binary_outcome, treated, weighted=design.weighted)

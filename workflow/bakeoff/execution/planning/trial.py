@@ -19,7 +19,7 @@ from bakeoff.errors import FitError, Place, SettingError
 from bakeoff.execution.planning.plan import Jobs
 from bakeoff.execution.planning.vetting import once
 from bakeoff.execution.stages.replication import checked_fit, checked_predictions
-from bakeoff.models.base import Context, Model
+from bakeoff.models.base import Context, Model, models_in
 from bakeoff.models.compose.wrapper import Wrapper
 from bakeoff.models.vetting import check_model
 from bakeoff.parts import Part
@@ -101,7 +101,7 @@ class Tryout:
         """Only the model as it was written, failing on all its training rows, is refused."""
         first = next(self.splits())
         few = first.few_rows()
-        inner = [part for part in self.model.walk() if isinstance(part, Model)]
+        inner = models_in(self.model)
         if any(map(_is_users, self.model.walk())):
             return _unweighted(filter(_is_users, inner), few)
         for turn in range(max(len(part.trial_versions(quick=True)) for part in inner)):

@@ -16,7 +16,8 @@ from bakeoff.errors import FitError, Place, SettingError
 from bakeoff.metrics.base import Answers, Reference
 from bakeoff.metrics.builtin import METRICS
 from bakeoff.metrics.scoring import score_all
-from bakeoff.models.base import AnyModel, Context, Model, Target
+from bakeoff.models.base import AnyModel, Context, Model, Target, seen_by
+from bakeoff.models.compose.group import Group
 from bakeoff.models.compose.resampling import held_out_masks
 from bakeoff.policy.decision import Decision
 lazy from bakeoff.models.held_out import held_out_scores
@@ -27,7 +28,7 @@ type Criterion = Literal[
 ]  # fmt: skip
 
 
-class Choose(Model):
+class Choose(Group):
     """The candidate that does best on folds inside the training rows; the first, if several tie."""
 
     takes_several_offers: ClassVar[bool] = True
@@ -60,14 +61,9 @@ class Choose(Model):
     def uses_decision(self) -> bool:  # type: ignore[override]
         return self._question == "decision"
 
-    def columns(self, design: Design) -> tuple[str, ...]:
-        if self.covariates is not None:
-            return self.covariates
-        return tuple(sorted({name for model in self.among for name in model.columns(design)}))
-
-    def adjusts_for(self, design: Design) -> set[str]:
-        inner = self.inner_design(design)
-        return set.intersection(*(model.adjusts_for(inner) for model in self.among))
+    @property
+    def members(self) -> tuple[Model, ...]:
+        return self.among
 
     def inner_targets(self, target: Target) -> Iterator[tuple[Place, Model, Target]]:
         return ((("among", i), model, target) for i, model in enumerate(self.among))
@@ -80,7 +76,7 @@ class Choose(Model):
             if self._question == "prediction" and not model.predicts_outcomes:
                 problem = f"this model predicts no outcomes, which {self.by} needs."
                 raise SettingError(f"{problem} Remove it, or choose by r_loss.", "among", i)
-            if unseen := sorted(set(model.covariates or ()) - set(self.columns(design))):
+            if unseen := self.withheld_from(model, design):
                 problem = f"'{unseen[0]}' isn't among this model's own covariates. Add it there."
                 raise SettingError(problem, "among", i, "covariates")
 
@@ -127,7 +123,7 @@ class Choose(Model):
 
 def _for(model: Model, rows: Rows) -> Rows:
     """Only what this candidate uses, so that other ways of choosing find its fits."""
-    rows = rows if model.covariates is None else rows.with_columns(model.covariates)
+    rows = seen_by(model, rows)
     return rows if model.needs_decision else replace(rows, decision=None)
 
 

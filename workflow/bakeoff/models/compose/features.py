@@ -13,7 +13,7 @@ from bakeoff.core.design import Design
 from bakeoff.core.fit import Estimate, Fit, Predictions
 from bakeoff.core.rows import Arms, Rows
 from bakeoff.errors import SettingError
-from bakeoff.models.base import Context, Model, check_covariates
+from bakeoff.models.base import Context, Model, check_covariates, models_in
 from bakeoff.models.compose.selection import FeatureSelection
 from bakeoff.models.compose.terms import Term, term_name, term_table
 from bakeoff.models.compose.wrapper import Wrapper, settled
@@ -74,7 +74,7 @@ class Engineered(Wrapper):
         names = [term_name(term) for term in self.candidates(columns, numeric)]
         if len(set(names)) < len(names):
             raise SettingError("a column is named like a product, 'a * b'. Rename it.")
-        inner = [part for part in self.inner.walk() if isinstance(part, Model)]
+        inner = models_in(self.inner)
         if self.select and any(m.covariates or getattr(m, "formula", None) for m in inner):
             raise SettingError(
                 "`select` may drop a column that a formula, or an inner model's covariates, "

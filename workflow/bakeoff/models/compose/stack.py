@@ -14,6 +14,7 @@ from bakeoff.core.fit import Fit, OutcomeFit
 from bakeoff.core.rows import Arms, Floats, Rows
 from bakeoff.errors import Place, SettingError
 from bakeoff.models.base import AnyModel, Context, Model, Target
+from bakeoff.models.compose.group import Group
 from bakeoff.models.compose.resampling import (
     SHUFFLE,
     held_out_masks,
@@ -28,7 +29,7 @@ from bakeoff.models.libraries.sklearn import Sklearn, SklearnFit
 WIDE_SPREAD = 0.2
 
 
-class Stack(Model):
+class Stack(Group):
     """Any base models, combined by a meta-model. A tuned base is tuned once, on all the training
     rows, and keeps those settings in every inner fold."""
 
@@ -49,15 +50,9 @@ class Stack(Model):
     shuffle: bool = Field(True, description=SHUFFLE)
     holdout: float = Field(0.25, ge=0.05, le=0.9, description="The share that `blend` holds out.")
 
-    def columns(self, design: Design) -> tuple[str, ...]:
-        if self.covariates is not None:
-            return self.covariates
-        return tuple(sorted({name for base in self.bases for name in base.columns(design)}))
-
-    def adjusts_for(self, design: Design) -> set[str]:
-        """The meta-model may lean on any one base."""
-        inner = self.inner_design(design)
-        return set.intersection(*(base.adjusts_for(inner) for base in self.bases))
+    @property
+    def members(self) -> tuple[Model, ...]:
+        return self.bases
 
     def inner_targets(self, target: Target) -> Iterator[tuple[Place, Model, Target]]:
         for i, base in enumerate(self.bases):
@@ -74,7 +69,7 @@ class Stack(Model):
                     "bases",
                     i,
                 )
-            if unseen := sorted(set(base.covariates or ()) - set(self.columns(design))):
+            if unseen := self.withheld_from(base, design):
                 message = f"'{unseen[0]}' isn't among the stack's own covariates. Add it there."
                 raise SettingError(message, "bases", i, "covariates")
         if self.meta is None:

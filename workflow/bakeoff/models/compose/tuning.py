@@ -16,7 +16,7 @@ from bakeoff.core.fit import Estimate, Fit, Predictions
 from bakeoff.core.rows import Arms, Rows
 from bakeoff.core.scores import Scores
 from bakeoff.errors import FitError, Place, SettingError, unknown
-from bakeoff.models.base import Context, Model, Target, inside
+from bakeoff.models.base import Context, Model, Target, inside, models_in
 from bakeoff.models.compose.resampling import held_out_masks
 from bakeoff.models.compose.search import Candidate, Search
 from bakeoff.models.compose.wrapper import Wrapper
@@ -99,9 +99,7 @@ class Tuned(Wrapper):
         return set.intersection(*(variant.adjusts_for(design) for _, variant in self.variants()))
 
     def stan_programs(self, may_be_binary: bool) -> tuple[str, ...]:
-        models = [
-            p for _, variant in self.variants() for p in variant.walk() if isinstance(p, Model)
-        ]
+        models = [model for _, variant in self.variants() for model in models_in(variant)]
         return tuple(sorted({text for m in models for text in m.stan_programs(may_be_binary)}))
 
     def choose(self, rows: Rows, context: Context) -> SearchResult:
@@ -125,9 +123,8 @@ class Tuned(Wrapper):
 
 
 def _check_all(model: Model, design: Design) -> None:
-    for part in model.walk():
-        if isinstance(part, Model):
-            part.check(design)
+    for part in models_in(model):
+        part.check(design)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from bakeoff.core.design import Design
 from bakeoff.core.rows import Rows
-from bakeoff.models.base import AnyModel, Context, Model, Target
+from bakeoff.models.base import AnyModel, Context, Model, Target, seen_by
 
 
 class Wrapper(Model):
@@ -57,7 +57,4 @@ class Wrapper(Model):
 
 
 def settled(model: Model, rows: Rows, context: Context) -> Model:
-    if not isinstance(model, Wrapper):
-        return model
-    own = rows if model.covariates is None else rows.with_columns(model.covariates)
-    return model.settle(own, context)
+    return model.settle(seen_by(model, rows), context) if isinstance(model, Wrapper) else model
