@@ -34,6 +34,15 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 @contextmanager
+def explaining_failure(path: Path) -> Iterator[None]:
+    """For writing to a path that the user chose."""
+    try:
+        yield
+    except OSError as error:
+        raise BakeoffError(f"can't write {path}: {error.strerror}.") from None
+
+
+@contextmanager
 def locked(path: Path, if_taken: str | None = None) -> Iterator[None]:
     """Wait for the lock, or refuse with `if_taken`. The system frees it however its holder dies."""
     path.parent.mkdir(parents=True, exist_ok=True)

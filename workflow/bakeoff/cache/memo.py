@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from bakeoff.cache.keys import Hasher
 from bakeoff.cache.layout import SUFFIX
-from bakeoff.cache.records import DamagedError, Record, write_record
+from bakeoff.cache.records import read_or_make
 from bakeoff.writing import locked
 
 if TYPE_CHECKING:
@@ -39,9 +39,4 @@ class DiskMemo:
         if self.user:
             (self.user / f"{group}{USES}").touch()
         with locked(path.with_suffix(".lock")):
-            try:
-                return Record(path)["value"]
-            except DamagedError:
-                value = function(*args, context)
-                write_record(path, {"value": value})
-                return value
+            return read_or_make(path, "value", lambda: {"value": function(*args, context)})

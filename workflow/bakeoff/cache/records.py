@@ -12,7 +12,7 @@ import hmac
 import os
 import pickle
 import struct
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from compression import zstd
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -136,3 +136,13 @@ def write_record(
     with writing_record(path, scratch, provisional) as writer:
         for key, value in values.items():
             writer.add_encoded(key, encode(value))
+
+
+def read_or_make(path: Path, key: str, make: Callable[[], Mapping[str, Any]]) -> Any:
+    """One value of a record. If that is missing or damaged, `make` gives all its values."""
+    try:
+        return Record(path)[key]
+    except DamagedError:
+        values = make()
+        write_record(path, values)
+        return values[key]

@@ -10,6 +10,7 @@ import typer
 
 from bakeoff.errors import BakeoffError, unknown
 from bakeoff.locations import shipped_studies
+from bakeoff.writing import explaining_failure
 lazy from bakeoff.cli.drafting import draft
 lazy from bakeoff.cli.rehearsing import draft_rehearsal
 
@@ -102,11 +103,8 @@ def init(
         raise BakeoffError("--data needs --treatment and --outcome, which name its columns.")
     else:
         text, messages = draft(data, scenario, decision, asking=sys.stdin.isatty())
-    try:
-        with path.open("x", encoding="utf-8") as config:
-            config.write(text)
-    except OSError as error:
-        raise BakeoffError(f"can't write {path}: {error.strerror}.") from None
+    with explaining_failure(path), path.open("x", encoding="utf-8") as config:
+        config.write(text)
     typer.echo("\n".join([f"Wrote {path}.", *messages]))
 
 

@@ -18,7 +18,7 @@ from bakeoff.policy.policy import Policy
 from bakeoff.summary.csv import NEEDS_GUARD, csv_bytes
 from bakeoff.tables.table import as_text
 from bakeoff.verdict.wording import counted
-from bakeoff.writing import replacing
+from bakeoff.writing import explaining_failure, replacing
 
 REMARKS = {
     "unstable": "Actions that a refit or a new lottery may change: {:,}. See `stability`.",
@@ -78,12 +78,9 @@ class ListFile:
 @contextmanager
 def writing_list(output: Path) -> Iterator[ListFile]:
     """Excel garbles all but ASCII without a byte-order mark, though some programs trip on one."""
-    try:
-        with tempfile.TemporaryFile(dir=output.parent) as draft:
-            yield (listed := ListFile(draft))
-            with replacing(output.resolve()) as file:
-                file.write(b"" if listed.is_ascii else codecs.BOM_UTF8)
-                draft.seek(0)
-                shutil.copyfileobj(draft, file)
-    except OSError as error:
-        raise BakeoffError(f"can't write {output}: {error.strerror}.") from None
+    with explaining_failure(output), tempfile.TemporaryFile(dir=output.parent) as draft:
+        yield (listed := ListFile(draft))
+        with replacing(output.resolve()) as file:
+            file.write(b"" if listed.is_ascii else codecs.BOM_UTF8)
+            draft.seek(0)
+            shutil.copyfileobj(draft, file)

@@ -18,7 +18,7 @@ from bakeoff.errors import BakeoffError
 from bakeoff.limits import MAX_POLICY_BYTES
 from bakeoff.parts import Part
 from bakeoff.policy.listing import CUTOFFS, Listing
-from bakeoff.writing import write_whole
+from bakeoff.writing import explaining_failure, write_whole
 
 if TYPE_CHECKING:
     from bakeoff.policy.policy import Policy
@@ -106,10 +106,8 @@ def write_policy(policy: Policy, path: Path) -> None:
         raise BakeoffError(
             f"{policy.source} takes over {MAX_POLICY_BYTES:,} bytes. Use a smaller model."
         )
-    try:
+    with explaining_failure(path):
         write_whole(path.resolve(), text.encode())
-    except OSError as error:
-        raise BakeoffError(f"can't write {path}: {error.strerror}.") from None
 
 
 def read_policy(path: Path) -> Policy:

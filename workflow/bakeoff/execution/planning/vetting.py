@@ -8,7 +8,7 @@ from typing import Any
 from bakeoff import limits
 from bakeoff.cache.keys import Runs
 from bakeoff.cache.layout import CACHE, SUFFIX, WHOLE
-from bakeoff.cache.records import DamagedError, Record, write_record
+from bakeoff.cache.records import read_or_make
 from bakeoff.core.design import Design
 from bakeoff.errors import SettingError
 from bakeoff.execution.planning.plan import Jobs
@@ -23,12 +23,7 @@ def once(jobs: Jobs, kind: str, inputs: Any, part: str, make: Callable[[], Any])
     key = jobs.hasher.key(inputs).digest
     path = CACHE.resolve() / kind / key / f"{WHOLE}{SUFFIX}"
     jobs.prepared.add(path)
-    try:
-        return path, Record(path)[part]
-    except DamagedError:
-        values = make()
-        write_record(path, values)
-        return path, values[part]
+    return path, read_or_make(path, part, make)
 
 
 def prepare(jobs: Jobs, scenario: Scenario) -> tuple[Path, Design]:

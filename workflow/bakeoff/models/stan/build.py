@@ -12,7 +12,7 @@ lazy import asyncio
 lazy import rattler
 lazy from rattler.shell import ActivationVariables, Shell, activate
 
-from bakeoff.cache.records import DamagedError, Record, write_record
+from bakeoff.cache.records import read_or_make
 from bakeoff.errors import BakeoffError
 from bakeoff.home import bakeoff_home
 from bakeoff.models.stan.installation import Installation, specification
@@ -30,12 +30,8 @@ def executable_bytes(source: str, cmdstan: Installation) -> bytes:
     with locked(bakeoff_home() / "build.lock"):
         if not cmdstan.is_ready:
             _install(cmdstan)
-        try:
-            return bytes(Record(path)["executable"])
-        except DamagedError:
-            executable = _compile(source, cmdstan)
-            write_record(path, {"executable": executable})
-            return executable
+        built = read_or_make(path, "executable", lambda: {"executable": _compile(source, cmdstan)})
+        return bytes(built)
 
 
 def _install(cmdstan: Installation) -> None:
