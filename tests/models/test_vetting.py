@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
+from sklearn.linear_model import Ridge
 
 from bakeoff.core.design import Design
 from bakeoff.core.rows import two_arm_chances
@@ -171,6 +173,13 @@ def test_settings_tell_which_fits_are_sums_of_trees(model, binary):
     rows = replace(world(120, 4, binary, treated=True), chances=two_arm_chances(np.full(120, 0.5)))
     found = structure.effect(trained(model, rows)).is_sum_of_trees
     assert sums_trees(MODELS.validate_python(model), binary) == found
+
+
+def test_a_live_estimator_is_judged_as_its_name_is():
+    trees = RandomForestRegressor(), GradientBoostingRegressor()
+    for own in (*trees, GradientBoostingRegressor(init=Ridge()), Ridge()):
+        model = MODELS.validate_python({"kind": "sklearn", "estimator": own})
+        assert sums_trees(model, binary=False) == (own in trees)
 
 
 def test_independent_columns_are_those_that_raise_the_rank():

@@ -151,7 +151,7 @@ def refit(
         context = base_context(task.toolchain, Path(scratch), None)
         parts = task.replicate(replace(context, seed=seed))
     predictions, report = parts["predictions"], parts["report"]
-    answers = Answers(predictions.outcome, predictions.effect, report.estimates, predictions.policy)
+    answers = Answers.of(predictions, report.estimates)
     scores = score_all(plan.study.metrics, answers, None, case.reference(seed))
     fit = next(iter(parts["fits"].values()))
     return Replication(case.samples.sample(seed), fit, predictions, report, scores)

@@ -9,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from bakeoff.cache.layout import SUFFIX
+from bakeoff.cache.layout import SUFFIX, WHOLE
 from bakeoff.cache.records import DamagedError, Record, is_whole
 
 Partition = Mapping[str, tuple[int, ...]]
@@ -55,6 +55,10 @@ class Blocks:
             self._opened.clear()
             self._opened[block] = Record(self.path(block))
         return self._opened[block].get((seed, part))
+
+    def whole(self, part: str) -> Any:
+        """For a stage that has no seeds."""
+        return Record(self.path(WHOLE))[part]
 
     def each(self, part: str) -> Iterator[tuple[int, Any]]:
         for seeds in self.blocks.values():

@@ -13,8 +13,8 @@ from bakeoff.verdict.wording import counted
 def print_plan(plan: Plan) -> None:
     study = plan.study
     print(f"{plan.config_path} is valid. Results go to results/{study.name}/.")
-    for family in dict.fromkeys(case.family for case in study.cases):
-        _print_scenario([case for case in study.cases if case.family == family])
+    for cases in study.families.values():
+        _print_scenario(cases)
     pending = plan.pending()
     if not pending:
         print("\nEverything is cached. A run would only publish.")

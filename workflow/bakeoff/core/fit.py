@@ -3,15 +3,16 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Literal
 
 import numpy as np
 lazy import pandas as pd
 
 from bakeoff.core.by_offer import as_table, repeated, side_by_side
+from bakeoff.core.crossfit import in_row_order
 from bakeoff.core.mean import TOO_FEW_EVENTS, Mean
-from bakeoff.core.rows import Arms, Floats, Observed, Rows, weights_of
+from bakeoff.core.rows import Arms, Floats, Mask, Observed, Rows, weights_of
 from bakeoff.core.scores import Scores
 
 type Estimand = Literal["ate", "att"]
@@ -31,6 +32,13 @@ class Predictions:
     """Rows by arms: the chance of each. Only the nuisance model gives it."""
     policy: Floats | None = None
     """Like `effect`: 1 for the offer that a row is to get, or else 0. Only a rule gives it."""
+
+    @classmethod
+    def joined(cls, by_fold: Sequence[Predictions], folds: Sequence[Mask]) -> Predictions:
+        """What every fold's fit gave, in row order."""
+        given = {f.name: [getattr(found, f.name) for found in by_fold] for f in fields(cls)}
+        whole = {name: own for name, own in given.items() if all(p is not None for p in own)}
+        return cls(**{name: in_row_order(own, folds) for name, own in whole.items() if own})
 
     def scores(self, observed: Observed) -> Scores:
         """From the nuisance model's predictions for these rows."""

@@ -51,11 +51,12 @@ def sums_trees(model: Model, binary: bool) -> bool:
             return not curved and model.objective(binary) not in {"binary", *NOT_NEGATIVE}
         case Sklearn():
             name = _sklearn_name(model)
-            boosted = name == "GradientBoostingRegressor" and model.params.get("init") is None
+            start = model.params.get("init", getattr(model.estimator, "init", None))
+            boosted = name == "GradientBoostingRegressor" and start is None
             return name.startswith(AVERAGED) or (boosted and not binary)
         case Stack(meta=meta):
-            unscaled = isinstance(meta, Sklearn) and not meta.standardise
-            linear = meta is None or (unscaled and _sklearn_name(meta) in LEAST_SQUARES)
+            name = _sklearn_name(meta) if isinstance(meta, Sklearn) and not meta.standardise else ""
+            linear = meta is None or name in LEAST_SQUARES
             return linear and not binary and all(sums_trees(base, binary) for base in model.bases)
         case Tuned():
             return all(sums_trees(variant, binary) for _, variant in model.variants())
@@ -69,7 +70,6 @@ def sums_trees(model: Model, binary: bool) -> bool:
     return False
 
 
-def _sklearn_name(model: Model) -> str:
-    if not (isinstance(model, Sklearn) and model.estimator.startswith("sklearn.")):
-        return ""
-    return model.estimator.replace(":", ".").rpartition(".")[2]
+def _sklearn_name(model: Sklearn) -> str:
+    cls = model.estimator_class(binary=False)
+    return str(cls.__name__) if cls.__module__.startswith("sklearn.") else ""

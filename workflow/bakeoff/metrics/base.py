@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import ClassVar, Literal
 
 from bakeoff.core.design import Population
-from bakeoff.core.fit import Estimate
+from bakeoff.core.fit import Estimate, Predictions
 from bakeoff.core.rows import Arms, Clusters, Floats, Mask
 from bakeoff.core.scores import Scores
 from bakeoff.policy.decision import Decision
@@ -75,6 +75,10 @@ class Answers:
     estimates: tuple[Estimate, ...] = ()
     policy: Floats | None = None
     """A rule's own actions, which are followed in place of its effects."""
+
+    @classmethod
+    def of(cls, predicted: Predictions, estimates: tuple[Estimate, ...] = ()) -> Answers:
+        return cls(predicted.outcome, predicted.effect, estimates, predicted.policy)
 
     @property
     def own_estimates(self) -> list[Estimate]:

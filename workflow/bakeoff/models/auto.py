@@ -9,7 +9,16 @@ lazy import pandas as pd
 from bakeoff.core.by_offer import side_by_side
 from bakeoff.core.crossfit import in_row_order
 from bakeoff.core.fit import Estimate, Fit, Predictions
-from bakeoff.core.rows import Arms, Floats, Mask, Rows, chances_from_pairs, in_pair, weights_of
+from bakeoff.core.rows import (
+    Arms,
+    Floats,
+    Mask,
+    Rows,
+    chances_from_pairs,
+    in_pair,
+    taken,
+    weights_of,
+)
 from bakeoff.core.scores import Scores
 from bakeoff.models.base import Context, Model
 from bakeoff.models.bayesian.blend import Blend, fit_blends
@@ -79,8 +88,7 @@ def _with_offsets(rows: Rows, mixed: Floats) -> Floats:
 
 
 def _mix(guesses: Floats, rows: Rows, which: Mask) -> Floats:
-    weights = None if rows.weights is None else rows.weights[which]
-    return convex_weights(guesses[:, which], rows.outcome[which], weights)
+    return convex_weights(guesses[:, which], rows.outcome[which], taken(rows.weights, which))
 
 
 def _mixed(mix: Floats, means: Floats) -> Floats:

@@ -64,8 +64,7 @@ def template(name: str) -> jinja2.Template:
 def render_brief(study: Study, tables: Tables) -> str:
     """An HTML fragment that carries its own style, and styles nothing else."""
     openings = []
-    for family in dict.fromkeys(case.family for case in study.cases):
-        cases = [case for case in study.cases if case.family == family]
+    for family, cases in study.families.items():
         names = {family, *(case.name for case in cases)}
         own = {n: t[t["scenario"].isin(names)] for n, t in tables.items() if "scenario" in t}
         findings = own["findings"][own["findings"]["scenario"] == family]

@@ -139,7 +139,7 @@ def _verdicts(study: Study, tables: Tables) -> list[dict[str, Any]]:
             "winners": winners(varied[family]) if family in varied else None,
             "cells": [of(case.name) for case in varied.get(family, [])[:MOST_CELLS_IN_WORDS]],
         }
-        for family in dict.fromkeys(case.family for case in study.cases)
+        for family in study.families
     ]
 
 

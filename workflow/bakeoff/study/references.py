@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from bakeoff.cache.blocks import Blocks
-from bakeoff.cache.layout import WHOLE
 from bakeoff.cache.records import Record
 from bakeoff.core.design import Population
 from bakeoff.core.rows import Floats
@@ -44,7 +43,7 @@ class References:
 
     @cached_property
     def population(self) -> Population | None:
-        return Record(self.truth.path(WHOLE))["population"] if self.truth else None
+        return self.truth.whole("population") if self.truth else None
 
     def population_of(self, seed: int) -> Population | None:
         """Each seed of a world like a file has its own."""
@@ -55,7 +54,7 @@ class References:
         fields, folds = self.samples.fields(seed), self.samples.folds(seed)
         test, scores = folds.test, None
         if self.nuisance and (known := self.nuisance.read(seed, "predictions")):
-            scores = known.scores(self.samples.observed(seed).take(test))
+            scores = known.scores(self.samples.held_out(seed))
         rows = np.flatnonzero(test)
 
         def of_test(name: str) -> Any:

@@ -135,6 +135,12 @@ class Study:
     """YAML, with every default filled in."""
     versions: dict[str, str]
 
+    @property
+    def families(self) -> dict[str, list[Case]]:
+        """The cases of each scenario in the config: several, if it varies."""
+        names = dict.fromkeys(case.family for case in self.cases)
+        return {name: [case for case in self.cases if case.family == name] for name in names}
+
     def case(self, scenario: str) -> Case:
         return _named("scenario", scenario, self.cases)
 

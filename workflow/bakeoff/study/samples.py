@@ -80,6 +80,9 @@ class Samples:
         design = fields["weights"], fields["clusters"], len(fields["arm_names"]), fields["chances"]
         return Observed(fields["treatment"], fields["outcome"], *design)
 
+    def held_out(self, seed: int) -> Observed:
+        return self.observed(seed).take(self.folds(seed).test)
+
     def rows(self, seed: int) -> Rows:
         return Rows(self._read(seed, "covariates"), **self.fields(seed))
 

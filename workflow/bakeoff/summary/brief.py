@@ -83,7 +83,7 @@ def _totals(plain: Plain) -> Iterator[Row]:
 
 def _few_events(case: Case) -> int | None:
     seed = case.seeds[0]
-    observed = case.samples.observed(seed).take(case.samples.folds(seed).test)
+    observed = case.samples.held_out(seed)
     rare = events_of(observed)
     fewest = int(np.bincount(observed.arm[rare], minlength=observed.n_arms).min())
     return fewest if rare.mean() < 0.5 and fewest < FEW_EVENTS else None

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bakeoff.cache.layout import WHOLE
-from bakeoff.cache.records import Record
 from bakeoff.core.by_offer import over_offers, squeezed
 from bakeoff.core.rows import Floats
 from bakeoff.core.scores import Scores
@@ -57,7 +55,7 @@ def tables(study: Study, tables: Tables) -> Tables:
         sizes.append(pd.DataFrame({"scenario": found.family, "cell": found.label, **columns}))
     for family, case in {case.family: case for case in cases}.items():
         assert case.references.truth is not None
-        table = Record(case.references.truth.path(WHOLE))["likeness"]
+        table = case.references.truth.whole("likeness")
         said.append((family, "likeness", on_likeness(table["worlds"].iloc[-1])))
         likeness.append(pd.DataFrame({"scenario": family, **table}))
     findings = [as_findings(said), tables["findings"]]
@@ -111,7 +109,7 @@ def _played(case: Case) -> tuple[Floats, dict[str, Floats]]:
     for at, seed in enumerate(case.seeds):
         reference, known = case.reference(seed), case.samples.known(seed)
         assert known is not None and reference.true_effect is not None
-        observed = case.samples.observed(seed).take(case.samples.folds(seed).test)
+        observed = case.samples.held_out(seed)
         scores, decision = Scores(observed, known.expected, known.chances), reference.decision
         effect, gain, weights = reference.true_effect, reference.gain, reference.weights
         rivals = untargeted_policies(effect, decision, weights)

@@ -23,7 +23,7 @@ from bakeoff.execution.stages.lending import Lender
 from bakeoff.execution.stages.score import ScoreTask
 from bakeoff.execution.stages.select import SelectTask
 from bakeoff.metrics.base import Metric
-from bakeoff.models.base import Model
+from bakeoff.models.base import Model, models_in
 from bakeoff.models.compose.wrapper import Wrapper
 from bakeoff.policy.settings import DecisionSettings
 from bakeoff.study.references import References
@@ -118,7 +118,7 @@ class CasePlanner:
         # One seed's fit on all rows is enough to decide with.
         blocks = partition(self.seeds[:1], 1) if splits == "none" else self.blocks
         # Two jobs that want the same shared fit at once would leave a core waiting.
-        inner = [part for part in model.walk() if isinstance(part, Model)]
+        inner = models_in(model)
         shared = [
             (self.jobs.hasher.key((work, columns)).digest, splits)
             for part in inner

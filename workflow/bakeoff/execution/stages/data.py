@@ -4,8 +4,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bakeoff.cache.blocks import Blocks
-from bakeoff.cache.layout import WHOLE
-from bakeoff.cache.records import Record
 from bakeoff.core.design import Setup
 from bakeoff.execution.stages.job import JobOutput
 from bakeoff.scenarios.base import Scenario
@@ -21,9 +19,7 @@ class ScenarioTask:
 
     def setup(self) -> Setup:
         setup = read_setup(self.setup_path)
-        return (
-            replace(setup, state=Record(self.world.path(WHOLE))["world"]) if self.world else setup
-        )
+        return replace(setup, state=self.world.whole("world")) if self.world else setup
 
 
 class DataTask(ScenarioTask):
@@ -34,5 +30,5 @@ class DataTask(ScenarioTask):
 
 class TruthTask(ScenarioTask):
     def run(self, output: JobOutput) -> None:
-        likeness = Record(self.world.path(WHOLE))["likeness"] if self.world else None
+        likeness = self.world.whole("likeness") if self.world else None
         output.write({"population": self.scenario.population(self.setup()), "likeness": likeness})

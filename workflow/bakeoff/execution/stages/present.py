@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 
 from bakeoff.cache.blocks import Blocks
-from bakeoff.cache.layout import WHOLE
-from bakeoff.cache.records import Record
 from bakeoff.execution.stages.job import JobOutput
 from bakeoff.study.results import Study
 lazy from bakeoff.report.page import render_report
@@ -17,7 +15,7 @@ class PlotTask:
     study: Study = field(compare=False)
 
     def run(self, output: JobOutput) -> None:
-        tables = Record(self.summary.path(WHOLE))["tables"]
+        tables = self.summary.whole("tables")
         output.write({"files": render_figures(self.study, tables, output.threads)})
 
 
@@ -28,6 +26,6 @@ class ReportTask:
     study: Study = field(compare=False)
 
     def run(self, output: JobOutput) -> None:
-        tables = Record(self.summary.path(WHOLE))["tables"]
-        figures = Record(self.figures.path(WHOLE))["files"]
+        tables = self.summary.whole("tables")
+        figures = self.figures.whole("files")
         output.write({"files": {"report.html": render_report(self.study, tables, figures)}})

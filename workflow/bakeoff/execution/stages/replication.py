@@ -1,14 +1,13 @@
 """One model on one seed: its fits, its held-out predictions and its report."""
 
-from dataclasses import fields
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from bakeoff.core.crossfit import Folds, LeftOut, cross_fit, in_row_order
+from bakeoff.core.crossfit import Folds, LeftOut, cross_fit
 from bakeoff.core.fit import Fit, FitReport, Predictions
-from bakeoff.core.rows import Mask, Rows
+from bakeoff.core.rows import Rows
 from bakeoff.errors import FitError
 from bakeoff.execution.stages import periods
 from bakeoff.models.base import Context, Model
@@ -32,7 +31,7 @@ def on_outer_folds(model: Model, rows: Rows, folds: Folds, context: Context) -> 
 
     found = cross_fit(rows, masks, learn)
     fits |= {left_out: fit for left_out, (fit, _) in zip(splits, found, strict=True)}
-    predictions = _merged([predictions for _, predictions in found], masks)
+    predictions = Predictions.joined([predictions for _, predictions in found], masks)
     return {"report": _report(fits[main], training), "fits": fits, "predictions": predictions}
 
 
@@ -44,7 +43,11 @@ def for_scores(model: Model, rows: Rows, folds: Folds, context: Context) -> dict
         rows = periods.with_period(rows, folds.test)
     fits, predictions = zip(*cross_fit(rows, masks, partial(_learn, model, context)), strict=True)
     kept = [*map(periods.InTestPeriod, fits)] if folds.main else fits
-    return {"report": FitReport(), "fits": kept, "predictions": _merged([*predictions], masks)}
+    return {
+        "report": FitReport(),
+        "fits": kept,
+        "predictions": Predictions.joined([*predictions], masks),
+    }
 
 
 def on_inner_folds(model: Model, rows: Rows, folds: Folds, context: Context) -> dict[str, Any]:
@@ -116,12 +119,3 @@ def checked_predictions(fit: Fit, rows: Rows) -> Predictions:
         if not np.isfinite(values).all():
             raise FitError(f"a predicted {name} is not a finite number", fit.diagnostics())
     return Predictions(**checked)
-
-
-def _merged(by_fold: list[Predictions], folds: list[Mask]) -> Predictions:
-    """What every fold's fit gave, in row order."""
-    given = {f.name: [getattr(found, f.name) for found in by_fold] for f in fields(Predictions)}
-    whole = {name: parts for name, parts in given.items() if all(p is not None for p in parts)}
-    return Predictions(
-        **{name: in_row_order(parts, folds) for name, parts in whole.items() if parts}
-    )

@@ -23,8 +23,6 @@ class ScoreTask:
     def _score(self, seed: int) -> dict[str, Any]:
         report: FitReport = self.fits.read(seed, "report")
         predictions = self.references.samples.predictions(self.fits, seed) or Predictions()
-        answers = Answers(
-            predictions.outcome, predictions.effect, report.estimates, predictions.policy
-        )
+        answers = Answers.of(predictions, report.estimates)
         reference = self.references.reference(seed)
         return {"scores": score_all(self.metrics, answers, report.failure, reference)}

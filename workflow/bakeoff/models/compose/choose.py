@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 lazy import pandas as pd
 
-from bakeoff.core.crossfit import cross_fit, in_row_order
+from bakeoff.core.crossfit import cross_fit
 from bakeoff.core.design import Design
 from bakeoff.core.fit import Estimate, Fit, Predictions
 from bakeoff.core.rows import Arms, Floats, Mask, Rows
@@ -131,12 +131,7 @@ def _held_out(model: Model, rows: Rows, folds: list[Mask], context: Context) -> 
     def predict(training: Rows, held_out: Rows) -> Predictions:
         return model.train(training, context).predict(held_out.covariates, held_out.treatment)
 
-    def joined(name: str) -> Floats | None:
-        parts = [getattr(own, name) for own in found]
-        return None if any(own is None for own in parts) else in_row_order(parts, folds)
-
-    found = cross_fit(rows, folds, predict)
-    return Answers(joined("outcome"), joined("effect"), policy=joined("policy"))
+    return Answers.of(Predictions.joined(cross_fit(rows, folds, predict), folds))
 
 
 @dataclass(frozen=True)
