@@ -113,7 +113,7 @@ def main(scratch):
                 seconds(full.wall),
                 seconds(bare),
                 f"{full.wall / bare:.2f}×",
-                "0.7× or less",
+                "0.5× or less",
             ],
             [
                 "Nothing to do, against an empty Snakefile",
@@ -137,7 +137,7 @@ def main(scratch):
                 "25% or less",
             ],
             ["Largest process", f"{full.peak_mb:.0f} MB", "", "", "600 MB or less"],
-            ["Cache", f"{cache / 1e9:.2f} GB", "", "", "4 GB or less"],
+            ["Cache", f"{cache / 1e9:.2f} GB", "", "", "2.2 GB or less"],
         ],
     )
 

@@ -39,10 +39,11 @@ class Auto(Model):
     needs_treatment: ClassVar[bool] = True
     takes_several_offers: ClassVar[bool] = True
     gives_row_intervals: ClassVar[bool] = True
+    effort: ClassVar[int] = 5
 
     def fit(self, rows: Rows, context: Context) -> AutoFit:
         treatment = every_arm(rows)
-        n_folds = 5 if len(rows) < 10_000 else 3 if len(rows) < 50_000 else 2
+        n_folds = 5 if len(rows) < 2_000 else 3 if len(rows) < 50_000 else 2
         folds = folds_for(rows, n_folds, context)
         chances = _chances(rows, folds, context)
         refuse_any_separation(chances, treatment)

@@ -83,6 +83,8 @@ class Model(Part):
     """True if its fits have `row_intervals`."""
     uses_decision: ClassVar[bool] = False
     """True if it needs `Rows.decision`. It is then refitted when the decision changes."""
+    effort: ClassVar[int] = 1
+    """A guess at how long a fit takes, against other kinds. Long jobs start first."""
 
     covariates: tuple[str, ...] | None = Field(
         None, description="The columns that the model sees. By default, a valid adjustment set."

@@ -127,7 +127,8 @@ class CasePlanner:
         after = [self.samples.blocks, *compiled, *map(self.first_to_fit.get, shared)]
         after += [blocks for _, _, blocks in lenders]
         # So would a long job that starts last.
-        size = replace(size, effort=n_fits * len(inner) * (10 if self._explains(name) else 1))
+        effort = n_fits * sum(part.effort for part in inner)
+        size = replace(size, effort=effort * (10 if self._explains(name) else 1))
         fits = self.jobs.add("fit", task, f"fitting {name} to {self.name}", size, blocks, after)
         self.first_to_fit = dict.fromkeys(shared, fits) | self.first_to_fit
         return fits

@@ -30,6 +30,7 @@ class LightGBM(Model):
 
     model_config = ConfigDict(extra="allow")
     takes_several_offers: ClassVar[bool] = True
+    effort: ClassVar[int] = 3
 
     @model_validator(mode="before")
     @classmethod
