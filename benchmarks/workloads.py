@@ -6,6 +6,7 @@ from measuring import default_study, write_config
 from ruamel.yaml import YAML
 from scipy.special import expit
 
+from bakeoff.config.starting import starting_models
 from bakeoff.locations import ROOT
 
 TREES = {"kind": "lightgbm", "num_leaves": 15}
@@ -51,6 +52,23 @@ def file_study(folder, rows, new_rows, covariates, models):
     file = {"file": "past.csv", "id": "id", "treatment": "z", "outcome": "y", "folds": 3}
     scenarios = {"past": file | {"covariates": covariates}}
     write_config({"scenarios": scenarios, "models": models}, folder)
+
+
+def offers_study(folder, rows):
+    """The default models, on households that got one of three arms, with weights and money."""
+    rng, homes = np.random.default_rng(rows), np.arange(rows) // 3
+    table = pd.DataFrame({x: rng.normal(size=rows).round(4) for x in NUMBERS[:7]})
+    table["c0"], arm = rng.choice(list("abcd"), rows), rng.integers(3, size=rows)[homes]
+    covariates, lift = list(table), np.choose(arm, [0, 0.3 + table.x1 / 2, 0.8 * (table.c0 == "a")])
+    y = table.x0 + rng.normal(size=rows)[homes] / 2 + lift + rng.normal(size=rows)
+    table = table.assign(home=homes, weight=1 + homes % 3, fee=rng.uniform(0.1, 0.5, rows).round(2))
+    table = table.assign(z=np.array(["none", "coupon", "call"])[arm], y=y.round(3))
+    table.to_csv(folder / "past.csv", index=False)
+    file = {"file": "past.csv", "treatment": "z", "control": "none", "outcome": "y"}
+    file |= {"treated": ["coupon", "call"], "covariates": covariates, "randomised": True}
+    study = {"scenarios": {"past": file | {"cluster": "home", "weight": "weight"}}}
+    decision = {"cost": {"coupon": 0.2, "call": "fee"}, "spend": 0.08}
+    write_config(study | starting_models() | {"decision": decision}, folder)
 
 
 def tiny_simulation(folder):
