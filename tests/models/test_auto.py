@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bakeoff.cache.records import Record
 from bakeoff.core.crossfit import cross_fit, random_folds
 from bakeoff.core.rows import Rows, two_arm_chances
 from bakeoff.models.auto import Auto
 from bakeoff.models.base import Context
 from bakeoff.models.constant import Constant
-from bakeoff.models.nuisance import Nuisance
+from bakeoff.models.nuisance import Nuisance, NuisanceFit
+from harness import compute
 
 CONTEXT = Context(1)
 each_model = pytest.mark.parametrize("model", [Auto, Constant, Nuisance])
@@ -184,3 +186,19 @@ def test_a_rare_treatment_is_not_clipped_throughout(draw):
     rows, _ = draw(10_000, chance=lambda t: 0.005)
     scores = Nuisance().fit(rows, CONTEXT).predict(rows.covariates).chances[:, 1]
     assert scores.mean() == pytest.approx(rows.treatment.mean(), rel=0.1)
+
+
+def test_rules_and_the_judge_share_nuisance_fits_with_the_answers_of_plain_ones(draw, tmp_path):
+    rows, _ = draw(600)
+    rows.covariates.assign(z=rows.treatment, y=rows.outcome).to_csv(tmp_path / "f.csv", index=False)
+    file = {"file": "f.csv", "treatment": "z", "outcome": "y", "covariates": ["a", "b", "c"]}
+    config = {"scenarios": {"f": file}, "models": {"rule": "policy_tree"}}
+    (case,) = compute(config, tmp_path).cases
+    stored = [Record(path)["value"] for path in tmp_path.glob(".bakeoff/cache/shared/*/*.rec")]
+    # One for each way to leave out one, two or three of five folds.
+    assert sum(isinstance(own, NuisanceFit) for own in stored) == 5 + 10 + 10
+
+    sample = case.samples.sample(1)
+    training = replace(sample.rows, folds=sample.folds.label).take(sample.folds.label != 0)
+    plain = Constant().fit(training, CONTEXT)
+    assert case.entry("constant").fits(1)[frozenset({0})].effect == plain.effect

@@ -43,6 +43,8 @@ class Rows:
     """The rows' values, costs and limits. Only a model that `uses_decision` gets them."""
     origins: Clusters | None = None
     """Rows with the same number copy the covariates of one row or cluster of a file."""
+    folds: NDArray[np.int8] | None = None
+    """Each row's fold in the study. Inner fits that follow these can be shared between splits."""
 
     @property
     def n_arms(self) -> int:
@@ -52,6 +54,10 @@ class Rows:
     def kept_together(self) -> Clusters | None:
         """Rows with the same number stay on one side of every split."""
         return self.clusters if self.origins is None else self.origins
+
+    @property
+    def study_folds(self) -> list[Mask]:
+        return [] if self.folds is None else [self.folds == own for own in np.unique(self.folds)]
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -68,6 +74,7 @@ class Rows:
             places=taken(self.places, index),
             clusters=taken(self.clusters, index),
             origins=taken(self.origins, index),
+            folds=taken(self.folds, index),
             decision=self.decision and self.decision.take(index),
         )
 

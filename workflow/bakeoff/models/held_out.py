@@ -11,7 +11,7 @@ from bakeoff.core.scores import Scores
 from bakeoff.models.base import Context
 from bakeoff.models.learners.nuisances import clip_for, folds_for
 from bakeoff.models.learners.overlap import refuse_any_separation, require_overlap
-from bakeoff.models.nuisance import Nuisance
+from bakeoff.models.nuisance import SHARED_FOLDS, Nuisance
 
 ROWS_PER_ARM = 25_000
 """With known chances the outcome model only removes noise, and more rows remove little more."""
@@ -28,6 +28,8 @@ def held_out_scores(rows: Rows, context: Context) -> Scores:
 
 def _held_out(rows: Rows, context: Context) -> tuple[Floats, Floats]:
     folds = folds_for(rows, 3 if len(rows) < 10_000 else 2, context)
+    if len(rows.study_folds) in SHARED_FOLDS:
+        folds = rows.study_folds
     parts = cross_fit(rows, folds, partial(_scores, context))
     expected = in_row_order([part.expected for part in parts], folds)
     return expected, in_row_order([part.chances for part in parts], folds)

@@ -16,6 +16,9 @@ from bakeoff.models.regularised.boosted_additive import BoostedAdditive, fit_boo
 from bakeoff.models.regularised.screening import screened
 from bakeoff.models.regularised.summaries import Summaries, fit_summaries
 
+SHARED_FOLDS = range(3, 6)
+"""Rows that span this many of the study's folds are cross-fitted on those."""
+
 
 class Nuisance(Model):
     """The expected outcome in each arm and its chance, from regularised models."""
@@ -25,7 +28,13 @@ class Nuisance(Model):
 
     def fit(self, rows: Rows, context: Context) -> NuisanceFit:
         every_arm(rows)
-        return NuisanceFit([_fit_pair(pair, context) for pair in rows.pairs()], clip_for(rows))
+        # A fit to a few of the study's folds is wanted again, to judge or inside another model.
+        is_wanted = len(rows.study_folds) + 1 in SHARED_FOLDS
+        return context.shared(_fit, rows) if is_wanted else _fit(rows, context)
+
+
+def _fit(rows: Rows, context: Context) -> NuisanceFit:
+    return NuisanceFit([_fit_pair(pair, context) for pair in rows.pairs()], clip_for(rows))
 
 
 @dataclass(frozen=True)

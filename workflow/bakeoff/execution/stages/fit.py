@@ -45,10 +45,13 @@ class FitTask:
 
     def replicate(self, context: Context) -> dict[str, Any]:
         seed_global_generators(context.seed, "fit")
-        rows = self.samples.rows(context.seed).with_columns(self.columns)
+        folds = self.samples.folds(context.seed)
+        rows = replace(
+            self.samples.rows(context.seed).with_columns(self.columns), folds=folds.label
+        )
         if self.terms:
             rows = replace(rows, decision=self.terms.decision(context.seed))
-        folds, started = self.samples.folds(context.seed), cpu_seconds()
+        started = cpu_seconds()
         try:
             return REPLICATE[self.splits](self.model, rows, folds, context)
         finally:
