@@ -18,6 +18,7 @@ from grammar import world
 from measuring import BAKEOFF, cost_of, print_table
 
 SCRIPT = Path(__file__).resolve().with_name("econml_script.py")
+QUICK = ["s", "t", "rule", "linear"]
 
 
 def campaign_of(n, width, randomised=True, first=3_002):
@@ -41,8 +42,8 @@ def row_for(n, folder):
     ours = init(campaign, folder).wall
     ours += cost_of([*BAKEOFF, "decide", "new.csv", "-o", "ours.csv"], folder).wall
     script = [sys.executable, SCRIPT, "past.csv", "new.csv", str(campaign.decision.cost)]
-    peer = cost_of(script, folder).wall
-    return [f"{n:,}", f"{ours:.0f} s", f"{peer:.0f} s", f"{ours / peer:.2f}×"]
+    peers = (cost_of([*script, *names], folder).wall for names in ([], QUICK))
+    return [f"{n:,}", f"{ours:.0f} s", *(f"{ours / peer:.2f}× of {peer:.0f} s" for peer in peers)]
 
 
 def main(*sizes):
@@ -50,7 +51,7 @@ def main(*sizes):
     for n in sizes or (10_000, 1_000_000):
         with tempfile.TemporaryDirectory() as folder:
             rows.append(row_for(n, Path(folder)))
-    print_table(["rows", "Bakeoff", "script", "ratio"], rows)
+    print_table(["rows", "Bakeoff", "the script", "without its forest"], rows)
 
 
 if __name__ == "__main__":
