@@ -1,6 +1,6 @@
 """What a data scientist would write with EconML: cross-validate five models, pick one, decide.
 
-Each stands for one of Bakeoff's defaults. Usage: econml_script.py PAST.csv NEW.csv COST [MODEL...]
+Each stands for one of Bakeoff's defaults. Usage: econml_script.py PAST.csv NEW.csv COST
 """
 
 import sys
@@ -35,19 +35,21 @@ MODELS = {
 }
 
 
-def scores(names, y, z, x, train, test):
+def scores(models, y, z, x, train, test):
     warnings.simplefilter("ignore")
     scorer = RScorer(**DML, random_state=1).fit(y[test], z[test], X=x[test])
-    return [scorer.score(MODELS[name].fit(y[train], z[train], X=x[train])) for name in names]
+    return [scorer.score(own.fit(y[train], z[train], X=x[train])) for own in models]
 
 
-def main(past_path, new_path, cost, *names):
-    past, new, names = pd.read_csv(past_path), pd.read_csv(new_path), names or list(MODELS)
+def main(past_path, new_path, cost):
+    past, new, models = pd.read_csv(past_path), pd.read_csv(new_path), [*MODELS.values()]
     table = pd.get_dummies(pd.concat([past[new.columns], new]), drop_first=True).to_numpy(float)
+    # More rows a tree would cost much and add little.
+    MODELS["forest"].max_samples = min(0.45, 50_000 / len(past))
     y, z, x = past["y"].to_numpy(), past["z"].to_numpy(), table[: len(past)]
     folds = KFold(5, shuffle=True, random_state=1).split(x)
-    found = Parallel(n_jobs=2)(delayed(scores)(names, y, z, x, *fold) for fold in folds)
-    best = MODELS[names[np.mean(found, axis=0).argmax()]].fit(y, z, X=x)
+    found = Parallel(n_jobs=2)(delayed(scores)(models, y, z, x, *fold) for fold in folds)
+    best = models[np.mean(found, axis=0).argmax()].fit(y, z, X=x)
     effect = np.ravel(best.effect(table[len(past) :]))
     action = np.where(effect > float(cost), "treat", "control")
     pd.DataFrame({"effect": effect, "action": action}).to_csv("peer.csv", index=False)

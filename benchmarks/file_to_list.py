@@ -2,10 +2,10 @@
 
 `bakeoff init` and `bakeoff decide` from an empty cache, on a randomised campaign with 10 covariates
 from `benchmarks/grammar.py`, and 10,000 new rows. `benchmarks/econml_script.py` cross-validates
-five models on five folds, refits the best and decides. They are a tuned causal forest, an
-S-learner, a T-learner, a tree of depth 2 and `LinearDML`. Both use two cores, and times are wall
-times. Bakeoff also values its choice on rows that had no say in it, which takes 16 fits of each
-model where the script makes five.
+five models on five folds, refits the best and decides. They are a tuned causal forest, whose trees
+see at most 50,000 rows each, an S-learner, a T-learner, a tree of depth 2 and `LinearDML`. Both use
+two cores, and times are wall times. Bakeoff also values its choice on rows that had no say in it,
+which takes 16 fits of each model where the script makes five.
 """
 
 import sys
@@ -18,7 +18,6 @@ from grammar import world
 from measuring import BAKEOFF, cost_of, print_table
 
 SCRIPT = Path(__file__).resolve().with_name("econml_script.py")
-QUICK = ["s", "t", "rule", "linear"]
 
 
 def campaign_of(n, width, randomised=True, first=3_002):
@@ -42,8 +41,8 @@ def row_for(n, folder):
     ours = init(campaign, folder).wall
     ours += cost_of([*BAKEOFF, "decide", "new.csv", "-o", "ours.csv"], folder).wall
     script = [sys.executable, SCRIPT, "past.csv", "new.csv", str(campaign.decision.cost)]
-    peers = (cost_of([*script, *names], folder).wall for names in ([], QUICK))
-    return [f"{n:,}", f"{ours:.0f} s", *(f"{ours / peer:.2f}× of {peer:.0f} s" for peer in peers)]
+    peer = cost_of(script, folder).wall
+    return [f"{n:,}", f"{ours:.0f} s", f"{peer:.0f} s", f"{ours / peer:.2f}×"]
 
 
 def main(*sizes):
@@ -51,7 +50,7 @@ def main(*sizes):
     for n in sizes or (10_000, 1_000_000):
         with tempfile.TemporaryDirectory() as folder:
             rows.append(row_for(n, Path(folder)))
-    print_table(["rows", "Bakeoff", "the script", "without its forest"], rows)
+    print_table(["rows", "Bakeoff", "the script", "ratio"], rows)
 
 
 if __name__ == "__main__":

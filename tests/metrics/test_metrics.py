@@ -1,3 +1,4 @@
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -285,3 +286,13 @@ def test_the_uplift_curve_starts_with_the_lowest_effects_when_the_outcome_is_a_h
 def test_auc_takes_chances_that_differ_by_rounding_for_tied():
     reference = Reference(np.array([0.0, 1.0]), True)
     assert METRICS["auc"].score(Answers(np.array([0.3, 0.1 + 0.2])), reference).value == 0.5
+
+
+def test_a_seed_is_freed_without_the_garbage_collector():
+    observed = Observed(np.arange(100, dtype=np.int8) % 2, np.arange(100.0))
+    scores = Scores(observed, np.zeros((100, 2)), np.full((100, 2), 0.5))
+    reference = Reference(observed.outcome, scores=scores)
+    assert reference.with_overlap is reference
+    held = weakref.ref(reference), weakref.ref(scores)
+    del reference, scores
+    assert [own() for own in held] == [None, None]

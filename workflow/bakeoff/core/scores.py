@@ -130,10 +130,16 @@ class Scores:
     def overlap(self) -> Overlap:
         return Overlap.of(self.chances, self.observed)
 
-    @cached_property
+    @property
     def with_overlap(self) -> Scores:
         """Rows that lack overlap get no weight, unless so many do that nothing is claimed."""
-        return self if self.overlap.poor else self.counting(~self.overlap.lacks(self.chances))
+        return self._trimmed or self
+
+    @cached_property
+    def _trimmed(self) -> Scores | None:
+        """Never itself, since a cycle would keep the rows in memory."""
+        found = self if self.overlap.poor else self.counting(~self.overlap.lacks(self.chances))
+        return None if found is self else found
 
     def counting(self, which: Mask) -> Scores:
         return self if which.all() else replace(self, observed=self.observed.counting(which))

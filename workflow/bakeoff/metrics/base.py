@@ -46,11 +46,15 @@ class Reference:
     def __post_init__(self) -> None:
         object.__setattr__(self, "decision", self.decision.for_outcomes(self.outcome))
 
-    @cached_property
+    @property
     def with_overlap(self) -> Reference:
         """For questions about effects, on which rows that lack overlap have no say."""
+        return self._trimmed or self
+
+    @cached_property
+    def _trimmed(self) -> Reference | None:
         if self.scores is None or self.scores.with_overlap is self.scores:
-            return self
+            return None
         return replace(self, weights=self.scores.with_overlap.observed.weights)
 
     @cached_property
