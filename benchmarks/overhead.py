@@ -18,7 +18,7 @@ from functools import partial
 from pathlib import Path
 
 import workloads
-from measuring import INTERFACES, cost_of, print_table
+from measuring import INTERFACES, RUN, cost_of, print_table
 
 STUDIES = {
     "Default study, 2 seeds": workloads.tiny_simulation,
@@ -29,7 +29,7 @@ STUDIES = {
     "The same, explained": workloads.large_explained,
     "File of 5,000 rows": workloads.large_file,
     "Offers, clusters and weights: 600 rows": partial(workloads.offers_study, rows=600),
-    "The same: 60,000 rows": partial(workloads.offers_study, rows=60_000),
+    "The same: 30,000 rows": partial(workloads.offers_study, rows=30_000),
     "30 cells of 8,000 rows, one seed": workloads.large_grid,
 }
 
@@ -61,8 +61,10 @@ def split(write, command):
 def main():
     rows = []
     for title, write in STUDIES.items():
-        runs = [split(write, command) for command in INTERFACES.values()]
-        rows.append([title, *(run[0] for run in runs), *runs[0][1:]])
+        ours, others = split(write, RUN), [*INTERFACES.values()][1:]
+        # The grid takes as long as all the rest.
+        walls = ("" if write is workloads.large_grid else split(write, own)[0] for own in others)
+        rows.append([title, ours[0], *walls, *ours[1:]])
     seconds = ["models", "Shapley", "figures", "other jobs", "start-up"]
     print_table(["study", *INTERFACES, *seconds, "own share", "busy"], rows)
 
